@@ -1,0 +1,3 @@
+"""PrioQ: a desktop job queue for artists."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""The protocol, and a client for scripts."""

@@ -1,0 +1,1 @@
+"""Five general queue systems."""

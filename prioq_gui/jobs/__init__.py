@@ -1,0 +1,1 @@
+"""Jobs, stops, tasks and attempts, and what runs next. No clock, files or Qt."""

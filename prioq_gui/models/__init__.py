@@ -1,0 +1,1 @@
+"""Qt item models over a mirror of the queue."""

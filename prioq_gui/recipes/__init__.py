@@ -1,0 +1,1 @@
+"""How each kind of work is recognised, planned, run and checked."""

@@ -1,0 +1,1 @@
+"""What is kept on disk: job files, the history and the settings."""

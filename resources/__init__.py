@@ -1,0 +1,1 @@
+"""Icons, themes, built-in routes and the scripts that run inside Blender."""
