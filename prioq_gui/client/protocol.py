@@ -1,0 +1,221 @@
+"""The messages between clients and the queue process, a JSON object on each line."""
+
+from typing import Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.jobs.request import Catalog, JobRequest, Route, Value
+from prioq_gui.jobs.views import Draft, Finding, JobDetail, JobView, LogPart, QueueStatus
+
+VERSION = 1
+
+Result = TypeVar("Result")
+
+
+class Endpoint(Struct):
+    """How to reach the queue process; only its own user can read the file."""
+
+    format: int
+    pid: int
+    port: int
+    token: str
+    proof: str  # the queue answers with this, which a stranger on a stale port cannot
+
+
+class Hello(Struct):
+    protocol: int
+    token: str
+
+
+class Welcome(Struct, tag="welcome"):
+    protocol: int
+    proof: str
+
+
+class Request(Struct, Generic[Result], tag_field="op", forbid_unknown_fields=True):
+    """The type parameter is what the reply holds."""
+
+
+class Added(Struct):
+    ids: list[int]
+    warnings: list[str]  # each begins with its job's name
+
+
+class Add(Request[Added], tag="add"):
+    """All or nothing. Sending a `submission` again gives the same ids, and no new jobs."""
+
+    jobs: list[JobRequest]
+    submission: str
+    cwd: str
+    environment: dict[str, str] = {}
+
+
+class FindSources(Request[list[str]], tag="find_sources"):
+    """What these paths hold: a folder's files, and one entry for all frames of a sequence."""
+
+    paths: list[str]
+    cwd: str
+
+
+class DraftJob(Request[Draft], tag="draft"):
+    """Inspect and plan a job without adding it."""
+
+    job: JobRequest
+    cwd: str
+    environment: dict[str, str] = {}
+
+
+class ListJobs(Request[list[JobView]], tag="list"):
+    finished: bool = False
+
+
+class Show(Request[JobDetail], tag="show"):
+    job: int
+    outputs: bool = True
+
+
+class ReadLog(Request[LogPart], tag="log"):
+    job: int
+    task: int
+    attempt: int
+    start: int = 0  # negative counts from the end
+
+
+class GetPicture(Request[bytes], tag="picture"):
+    """A JPEG of the job's newest frame, or nothing."""
+
+    job: int
+
+
+class SetPriority(Request[None], tag="priority"):
+    jobs: list[int]
+    priority: int | float
+
+
+class Move(Request[None], tag="move"):
+    """Put jobs, in this order, next to `target`, whose priority they take."""
+
+    jobs: list[int]
+    target: int
+    side: Literal["before", "after"] = "before"
+
+
+class Hold(Request[None], tag="hold"):
+    jobs: list[int]
+    held: bool = True
+
+
+class Pause(Request[None], tag="pause"):
+    paused: bool = True
+
+
+class Cancel(Request[None], tag="cancel"):
+    """Answered once nothing of these jobs runs. A failed job leaves the queue as failed."""
+
+    jobs: list[int]
+
+
+class Retry(Request[None], tag="retry"):
+    """Run what is missing. With `frames`, render those again and refresh the later stops."""
+
+    jobs: list[int]
+    frames: str = ""
+
+
+class Remove(Request[None], tag="remove"):
+    """Cancel if need be, and take off every list. The files that were made stay."""
+
+    jobs: list[int]
+
+
+class DismissNotice(Request[None], tag="dismiss_notice"):
+    notice: str
+
+
+class GetStatus(Request[QueueStatus], tag="status"):
+    pass
+
+
+class GetSettings(Request[dict[str, Value]], tag="settings"):
+    pass
+
+
+class SetSetting(Request[None], tag="set_setting"):
+    key: str
+    value: Value
+
+
+class GetCatalog(Request[Catalog], tag="catalog"):
+    pass
+
+
+class SaveRoute(Request[None], tag="save_route"):
+    route: Route
+    replace: bool = False
+
+
+class MakeSamples(Request[list[JobRequest]], tag="samples"):
+    """Make the sample files, and answer with the jobs to add for them."""
+
+    environment: dict[str, str] = {}
+
+
+class Diagnose(Request[list[Finding]], tag="diagnose"):
+    environment: dict[str, str] = {}
+
+
+class Subscribe(Request[None], tag="subscribe"):
+    """Start `Update`s: every unfinished job and the newest finished ones, then each change."""
+
+    jobs: list[int] | None = None  # only these, finished or not
+
+
+class Stop(Request[None], tag="stop"):
+    """End the queue process. Running commands go on, and the next one adopts them."""
+
+
+class Call(Struct):
+    id: int
+    request: Raw
+
+
+class Reply(Struct, tag="reply"):
+    id: int
+    result: Raw
+
+
+class Refusal(Struct, tag="refusal"):
+    id: int
+    error: str
+    bad_input: bool = False
+
+    def as_error(self) -> PrioQError:
+        return BadInputError(self.error) if self.bad_input else PrioQError(self.error)
+
+
+class Update(Struct, tag="update"):
+    """Jobs as they now stand. A connection's updates are numbered from 1, with no gaps."""
+
+    number: int
+    jobs: list[JobView]
+    removed: list[int]
+    status: QueueStatus
+    more: bool  # further changes are already waiting; the first False ends the snapshot
+
+
+class Goodbye(Struct, tag="goodbye"):
+    """The queue process is stopping on purpose, so do not start it again unasked."""
+
+
+Incoming = Welcome | Reply | Refusal | Update | Goodbye
+
+
+def encode(message: Struct) -> bytes:
+    try:
+        return msgspec.json.encode(message) + b"\n"
+    except UnicodeEncodeError as error:
+        raise BadInputError(
+            f"{error.object!a} is not valid Unicode text. Rename the file and try again."
+        ) from None

@@ -1,0 +1,136 @@
+"""The stored shape of a job: what was asked for, and how far it has come."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from prioq_gui.jobs.request import Existing
+
+State = Literal["queued", "held", "running", "done", "failed", "cancelled"]
+Outcome = Literal["done", "failed", "interrupted", "yielded", "cancelled"]
+
+COMMAND_RETRIES = 0
+RECIPE_RETRIES = 2
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    """Stored without its defaults, so a default must never change meaning."""
+
+
+class Source(Record, kw_only=True):
+    """What inspection found out about a dropped file."""
+
+    kind: str  # the recipe that recognised it, or "command"
+    path: str = ""  # absolute; a sequence has # for each digit of its frame number
+    name: str = ""  # for people: "shot.blend", "turntable.####.exr"
+    summary: str = ""  # "Blender · 120 frames"
+    frames: str = ""
+    width: int = 0
+    height: int = 0
+    fps: float = 0.0
+    picture: str = ""  # a JPEG in the cache folder, where one is cheap to make
+    warnings: list[str] = []
+    facts: dict[str, Any] = {}  # the recipes' own
+
+
+class Stop(Record, kw_only=True):
+    """A stop as planned for one job. Editing its route later does not reach it."""
+
+    name: str
+    recipe: str
+    verb: str = "Running"  # "Rendering", "Encoding"
+    settings: dict[str, Any] = {}  # the recipe's own, with every path resolved
+    command: list[str] = []  # if set, the task is exactly this and no recipe code runs
+    frames: str = ""  # if set, the stop's tasks are chunks of these frames, in this order
+    lanes: tuple[str, ...] = ()
+    retries: int = 0
+    weight: int = 1  # slots that one task takes
+    share: float = 1.0  # of the job's progress bar, relative to the other stops
+    output: str = ""  # the file, pattern or folder it writes; no two jobs share one unasked
+    folder: str = ""  # what "Show folder" opens
+    hands_on: bool = False  # those who arrive ride on, in place of the files it makes
+
+
+class Plan(Record, kw_only=True):
+    """What the recipes make of a request."""
+
+    source: Source
+    route: str
+    stops: list[Stop]
+    warnings: list[str] = []
+
+
+class Job(Record, kw_only=True):
+    """The contents of a job's .qi file."""
+
+    id: int
+    name: str
+    owner: str
+    add_time: datetime
+    plan: Plan
+    cwd: str
+    submission: str
+    priority: int
+    place: tuple[int, ...] = ()
+    held: bool = False
+    project: str = ""
+    existing: Existing = "version"
+    key: str = ""
+    after: list[int] = []
+    due: datetime | None = None
+    timeout: float | None = None
+
+
+class Passenger(Record, kw_only=True, frozen=True):
+    """A file that a stop made. Its size and time show later whether it is still ours."""
+
+    path: str
+    size: int
+    mtime_ns: int
+    frame: int | None = None
+    extra: bool = False  # listed among the outputs, but neither proves a frame nor rides on
+    kept: bool = False  # it was there already, so it is never ours to replace
+
+
+class Attempt(Record, kw_only=True):
+    """One run of a task. Times are seconds since the epoch."""
+
+    number: int
+    secret: str
+    started: float
+    ended: float | None = None
+    outcome: Outcome | None = None
+    exit_status: int | None = None
+    error: str | None = None
+    frame: int | None = None  # the frame it is on, or was on when it failed
+
+
+class Task(Record, kw_only=True):
+    number: int
+    stop: int
+    frames: str = ""
+    state: State = "queued"
+    attempts: list[Attempt] = []
+    failures: int = 0  # since it last got anywhere
+    interruptions: int = 0  # likewise
+    retry_at: float = 0.0
+
+
+class Progress(Record, kw_only=True):
+    """How far a job has come, apart from its tasks and files, which are stored row by row."""
+
+    stop: int = 0
+    error: str | None = None
+    end: Literal["done", "failed", "cancelled"] | None = None
+    end_time: float | None = None
+    cancelling: bool = False
+    removed: bool = False
+    value: str | None = None
+    warnings: list[str] = []
+    failed_frames: dict[int, str] = {}  # of the current stop, each with its reason
+    redo: str = ""  # frames to make again although their files are there
+    first_task: list[int] = []  # for each stop reached, the first task of this visit
+    startup_seconds: float = 0.0
+    frame_seconds: float = 0.0
+    pictures: int = 0  # counts up whenever there is a newer picture to show

@@ -1,0 +1,80 @@
+"""What someone asks for when they add a job, and the routes they choose from."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Existing = Literal["version", "replace", "keep"]
+Value = bool | int | float | str | list[str]
+
+DEFAULT_PRIORITY = 5
+
+
+class RouteStop(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One stop of a route, before it is planned for any file."""
+
+    recipe: str
+    name: str = ""
+    settings: dict[str, Value] = {}
+    lane: str = ""
+    retries: int | None = None
+
+
+class Route(Struct, kw_only=True):
+    name: str
+    stops: list[RouteStop]
+    description: str = ""
+    built_in: bool = False
+
+
+class Option(Struct, kw_only=True):
+    """A setting of a recipe, described well enough to draw a control for it."""
+
+    key: str
+    label: str
+    type: Literal["text", "integer", "number", "switch", "choice", "folder", "arguments"]
+    default: Value
+    choices: dict[str, str] = {}  # value: label
+    minimum: float | None = None
+    maximum: float | None = None
+    help: str = ""
+
+
+class RecipeInfo(Struct, kw_only=True):
+    name: str
+    title: str  # the default name of a stop that uses it, such as "Encode"
+    description: str
+    extensions: list[str] = []  # dropped files it takes; none if it only follows other stops
+    options: list[Option] = []
+    untested: bool = False
+
+
+class Catalog(Struct, kw_only=True):
+    recipes: list[RecipeInfo]
+    routes: list[Route]
+    problems: list[str] = []  # a sentence for each recipe or route file that did not load
+
+
+class JobRequest(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One job to add: a `file` or a `command`. The names are the flags of `prioq add`."""
+
+    file: str = ""
+    command: list[str] | str = []  # one string is for the user's shell
+    priority: int | float = DEFAULT_PRIORITY
+    name: str = ""
+    project: str = ""
+    existing: Existing = "version"
+    frames: str = ""
+    output: str = ""
+    route: str = ""
+    stops: list[RouteStop] = []  # a route edited for this job alone; replaces the named one's
+    settings: dict[str, Value] = {}  # "key" for every stop that has it, or "stop name.key"
+    deliver: str = ""
+    lane: str = ""
+    key: str = ""
+    after: list[int] = []
+    due: datetime | None = None
+    retries: int | None = None
+    timeout: float | None = None
+    hold: bool = False

@@ -1,0 +1,169 @@
+"""Jobs and the queue as clients see them. Field names are the `--json` output."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from prioq_gui.jobs.model import Outcome, State
+from prioq_gui.jobs.request import RouteStop
+
+
+class StopView(Struct, kw_only=True):
+    name: str
+    state: State
+    progress: float  # 0 to 1
+
+
+class JobView(Struct, kw_only=True):
+    id: int
+    name: str
+    owner: str
+    project: str
+    priority: int
+    add_time: datetime
+    state: State
+    progress: float  # 0 to 1
+    ready_time: datetime | None
+    stops: list[StopView]
+    value: str | None
+    error: str | None
+    warnings: list[str]
+    kind: str  # "blender", "video", "sequence", "command", ...
+    file: str
+    summary: str  # "Blender · 120 frames"
+    route: str
+    activity: str  # "Rendering 66 of 120"; see `describe_activity`
+    lanes: list[str]  # that its next task needs
+    place: tuple[int, ...]  # orders jobs of equal priority
+    due: datetime | None
+    end_time: datetime | None  # set once it has left the queue for the history
+    folder: str
+    pictures: int  # 0 for none; changes when there is a newer one
+
+
+class AttemptView(Struct, kw_only=True):
+    number: int
+    start_time: datetime
+    end_time: datetime | None
+    outcome: Outcome | None
+    exit_status: int | None
+    error: str | None
+
+
+class TaskView(Struct, kw_only=True):
+    number: int
+    stop: int  # an index into the job's stops
+    name: str  # "Frames 11-20"
+    state: State
+    attempts: list[AttemptView]
+
+
+class StopDetail(Struct, kw_only=True):
+    """Frames are compact ranges, as `jobs.frames.unpack_frames` reads them."""
+
+    recipe: str
+    output: str
+    folder: str
+    waiting: int  # passengers who have arrived and whose work here is not done
+    made: int
+    files: list[str]  # the first hundred that it made
+    frames: str
+    frames_done: str
+    frames_running: str
+    frames_failed: str
+
+
+class JobDetail(JobView, kw_only=True):
+    outputs: list[str]
+    tasks: list[TaskView]
+    stop_details: list[StopDetail]
+    command: list[str]
+    after: list[int]
+    width: int
+    height: int
+    frame_seconds: float
+    preview: str  # a movie of the frames so far, or empty
+    preview_frames: int
+
+
+class LaneView(Struct, kw_only=True):
+    name: str
+    limit: int | None
+    gap: float
+    per_machine: bool
+    busy: int
+
+
+class Notice(Struct, kw_only=True, frozen=True):
+    """Something about the queue itself that a person should know."""
+
+    id: str
+    text: str
+    path: str = ""
+
+
+class QueueStatus(Struct, kw_only=True):
+    pid: int
+    version: str
+    paused: bool
+    slots: int
+    busy: int
+    jobs: int
+    lanes: list[LaneView]
+    notices: list[Notice]
+
+
+class Draft(Struct, kw_only=True):
+    """What a request would become, for the submit sheet."""
+
+    kind: str
+    name: str
+    summary: str
+    frames: str
+    frames_editable: bool
+    width: int
+    height: int
+    route: str
+    routes: list[str]  # those that can take this file
+    stops: list[RouteStop]  # the route as it would be used, with each stop's name and settings
+    outputs: list[str]  # one for each stop; empty where a stop writes nothing
+    folder: str
+    warnings: list[str]
+    picture: bytes  # a JPEG, or empty
+
+
+class LogPart(Struct, kw_only=True):
+    text: str
+    start: int
+    end: int  # ask from here for more
+    size: int
+
+
+class Finding(Struct, kw_only=True):
+    """A line of `prioq doctor`."""
+
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""
+
+
+def describe_activity(job: JobView, queue: QueueStatus) -> str:
+    """A job's activity, with what a waiting one is waiting for.
+
+    That depends on the whole queue; working it out here spares an event for every waiting job
+    each time a lane fills.
+    """
+    if job.activity != "Waiting":
+        return job.activity
+    if queue.paused:
+        return "Queue is paused"
+    for lane in queue.lanes:
+        if lane.name in job.lanes and lane.limit is not None and lane.busy >= lane.limit:
+            return (
+                "Waiting for Blender" if lane.name == "blender" else f"Waiting for lane {lane.name}"
+            )
+    if queue.busy >= queue.slots:
+        return "Waiting for a slot"
+    paced = [lane.name for lane in queue.lanes if lane.name in job.lanes and lane.gap]
+    return f"Waiting its turn in lane {paced[0]}" if paced else "Waiting"
