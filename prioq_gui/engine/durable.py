@@ -1,0 +1,59 @@
+"""Writes that survive a crash or a power cut, and the platform differences in making them."""
+
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+
+def flush_file(descriptor: int) -> None:
+    """Wait until what was written is on the disk."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        # Plain fsync stops at the drive's cache on macOS, but is all that network shares offer.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def flush_folder(path: str | os.PathLike[str]) -> None:
+    """Make a folder's renames and deletions last. Windows has no such call."""
+    if sys.platform != "win32":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            flush_file(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def stage(path: Path, data: bytes) -> Path:
+    """Write a flushed, private `.<name>.*.tmp` beside `path`, ready to be renamed onto it."""
+    descriptor, name = tempfile.mkstemp(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            flush_file(descriptor)
+    except BaseException:
+        os.unlink(name)
+        raise
+    return Path(name)
+
+
+def publish(staged: Path, path: Path) -> None:
+    """Rename a staged file onto `path`, or remove it if that fails."""
+    try:
+        os.replace(staged, path)
+    except BaseException:
+        staged.unlink(missing_ok=True)
+        raise
+
+
+def write_durably(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace a file so that a crash leaves the old content or the new, never a mixture."""
+    target = Path(path)
+    publish(stage(target, data), target)
+    flush_folder(target.parent)

@@ -1,0 +1,173 @@
+"""Which named entry starts next, under limits and gaps. No threads; time is an argument."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from sortedcontainers import SortedKeyList
+
+
+@dataclass
+class Pace:
+    """How many may run at once (None is any number), and how far apart they start."""
+
+    limit: int | None = None
+    gap: float = 0.0
+    busy: int = 0
+    last_start: float | None = None
+
+    def has_room(self, weight: int = 1) -> bool:
+        return self.limit is None or self.busy + weight <= self.limit
+
+    def opens_at(self) -> float:
+        return -math.inf if self.last_start is None or self.gap <= 0 else self.last_start + self.gap
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """Everything that was added under one name while it waited."""
+
+    name: Any
+    data: list[Any]
+    rank: Any
+    lanes: tuple[Hashable, ...]
+    weight: int
+    arrival: int
+
+
+def _turn(entry: Entry) -> tuple[Any, int]:
+    return (entry.rank, entry.arrival)
+
+
+def _distinct(lanes: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    return tuple(dict.fromkeys(lanes))
+
+
+class KeyedCore:
+    """The lowest rank starts first. A name waits at most once and runs at most once."""
+
+    def __init__(self, limit: int | None, gap: float = 0.0) -> None:
+        self.pace = Pace(limit, gap)
+        self.lanes: dict[Any, Pace] = {}
+        self._waiting: dict[Hashable, Entry] = {}
+        self._running: dict[Hashable, tuple[tuple[Hashable, ...], int]] = {}
+        # One line for each set of lanes, without entries whose name is running, so that only the
+        # head of each line needs a look.
+        self._lines: dict[tuple[Hashable, ...], SortedKeyList[Entry, tuple[Any, int]]] = {}
+        self._arrivals = count()
+
+    def lane(self, name: Hashable) -> Pace:
+        """The pace of a lane, which is unlimited until it is changed."""
+        if name not in self.lanes:
+            self.lanes[name] = Pace()
+        return self.lanes[name]
+
+    def add(
+        self, name: Hashable, data: Any, rank: Any, lanes: Iterable[Hashable] = (), weight: int = 1
+    ) -> Entry:
+        """Make an entry, or join the waiting one of that name, which keeps its lanes and weight."""
+        entry = self._waiting.get(name)
+        if entry is None:
+            entry = Entry(name, [], rank, _distinct(lanes), weight, next(self._arrivals))
+            self._join_line(entry)
+            self._waiting[name] = entry
+        elif rank < entry.rank:
+            self._leave_line(entry)
+            entry.rank, entry.arrival = rank, next(self._arrivals)
+            self._join_line(entry)
+        entry.data.append(data)
+        return entry
+
+    def waiting(self, name: Hashable) -> Entry | None:
+        return self._waiting.get(name)
+
+    def is_running(self, name: Hashable) -> bool:
+        return name in self._running
+
+    def discard(self, name: Hashable) -> None:
+        """Drop the waiting entry of that name, if there is one."""
+        if entry := self._waiting.pop(name, None):
+            self._leave_line(entry)
+
+    def take(self, now: float) -> Entry | None:
+        """Start the first entry that its lanes allow. If it is too heavy for now, all wait."""
+        if not self.pace.has_room():
+            return None
+        ready = (entry for opens_at, entry in self._heads() if opens_at <= now)
+        entry = min(ready, key=_turn, default=None)
+        if entry is None or not self._fits(entry):
+            return None
+        self.discard(entry.name)
+        self.adopt(entry.name, entry.lanes, entry.weight)
+        self.started(entry.lanes, now)
+        return entry
+
+    def next_time(self, now: float) -> float | None:
+        """When `take` can next succeed (`now` if it already can); None if waiting is not enough."""
+        heads = [(max(now, opens_at), entry) for opens_at, entry in self._heads()]
+        first = None
+        for moment, entry in sorted(heads, key=lambda head: (head[0], _turn(head[1]))):
+            if first is None or _turn(entry) < _turn(first):
+                first = entry
+                if self._fits(entry):
+                    return moment
+        return None
+
+    def adopt(self, name: Hashable, lanes: Iterable[Hashable] = (), weight: int = 1) -> None:
+        """Count something that is already running, whatever the limits."""
+        if name in self._running:
+            raise ValueError(f"{name!r} is already running.")
+        if entry := self._waiting.get(name):
+            self._leave_line(entry)
+        held, charge = _distinct(lanes), self._charge(weight)
+        self._running[name] = (held, charge)
+        self.pace.busy += charge
+        for lane in held:
+            self.lane(lane).busy += 1
+
+    def started(self, lanes: Iterable[Hashable], now: float) -> None:
+        """Count the gaps from `now`, the moment at which the work really began."""
+        for pace in (self.pace, *map(self.lane, lanes)):
+            if pace.last_start is None or now > pace.last_start:
+                pace.last_start = now
+
+    def finish(self, name: Hashable) -> None:
+        """Free what the name holds, if it is running."""
+        if name not in self._running:
+            return
+        held, charge = self._running.pop(name)
+        self.pace.busy -= charge
+        for lane in held:
+            self.lane(lane).busy -= 1
+        if entry := self._waiting.get(name):
+            self._join_line(entry)
+
+    def _charge(self, weight: int) -> int:
+        return min(weight, self.pace.limit) if self.pace.limit else weight
+
+    def _fits(self, entry: Entry) -> bool:
+        return self.pace.has_room() and self.pace.has_room(self._charge(entry.weight))
+
+    def _heads(self) -> list[tuple[float, Entry]]:
+        """The first entry of each line whose lanes have room, and when its gaps are over."""
+        heads = []
+        for lanes, line in self._lines.items():
+            paces = [self.lane(lane) for lane in lanes]
+            if all(pace.has_room() for pace in paces):
+                heads.append((max(pace.opens_at() for pace in (self.pace, *paces)), line[0]))
+        return heads
+
+    def _join_line(self, entry: Entry) -> None:
+        if entry.name not in self._running:
+            if entry.lanes not in self._lines:
+                self._lines[entry.lanes] = SortedKeyList(key=_turn)
+            self._lines[entry.lanes].add(entry)
+
+    def _leave_line(self, entry: Entry) -> None:
+        if entry.name not in self._running:
+            line = self._lines[entry.lanes]
+            line.remove(entry)
+            if not line:
+                del self._lines[entry.lanes]
