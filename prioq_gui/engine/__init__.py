@@ -13,20 +13,26 @@ if TYPE_CHECKING:
         QueueFullError,
         SimultaneousRoutesException,
     )
+    from .grouped import GroupedQueue
+    from .grouped_core import ALL
     from .keyed import SAIPQueue, SAIQueue, SAPIPQueue, SAPIQueue
     from .prio_queue import Item, PrioQueue
+    from .query import Query
     from .recoverable import RecoverableQueue, StoredItem
 
 __all__ = [
+    "ALL",
     "Bus",
     "BusRoute",
     "BusScheduler",
     "BusStop",
     "DirectoryInUseError",
     "DisjointRoutesBusScheduler",
+    "GroupedQueue",
     "Item",
     "NewerFormatError",
     "PrioQueue",
+    "Query",
     "QueryError",
     "QueueFullError",
     "RecoverableQueue",
@@ -49,8 +55,11 @@ _MODULES = {
         "QueueFullError",
         "SimultaneousRoutesException",
     ),
+    "grouped": ("GroupedQueue",),
+    "grouped_core": ("ALL",),
     "keyed": ("SAIPQueue", "SAIQueue", "SAPIPQueue", "SAPIQueue"),
     "prio_queue": ("Item", "PrioQueue"),
+    "query": ("Query",),
     "recoverable": ("RecoverableQueue", "StoredItem"),
 }
 
