@@ -1,0 +1,143 @@
+import threading
+
+import pytest
+
+from prioq_gui.engine import (
+    Bus,
+    BusRoute,
+    BusScheduler,
+    BusStop,
+    DisjointRoutesBusScheduler,
+    SimultaneousRoutesException,
+)
+
+
+@pytest.fixture
+def arrivals():
+    return []
+
+
+@pytest.fixture
+def route(arrivals):
+    return BusRoute([BusStop(n, lambda s, p: arrivals.append((s.name, p))) for n in "abcd"], "line")
+
+
+def test_the_callback_marks_a_stop_filling():
+    calls = []
+    stop = BusStop("a", waiting_passengers_callback=calls.append)
+    stop.wait_for_bus([1, 2])
+    stop.wait_for_bus(3)
+    assert (stop.waiting, calls) == ([[1, 2], 3], [stop])
+    list(Bus().depart(BusRoute([stop, BusStop()])))
+    stop.wait_for_bus(4)
+    assert calls == [stop, stop]
+
+
+def test_routes_are_sequences(route):
+    a, b, c, d = route.stops
+    assert (len(route), route[-1], route[1:3].stops) == (4, d, [b, c])
+    assert b in route and BusRoute([b, c]) in route and route in route
+    assert not any(x in route for x in (BusStop("a"), BusRoute([a, c]), BusRoute([c, b])))
+    assert BusRoute([a, b]) in BusRoute([a, a, b])
+
+
+def test_a_loop_unboards_and_then_boards(route, arrivals):
+    a, b = route[:2]
+    b.arriving_passengers_handler = lambda stop, passengers: stop.wait_for_bus(sum(passengers))
+    a.wait_for_bus(1)
+    a.wait_for_bus(2)
+    trip = Bus().depart(BusRoute([a, b, a]))
+    assert a.waiting == [1, 2]
+    assert next(trip) == (a, BusRoute([b, a]))
+    a.wait_for_bus("late")
+    assert list(trip) == [(b, BusRoute([a])), (a, BusRoute([]))]
+    assert (arrivals, a.waiting) == ([("a", [3])], ["late"])
+
+
+def test_one_trip_at_a_time(route, arrivals):
+    bus = Bus()
+    trip, unstarted = bus.depart(route[:2]), bus.depart(route)
+    next(trip)
+    with pytest.raises(SimultaneousRoutesException):
+        bus.depart(route)
+    with pytest.raises(SimultaneousRoutesException):
+        next(unstarted)
+    next(trip)
+    second = bus.depart(route)
+    next(second)
+    trip.close()
+    with pytest.raises(SimultaneousRoutesException):
+        bus.depart(route)
+    assert arrivals == []
+
+
+def test_closing_returns_those_aboard(route):
+    bus, calls = Bus(), []
+    route[0].wait_for_bus(1)
+    route[0].waiting_passengers_callback = calls.append
+    trip = bus.depart(route)
+    next(trip)
+    trip.close()
+    assert (route[0].waiting, calls) == ([1], [route[0]])
+    trip = bus.depart(route)
+    next(trip)
+    route[0].wait_for_bus(2)
+    trip.close()
+    assert route[0].waiting == [1, 2]
+
+
+def test_run_waits_for_routes_and_ends_after_those_scheduled(route, arrivals):
+    scheduler = BusScheduler(Bus())
+    thread = threading.Thread(target=scheduler.run, daemon=True)
+    thread.start()
+    thread.join(0.05)
+    assert thread.is_alive()
+    route[0].wait_for_bus(1)
+    route[2].wait_for_bus(2)
+    assert all(scheduler.schedule(part) for part in (route[2:], route[:2], route[:2]))
+    scheduler.end()
+    thread.join(10)
+    assert not thread.is_alive() and arrivals == [("d", [2]), ("b", [1])]
+    scheduler.end()
+    scheduler.schedule(route)
+    scheduler.run()
+    assert (scheduler.run_next(), scheduler.run_next()) == (True, False)
+
+
+def test_a_failing_handler_loses_nobody_and_does_not_spin(route, arrivals):
+    errors = []
+    scheduler = DisjointRoutesBusScheduler(Bus(), lambda *failure: errors.append(failure))
+    a, b, c, _ = route
+    a.waiting_passengers_callback = lambda stop: scheduler.schedule(route)
+    b.arriving_passengers_handler = lambda stop, passengers: 1 / 0
+    a.wait_for_bus(1)
+    c.wait_for_bus(2)
+    assert not scheduler.schedule(route[2:])
+    assert (scheduler.run_next(), scheduler.run_next()) == (True, False)
+    assert [(r, type(error)) for r, error in errors] == [(route, ZeroDivisionError)]
+    assert (a.waiting, arrivals) == ([1], [("d", [2])])
+    b.arriving_passengers_handler = None
+    a.wait_for_bus(3)
+    assert scheduler.run_next() and a.waiting == []
+
+
+def test_failures_are_logged_by_default(route, caplog):
+    scheduler = BusScheduler(Bus())
+    elsewhere = scheduler.bus.depart(route)
+    next(elsewhere)
+    scheduler.schedule(route)
+    assert scheduler.run_next() and "SimultaneousRoutesException" in caplog.text
+
+
+def test_only_what_the_bus_has_not_reached_is_skipped(route, arrivals):
+    scheduler, answers = DisjointRoutesBusScheduler(Bus()), []
+
+    def at_second_stop(stop, passengers):
+        route[2].wait_for_bus("covered")
+        answers.extend(scheduler.schedule(part) for part in (route[2:], route[:2], route[1:3]))
+
+    route[1].arriving_passengers_handler = at_second_stop
+    route[0].wait_for_bus(1)
+    scheduler.schedule(route)
+    scheduler.run_next()
+    assert (answers, arrivals) == ([False, True, True], [("d", ["covered"])])
