@@ -69,6 +69,7 @@ class DraftJob(Request[Draft], tag="draft"):
 
 class ListJobs(Request[list[JobView]], tag="list"):
     finished: bool = False
+    where: str | None = None
 
 
 class Show(Request[JobDetail], tag="show"):

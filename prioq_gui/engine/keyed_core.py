@@ -115,6 +115,10 @@ class KeyedCore:
                     return moment
         return None
 
+    def fronts(self) -> list[Entry]:
+        """The first entry waiting for each set of lanes, in turn, whether or not it can start."""
+        return sorted((line[0] for line in self._lines.values()), key=_turn)
+
     def adopt(self, name: Hashable, lanes: Iterable[Hashable] = (), weight: int = 1) -> None:
         """Count something that is already running, whatever the limits."""
         if name in self._running:

@@ -82,7 +82,7 @@ class Job(Record, kw_only=True):
     timeout: float | None = None
 
 
-class Passenger(Record, kw_only=True, frozen=True):
+class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
     """A file that a stop made. Its size and time show later whether it is still ours."""
 
     path: str
@@ -103,7 +103,7 @@ class Attempt(Record, kw_only=True):
     outcome: Outcome | None = None
     exit_status: int | None = None
     error: str | None = None
-    frame: int | None = None  # the frame it is on, or was on when it failed
+    frame: int | None = None  # the first that it began and has not made
 
 
 class Task(Record, kw_only=True):
@@ -114,7 +114,6 @@ class Task(Record, kw_only=True):
     attempts: list[Attempt] = []
     failures: int = 0  # since it last got anywhere
     interruptions: int = 0  # likewise
-    retry_at: float = 0.0
 
 
 class Progress(Record, kw_only=True):
@@ -130,7 +129,8 @@ class Progress(Record, kw_only=True):
     warnings: list[str] = []
     failed_frames: dict[int, str] = {}  # of the current stop, each with its reason
     redo: str = ""  # frames to make again although their files are there
-    first_task: list[int] = []  # for each stop reached, the first task of this visit
+    back_to: int | None = None  # the stop to return to, once nothing runs
+    reached: float = 0.0  # how much of its stop was done when it ended
     startup_seconds: float = 0.0
     frame_seconds: float = 0.0
     pictures: int = 0  # counts up whenever there is a newer picture to show

@@ -28,6 +28,7 @@ class JobView(Struct, kw_only=True):
     value: str | None
     error: str | None
     warnings: list[str]
+    held: bool  # a held job is still "running" until its task can stop
     kind: str  # "blender", "video", "sequence", "command", ...
     file: str
     summary: str  # "Blender · 120 frames"

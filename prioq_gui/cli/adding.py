@@ -1,0 +1,131 @@
+"""`prioq add`."""
+
+import os
+import shutil
+from datetime import datetime
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from prioq_gui.cli.output import warn
+from prioq_gui.client import Client, protocol
+from prioq_gui.client.blocking import submission
+from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.request import DEFAULT_PRIORITY, JobRequest, Value
+from prioq_gui.jobs.typed import parse_due, parse_priority, parse_seconds
+
+_COMMAND = "prioq.command"
+
+
+class _AddCommand(click.Command):
+    """Keeps what follows `--` apart from the files, which click would not."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ours, ctx.meta[_COMMAND] = args[:split], args[split + 1 :]
+        flags = {flag for parameter in self.params for flag in parameter.opts}
+        for index, text in enumerate(ours):
+            is_value = index > 0 and ours[index - 1] in flags - {"--hold"}
+            if text.startswith("-") and text not in flags and not is_value and os.path.exists(text):
+                ours[index] = os.path.join(".", text)
+        return super().parse_args(ctx, ours)
+
+
+@click.command("add", cls=_AddCommand)
+@click.argument("files", nargs=-1, metavar="FILE... | -- PROGRAM ARG...")
+@click.option(
+    "--priority",
+    "-p",
+    default=str(DEFAULT_PRIORITY),
+    metavar="0-10",
+    help="10 goes first; 5 by default.",
+)
+@click.option("--name", default="", help="Shown in place of the file's name.")
+@click.option("--project", default="", help="A label to filter by.")
+@click.option(
+    "--existing",
+    type=click.Choice(["version", "replace", "keep"], case_sensitive=False),
+    default="version",
+    help="If an output is there already: write beside it (the default), overwrite it, "
+    "or make only what is missing.",
+)
+@click.option("--frames", default="", metavar="RANGE", help="Such as 1-100, 1-100x2 or 1,5,9.")
+@click.option("--output", default="", metavar="DIR", help="Put everything the job makes here.")
+@click.option("--route", default="", metavar="NAME", help="One of `prioq routes`.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="[STOP.]KEY=VALUE",
+    help="A stop's setting, as `prioq routes` lists them. Repeatable.",
+)
+@click.option("--deliver", default="", metavar="DIR", help="Copy the result here when it is done.")
+@click.option("--lane", default="", metavar="NAME", help="Run within this lane's limits.")
+@click.option("--key", default="", help="Jobs with one key never run at once.")
+@click.option(
+    "--after",
+    type=int,
+    multiple=True,
+    metavar="ID",
+    help="Wait until this job is done. Repeatable.",
+)
+@click.option("--due", metavar="TIME", help="Such as 09:00 or 2030-01-31 09:00.")
+@click.option("--retries", type=int, metavar="N", help="0 for a command, otherwise 2, by default.")
+@click.option("--timeout", metavar="SECONDS", help="For each attempt; for a render, each frame.")
+@click.option("--hold", is_flag=True, help="Add it held; `prioq resume ID` releases it.")
+@click.pass_context
+def add_command(ctx: click.Context, /, files: tuple[str, ...], **flags: Any) -> None:
+    """Add scenes, videos, sequences or a command, and print each new id."""
+    command: list[str] = ctx.meta[_COMMAND]
+    if _are_plain_files(command):
+        files, command = (*files, *command), []
+    if bool(files) == bool(command):
+        raise BadInputError(
+            "Name files (prioq add shot.blend) or a command (prioq add -- PROGRAM ARG...), "
+            + ("not both." if files else "to add.")
+        )
+    template = _request_from(flags)
+    with Client() as client:
+        if command:
+            jobs = [replace(template, command=command)]
+        else:
+            sources = client.send(protocol.FindSources(list(files), os.getcwd()))
+            jobs = [replace(template, file=path) for path in sources]
+        add_and_print(client, jobs)
+
+
+def add_and_print(client: Client, jobs: list[JobRequest]) -> None:
+    added = client.send(submission(jobs))
+    click.echo("".join(f"{job_id}\n" for job_id in added.ids), nl=False)
+    for warning in added.warnings:
+        warn(warning)
+
+
+def _are_plain_files(arguments: list[str]) -> bool:
+    """`prioq add -- -take1.mov` is how many people protect a leading dash."""
+    return (
+        bool(arguments)
+        and arguments[0].startswith("-")
+        and shutil.which(arguments[0]) is None
+        and all(map(os.path.exists, arguments))
+    )
+
+
+def _request_from(flags: dict[str, Any]) -> JobRequest:
+    due, timeout = flags["due"], flags["timeout"]
+    read: dict[str, Any] = {
+        "priority": parse_priority(flags["priority"]),
+        "settings": dict(map(_setting, flags["settings"])),
+        "after": list(flags["after"]),
+        "due": None if due is None else parse_due(due, datetime.now()),
+        "timeout": None if timeout is None else parse_seconds(timeout),
+    }
+    return JobRequest(**(flags | read))
+
+
+def _setting(text: str) -> tuple[str, Value]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise BadInputError(f'--set takes KEY=VALUE, such as format=prores422, not "{text}".')
+    return key.strip(), value

@@ -1,0 +1,134 @@
+"""`prioq list`, `show` and `log`."""
+
+import shlex
+import sys
+import time
+
+import click
+
+from prioq_gui.cli.output import print_json, print_table, say, short_time
+from prioq_gui.client import Client, protocol
+from prioq_gui.jobs.views import JobDetail, TaskView, describe_activity
+
+_FOLLOW_SECONDS = 0.2
+_TASKS_SHOWN = 40
+_MARKS = {"done": "[x]", "running": "[>]", "failed": "[!]", "cancelled": "[-]"}
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+
+
+@click.command("list")
+@click.option("--all", "finished", is_flag=True, help="Add the finished jobs.")
+@click.option("--where", metavar="QUERY", help="Only those that match, such as '$priority > 5'.")
+@json_flag
+def list_command(finished: bool, where: str | None, as_json: bool) -> None:
+    """List unfinished jobs in the order they will run."""
+    with Client() as client:
+        jobs = client.send(protocol.ListJobs(finished, where))
+        queue = client.send(protocol.GetStatus())
+    for notice in queue.notices:
+        click.echo(notice.text, err=True)
+    if as_json:
+        print_json(jobs)
+    elif not jobs:
+        empty = "No jobs." if where is None else "No jobs match."
+        say(empty + " `--all` lists finished jobs too." * (not finished))
+    else:
+        rows = [
+            (
+                str(job.id),
+                str(job.priority),
+                job.state,
+                f"{job.progress:.0%}",
+                short_time(job.end_time or job.ready_time),
+                job.name,
+                job.error or describe_activity(job, queue),
+            )
+            for job in jobs
+        ]
+        print_table([("ID", "PRIORITY", "STATE", "DONE", "READY", "NAME", "NOW"), *rows])
+
+
+@click.command("show")
+@click.argument("job_id", type=int, metavar="ID")
+@json_flag
+def show_command(job_id: int, as_json: bool) -> None:
+    """Show one job, with its stops and tasks."""
+    with Client() as client:
+        job = client.send(protocol.Show(job_id, outputs=as_json))
+        if as_json:
+            return print_json(job)
+        queue = client.send(protocol.GetStatus())
+    say(f"Job {job.id}: {job.name}")
+    facts = [
+        ("State", f"{job.state}, {job.progress:.0%}"),
+        ("Now", "" if job.error or job.end_time else describe_activity(job, queue)),
+        ("Problem", job.error or ""),
+        *(("Warning", warning) for warning in job.warnings),
+        ("Priority", str(job.priority)),
+        ("What", shlex.join(job.command) or f"{job.summary}, {job.file}"),
+        ("Project", job.project),
+        ("Added", f"{short_time(job.add_time)} by {job.owner}"),
+        ("Due", short_time(job.due)),
+        ("Ended" if job.end_time else "Ready", short_time(job.end_time or job.ready_time)),
+        ("Value", job.value or ""),
+    ]
+    print_table([fact for fact in facts if fact[1]], "  ")
+    _print_route(job)
+    return None
+
+
+def _print_route(job: JobDetail) -> None:
+    say()
+    say(f"Route {job.route}".strip())
+    for index, (stop, detail) in enumerate(zip(job.stops, job.stop_details, strict=True)):
+        say(
+            f"  {_MARKS.get(stop.state, '[ ]')} {stop.name}: {stop.state}  {detail.output}".rstrip()
+        )
+        tasks = [task for task in job.tasks if task.stop == index]
+        if len(tasks) > _TASKS_SHOWN:
+            say(f"        ({len(tasks) - _TASKS_SHOWN} earlier tasks)")
+        print_table([_task_row(task) for task in tasks[-_TASKS_SHOWN:]], " " * 8)
+
+
+def _task_row(task: TaskView) -> tuple[str, ...]:
+    count = len(task.attempts)
+    seconds = sum((a.end_time - a.start_time).total_seconds() for a in task.attempts if a.end_time)
+    errors = [attempt.error for attempt in task.attempts if attempt.error]
+    return (
+        task.name,
+        task.state,
+        f"{count} attempt{'s' * (count != 1)}",
+        f"{seconds:.1f} s" if seconds else "",
+        errors[-1] if errors else "",
+    )
+
+
+@click.command("log")
+@click.argument("job_id", type=int, metavar="ID")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing until the job ends or is held.")
+def log_command(job_id: int, follow: bool) -> None:
+    """Print what a job's programs printed."""
+    printed: dict[tuple[int, int], int] = {}
+    complete: set[tuple[int, int]] = set()
+    heading_for = None
+    with Client() as client:
+        while True:
+            job = client.send(protocol.Show(job_id, outputs=False))
+            attempts = [(attempt, task) for task in job.tasks for attempt in task.attempts]
+            for attempt, task in sorted(attempts, key=lambda pair: pair[0].start_time):
+                key = (task.number, attempt.number)
+                while key not in complete:
+                    part = client.send(protocol.ReadLog(job_id, *key, printed.get(key, 0)))
+                    if not part.text:
+                        break
+                    if heading_for != key and (len(attempts) > 1 or not job.command):
+                        say(f"--- {task.name}, attempt {attempt.number} ---")
+                    heading_for, printed[key] = key, part.end
+                    sys.stdout.write(part.text)
+                if attempt.end_time:
+                    complete.add(key)
+            sys.stdout.flush()
+            if not follow or job.state not in ("queued", "running"):
+                return
+            time.sleep(_FOLLOW_SECONDS)

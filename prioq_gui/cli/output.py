@@ -1,0 +1,35 @@
+"""Printing. Names come from users, so control characters never reach the terminal."""
+
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+
+_HARMLESS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
+
+
+def say(text: str = "") -> None:
+    print(text.translate(_HARMLESS))
+
+
+def warn(text: str) -> None:
+    print(text.translate(_HARMLESS), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def short_time(moment: datetime | None) -> str:
+    if moment is None:
+        return ""
+    local = moment.astimezone()
+    return f"{local:%H:%M}" if local.date() == datetime.now().date() else f"{local:%Y-%m-%d %H:%M}"

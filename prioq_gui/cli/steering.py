@@ -1,0 +1,94 @@
+"""Commands that change jobs already in the queue."""
+
+from typing import Any
+
+import click
+
+from prioq_gui.client import Client, protocol
+from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.filtering import FIELDS, checked_query
+from prioq_gui.jobs.typed import parse_priority
+
+_one_job = click.argument("job_id", type=int, metavar="ID")
+_some_jobs = click.argument("job_ids", type=int, nargs=-1, required=True, metavar="ID...")
+_any_jobs = click.argument("job_ids", type=int, nargs=-1, metavar="[ID]...")
+
+
+def _send(request: protocol.Request[Any]) -> None:
+    with Client() as client:
+        client.send(request)
+
+
+@click.command("priority", context_settings={"ignore_unknown_options": True})
+@_one_job
+@click.argument("value")
+def priority_command(job_id: int, value: str) -> None:
+    """Set a job's priority, from 0 to 10. 10 goes first."""
+    _send(protocol.SetPriority([job_id], parse_priority(value)))
+
+
+@click.command("move")
+@_some_jobs
+@click.option("--before", type=int, metavar="ID")
+@click.option("--after", type=int, metavar="ID")
+def move_command(job_ids: tuple[int, ...], before: int | None, after: int | None) -> None:
+    """Move jobs next to another, whose priority they take."""
+    if before is not None and after is None:
+        _send(protocol.Move(list(job_ids), before, "before"))
+    elif after is not None and before is None:
+        _send(protocol.Move(list(job_ids), after, "after"))
+    else:
+        raise BadInputError("Say where with either --before ID or --after ID.")
+
+
+@click.command("pause")
+@_any_jobs
+def pause_command(job_ids: tuple[int, ...]) -> None:
+    """Hold jobs, or with no id pause the queue. A render stops after its frame."""
+    _send(protocol.Hold(list(job_ids)) if job_ids else protocol.Pause())
+
+
+@click.command("resume")
+@_any_jobs
+def resume_command(job_ids: tuple[int, ...]) -> None:
+    """Release held jobs, or with no id resume the queue."""
+    _send(protocol.Hold(list(job_ids), held=False) if job_ids else protocol.Pause(paused=False))
+
+
+@click.command("cancel")
+@_some_jobs
+def cancel_command(job_ids: tuple[int, ...]) -> None:
+    """Stop jobs and all that they started. Finished files stay."""
+    _send(protocol.Cancel(list(job_ids)))
+
+
+@click.command("retry")
+@_some_jobs
+@click.option(
+    "--frames", default="", metavar="RANGE", help="Render these again, and refresh what follows."
+)
+def retry_command(job_ids: tuple[int, ...], frames: str) -> None:
+    """Run the missing work of jobs again."""
+    _send(protocol.Retry(list(job_ids), frames))
+
+
+@click.command("remove")
+@_any_jobs
+@click.option("--where", metavar="QUERY", help="All that match, such as '$project == \"test\"'.")
+@click.option(
+    "--all",
+    "finished",
+    is_flag=True,
+    help="Match finished jobs too; a query about $state or $end_time always does.",
+)
+def remove_command(job_ids: tuple[int, ...], where: str | None, finished: bool) -> None:
+    """Take jobs off every list, and print their ids. The files they made stay."""
+    if bool(job_ids) == (where is not None):
+        raise BadInputError("Name the jobs either by id or with --where QUERY.")
+    with Client() as client:
+        chosen = list(job_ids)
+        if where is not None:
+            finished |= not checked_query(where, FIELDS).names.isdisjoint({"state", "end_time"})
+            chosen = [job.id for job in client.send(protocol.ListJobs(finished, where))]
+        client.send(protocol.Remove(chosen))
+    click.echo("".join(f"{job_id}\n" for job_id in chosen), nl=False)

@@ -1,0 +1,77 @@
+"""`prioq wait`."""
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from prioq_gui.cli.output import warn
+from prioq_gui.client import Client, protocol
+from prioq_gui.jobs.views import JobView, describe_activity
+
+_PROBLEMS_LISTED = 20
+
+
+@click.command("wait")
+@click.argument("job_ids", type=int, nargs=-1, metavar="[ID]...")
+def wait_command(job_ids: tuple[int, ...]) -> int:
+    """Wait until these jobs, or all, end or are held. Exit 0 only if all are done."""
+    with Client() as client:
+        wanted = list(dict.fromkeys(job_ids)) or [
+            job.id for job in client.send(protocol.ListJobs())
+        ]
+        jobs = _watch(client, wanted) if wanted else {}
+    problems = [
+        f"Job {job_id} was removed."
+        if (job := jobs.get(job_id)) is None
+        else f"Job {job_id} ({job.name}) "
+        + (f"failed: {job.error}" if job.error else f"is {job.state}.")
+        for job_id in wanted
+        if job_id not in jobs or jobs[job_id].state != "done"
+    ]
+    for problem in problems[:_PROBLEMS_LISTED]:
+        warn(problem)
+    if len(problems) > _PROBLEMS_LISTED:
+        warn(f"{len(problems) - _PROBLEMS_LISTED} more are not done. See: prioq list --all")
+    return int(bool(problems))
+
+
+def _watch(client: Client, wanted: list[int]) -> dict[int, JobView]:
+    jobs: dict[int, JobView] = {}
+    active: dict[int, JobView] = {}
+    console = Console(stderr=True)
+    columns = (
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        line = bar.add_task("", total=len(wanted))
+        told_of_pause = False
+        for update in client.updates(wanted):
+            for job_id in update.removed:
+                jobs.pop(job_id, None)
+                active.pop(job_id, None)
+            for job in update.jobs:
+                jobs[job.id] = active[job.id] = job
+                if job.state not in ("queued", "running"):
+                    del active[job.id]
+            if update.more:
+                continue
+            if not active:
+                break
+            if update.status.paused and not told_of_pause:
+                warn("The queue is paused. `prioq resume` lets it go on.")
+            told_of_pause = update.status.paused
+            if console.is_terminal:
+                shown = min(active.values(), key=lambda job: job.state != "running")
+                ended = len(wanted) - len(active)
+                count = f" ({ended} of {len(wanted)} ended)" * (len(wanted) > 1)
+                bar.update(
+                    line,
+                    completed=ended + sum(job.progress for job in active.values()),
+                    description=f"{shown.name}: {describe_activity(shown, update.status)}{count}",
+                )
+    return jobs

@@ -1,0 +1,91 @@
+"""The client for scripts and the command line."""
+
+import contextlib
+import os
+import socket
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO, Self, TypeVar
+
+from prioq_gui.client import protocol
+from prioq_gui.client.connection import decode, encode_call, open_connection, result_of
+from prioq_gui.client.protocol import Goodbye, Incoming, Refusal, Reply, Request, Update
+from prioq_gui.home import Home
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.jobs.request import JobRequest
+
+Result = TypeVar("Result")
+_RESENDS = 5
+
+
+def caller_environment() -> dict[str, str]:
+    """This process's variables, less any whose bytes are not text, which JSON cannot carry."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if (name + value).encode(errors="replace").decode() == name + value
+    }
+
+
+def submission(jobs: Sequence[JobRequest]) -> protocol.Add:
+    """A request to add these jobs, in this process's folder and environment."""
+    return protocol.Add(list(jobs), os.urandom(16).hex(), os.getcwd(), caller_environment())
+
+
+class Client:
+    """Talks to this user's queue, and starts it on first use unless `start` is false."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None, *, start: bool = True) -> None:
+        self._home = Home.find() if home is None else Home.inside(home)
+        self._start = start
+        self._link: tuple[socket.socket, BinaryIO] | None = None
+        self._calls = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for end in self._link or ():
+            end.close()
+        self._link = None
+
+    def add(self, *jobs: JobRequest) -> list[int]:
+        """Add the jobs, all or none, and return their ids once they are safe on disk."""
+        return self.send(submission(jobs)).ids
+
+    def send(self, request: Request[Result]) -> Result:
+        """Send a request and wait for its result. It is sent again if the queue restarts."""
+        self._calls += 1
+        line = encode_call(self._calls, request)
+        for _ in range(_RESENDS):
+            try:
+                if self._link is None:
+                    connection = open_connection(self._home, self._start)
+                    self._link = connection, connection.makefile("rb")
+                self._link[0].sendall(line)
+                while True:
+                    answer = self._receive()
+                    if isinstance(answer, Reply | Refusal) and answer.id in (self._calls, 0):
+                        return result_of(request, answer)
+            except OSError:
+                self.close()
+        raise PrioQError(f"The queue keeps stopping. See {self._home.service_log}.")
+
+    def updates(self, jobs: Sequence[int] | None = None) -> Iterator[Update]:
+        """These jobs, or all, and then every change. After a crash it begins again at number 1."""
+        while True:
+            self.send(protocol.Subscribe(None if jobs is None else list(jobs)))
+            with contextlib.suppress(OSError):
+                while not isinstance(message := self._receive(), Goodbye):
+                    if isinstance(message, Update):
+                        yield message
+                raise PrioQError("The queue was stopped. Its jobs are kept for the next start.")
+            self.close()
+
+    def _receive(self) -> Incoming:
+        line = self._link[1].readline() if self._link else b""
+        if not line.endswith(b"\n"):
+            raise ConnectionResetError
+        return decode(line)

@@ -1,0 +1,54 @@
+"""Finds the queue process, and starts it when there is none."""
+
+import os
+import subprocess
+
+import msgspec
+
+from prioq_gui.client.protocol import Endpoint
+from prioq_gui.home import Home
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.jobs.reports import ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE
+from prioq_gui.launch import detached, own_program
+
+
+def read_endpoint(home: Home) -> Endpoint | None:
+    try:
+        return msgspec.json.decode(home.endpoint.read_bytes(), type=Endpoint)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def start_queue(home: Home) -> subprocess.Popen[bytes]:
+    """Start the watchdog, which starts the queue. If either is there already, it just exits."""
+    # A queue started from inside a task must not be taken for part of that task.
+    task_variables = (ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE)
+    environment = {name: value for name, value in os.environ.items() if name not in task_variables}
+    try:
+        home.create()
+        with home.service_log.open("ab") as log:
+            return subprocess.Popen(
+                own_program("watchdog", *map(str, home)),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=home.data,
+                env=environment,
+                **detached(),
+            )
+    except OSError as error:
+        raise PrioQError(
+            f"The queue cannot start in {home.data}: {error.strerror or error}."
+        ) from None
+
+
+def start_error(home: Home) -> PrioQError:
+    try:
+        reason = home.start_error.read_text(encoding="utf-8")
+    except OSError:
+        reason = ""
+    return PrioQError(
+        reason
+        or f"The queue did not start. Check that the disk of {home.data} is not full, "
+        f"and see {home.service_log}."
+    )

@@ -1,0 +1,161 @@
+"""What an attempt's news and its end mean for its task and job."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from prioq_gui.jobs import limits, work
+from prioq_gui.jobs.changes import Changes
+from prioq_gui.jobs.frames import format_frames, unpack_frames
+from prioq_gui.jobs.live import LiveJob, MadeFile, Run
+from prioq_gui.jobs.model import Outcome
+from prioq_gui.jobs.reports import Report
+
+MOST_INTERRUPTIONS = 8
+MOST_FAILED_FRAMES_IN_A_ROW = 5
+LONGEST_RETRY_DELAY = 60.0
+_NEWEST_FRAME_WEIGHT = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """How an attempt's process ended."""
+
+    time: float
+    exit_status: int | None = None
+    problem: str | None = None  # a sentence; None if it exited cleanly
+    hopeless: bool = False
+    interrupted: bool = False  # cut off from outside, which is not the task's fault
+    timed_out: bool = False
+    gave_way: bool = False
+
+
+def hear_report(run: Run, report: Report, changes: Changes) -> None:
+    """Progress only rises and a value counts once, so repeats and stragglers change nothing."""
+    if report.percent is not None and report.percent / 100 > run.fraction:
+        run.fraction = report.percent / 100
+        changes.announce[run.live.id] = run.live
+    if report.value is not None and hash(report.value) not in run.values_seen:
+        run.values_seen.add(hash(report.value))
+        run.live.progress.value = report.value
+        changes.advanced(run.live)
+
+
+def hear_news(run: Run, news: work.News, changes: Changes) -> None:
+    live, progress = run.live, run.live.progress
+    match news:
+        case work.Began(frame, time):
+            if run.frame is None:
+                progress.startup_seconds = max(time - run.attempt.started, 0.0)
+            run.frame, run.frame_began = frame, time
+            if run.attempt.frame is None:
+                run.attempt.frame = frame
+            changes.announce[live.id] = live
+        case work.Made():
+            _count_file(run, news, changes)
+        case work.Pictured():
+            progress.pictures += 1
+            changes.advanced(live)
+        case work.Warned(text):
+            if text not in progress.warnings and len(progress.warnings) < limits.WARNINGS_PER_JOB:
+                progress.warnings.append(text)
+                changes.advanced(live)
+        case work.Failed():
+            run.failure = news
+        case work.Returned(value):
+            run.values_seen.add(hash(value))
+            progress.value = value
+            changes.advanced(live)
+
+
+def _count_file(run: Run, news: work.Made, changes: Changes) -> None:
+    live, passenger, progress = run.live, news.passenger, run.live.progress
+    file = MadeFile(run.task.stop, run.task.number, passenger)
+    live.add_file(file)
+    changes.files.append((live.id, file))
+    changes.advanced(live, run.task)
+    frame = passenger.frame
+    if not run.frames or frame is None or passenger.extra or frame in live.book.done:
+        return
+    live.book.done.add(frame)
+    if progress.redo:
+        progress.redo = format_frames(f for f in unpack_frames(progress.redo) if f != frame)
+    if run.attempt.frame in (frame, None):
+        run.attempt.frame = None
+        run.task.failures = run.task.interruptions = live.failed_in_a_row = 0
+    if run.frame == frame and run.frame_began is not None and not passenger.kept:
+        seconds = max(news.time - run.frame_began, 0.0)
+        usual = progress.frame_seconds or seconds
+        progress.frame_seconds = usual + _NEWEST_FRAME_WEIGHT * (seconds - usual)
+
+
+def conclude(run: Run, ending: Ending) -> float:
+    """Close the attempt, and return the seconds to wait before its task may run again."""
+    live, task, attempt = run.live, run.task, run.attempt
+    attempt.ended, attempt.exit_status = ending.time, ending.exit_status
+    attempt.outcome = _outcome(run, ending)
+    task.state = "done" if attempt.outcome == "done" else "queued"
+    if attempt.outcome == "interrupted":
+        task.interruptions += 1
+        if task.interruptions >= MOST_INTERRUPTIONS:
+            _give_up(
+                run,
+                f"It was cut off {task.interruptions} times in a row without getting anywhere, "
+                "so it was set aside. It may be crashing the computer or using up its memory.",
+            )
+    elif attempt.outcome == "failed":
+        attempt.error = _reason(run, ending)
+        task.failures += 1
+        if ending.hopeless or (run.failure and run.failure.hopeless):
+            _give_up(run, attempt.error)
+        elif task.failures <= run.stop.retries:
+            # A render goes straight on, or it would lose its lane to a less urgent one.
+            return 0.0 if run.frames else min(2.0 ** (task.failures - 1), LONGEST_RETRY_DELAY)
+        elif run.frames and attempt.frame is not None:
+            _give_up_frame(run, attempt.frame, attempt.error)
+        else:
+            _give_up(run, attempt.error)
+    if task.state == "queued" and run.frames and not live.frames_left(task):
+        task.state = "failed"
+    return 0.0
+
+
+def _outcome(run: Run, ending: Ending) -> Outcome:
+    progress = run.live.progress
+    clean = ending.problem is None and not ending.interrupted and run.failure is None
+    # Checked frames are proof enough, even if the renderer then crashed on its way out.
+    if not run.live.frames_left(run.task) if run.frames else clean:
+        return "done"
+    if progress.cancelling or progress.back_to is not None:
+        return "cancelled"
+    if ending.interrupted:
+        return "interrupted"
+    return "yielded" if clean and ending.gave_way else "failed"
+
+
+def _reason(run: Run, ending: Ending) -> str:
+    if run.failure and not ending.timed_out:
+        return run.failure.text
+    return ending.problem or (
+        f"The renderer finished without making frame {run.live.frames_left(run.task)[0]}."
+    )
+
+
+def _give_up(run: Run, reason: str) -> None:
+    run.task.state = "failed"
+    run.live.progress.error = reason
+
+
+def _give_up_frame(run: Run, frame: int, reason: str) -> None:
+    live = run.live
+    live.progress.failed_frames[frame] = reason
+    run.task.failures = 0
+    live.failed_in_a_row += 1
+    if live.failed_in_a_row >= MOST_FAILED_FRAMES_IN_A_ROW:
+        _give_up(run, f"{live.failed_in_a_row} frames failed in a row. {reason}")
+
+
+def explain_failed_frames(live: LiveJob) -> str:
+    failed = live.progress.failed_frames
+    names = format_frames(islice(sorted(failed), 20)) + " and more" * (len(failed) > 20)
+    rest = "; the rest are done" if live.book.done else ""
+    return f"Frame{'s' * (len(failed) > 1)} {names} failed{rest}. {failed[min(failed)]}"

@@ -1,0 +1,281 @@
+"""The state machine. Every change to every unfinished job passes through here."""
+
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+from prioq_gui.jobs import attempts
+from prioq_gui.jobs.attempts import Ending
+from prioq_gui.jobs.changes import Changes
+from prioq_gui.jobs.chunks import chunk_size
+from prioq_gui.jobs.clock import Clock
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.jobs.frames import format_frames, unpack_frames
+from prioq_gui.jobs.live import LiveJob, Run
+from prioq_gui.jobs.model import Attempt, State, Task
+from prioq_gui.jobs.relations import Claims, Dependencies, PastJob
+from prioq_gui.jobs.scheduler import Scheduler
+
+
+class Board:
+    """Changes take effect in memory and gather in `changes`, for the owner to save and act on."""
+
+    def __init__(self, slots: int, clock: Clock, look_up: Callable[[int], PastJob | None]) -> None:
+        self.jobs: dict[int, LiveJob] = {}
+        self.runs: dict[str, Run] = {}  # by secret
+        self.changes = Changes()
+        self.scheduler = Scheduler(slots)
+        self.claims = Claims()
+        self.paused = False
+        self._clock = clock
+        self._dependencies = Dependencies(self.jobs, look_up)
+
+    # Entering and leaving
+
+    def load(self, lives: Sequence[LiveJob]) -> None:
+        """Take in saved jobs. Attempts that were in flight still count as running."""
+        for live in lives:
+            self._enter(live)
+            for task in live.open_tasks:
+                if task.state == "running":
+                    self.scheduler.adopt(self._track(live, task))
+        self._settle(*lives)
+
+    def add(self, live: LiveJob, environment: dict[str, str]) -> None:
+        self._enter(live)
+        self.changes.edited(live)
+        self.changes.environments[live.id] = environment
+        self._settle(live)
+
+    def forget(self, job_id: int) -> None:
+        """Drop a job from memory, so that its saved form can be loaded in its place."""
+        if (live := self.jobs.get(job_id)) is not None:
+            for run in list(live.runs):
+                self._untrack(run)
+            self._leave(live)
+            self._settle(*self.claims.hold(live, False))
+
+    def _enter(self, live: LiveJob) -> None:
+        self.jobs[live.id] = self.changes.announce[live.id] = live
+        self.scheduler.enter(live)
+        self.claims.enter(live)
+        self._dependencies.enter(live)
+
+    def _leave(self, live: LiveJob) -> None:
+        del self.jobs[live.id]
+        self.scheduler.leave(live)
+        self.claims.leave(live)
+        self._dependencies.leave(live)
+
+    # What people do
+
+    def set_priority(self, live: LiveJob, priority: float) -> None:
+        self.scheduler.set_priority(live, priority)
+        self._edited(live)
+
+    def move(
+        self, lives: Sequence[LiveJob], side: Literal["before", "after"], target: LiveJob
+    ) -> None:
+        for live in lives if side == "before" else reversed(lives):
+            if live is not target:
+                self.scheduler.move(live, side, target)
+                self._edited(live)
+
+    def hold(self, live: LiveJob, held: bool) -> None:
+        if live.job.held != held:
+            live.job.held = held
+            self._edited(live)
+
+    def pause(self, paused: bool) -> None:
+        self.paused = paused
+        if paused:
+            for run in self.runs.values():
+                self.changes.ask_to_give_way(run)
+
+    def cancel(self, live: LiveJob, remove: bool = False) -> None:
+        live.progress.removed |= remove
+        self.changes.advanced(live)
+        if not live.progress.end:
+            live.progress.cancelling = True
+            self.changes.kill.extend(live.runs)
+            self._settle(live)
+
+    def retry(self, live: LiveJob, back_to: int | None = None, frames: Iterable[int] = ()) -> None:
+        """Run what is missing. A finished job comes back to its old place."""
+        progress = live.progress
+        if progress.cancelling:
+            raise PrioQError(f"{live.job.name} is still being cancelled. Try again in a moment.")
+        if progress.end:
+            progress.end = progress.end_time = None
+            progress.removed = live.job.held = False
+            self._enter(live)
+            self._dependencies.weigh(live)
+        if live.blocked:
+            self._dependencies.waive_hopeless(live)
+        progress.error = None
+        progress.failed_frames = {}
+        live.failed_in_a_row = 0
+        if back_to is not None:
+            progress.redo = format_frames(sorted({*unpack_frames(progress.redo), *frames}))
+            if back_to < progress.stop:
+                progress.back_to = back_to
+                self.changes.kill.extend(live.runs)
+        live.recount()
+        self.changes.advanced(live)
+        self._edited(live)
+
+    def _edited(self, live: LiveJob) -> None:
+        self.changes.edited(live)
+        self._settle(live)
+
+    # What tasks do
+
+    def start_tasks(self) -> None:
+        now = self._clock.steady()
+        self._settle(*self.scheduler.rested(now))
+        if self.paused:
+            return
+        while (live := self.scheduler.take(now)) is not None:
+            task = _queued_task(live) or self._new_task(live)
+            task.state = "running"
+            task.attempts.append(
+                Attempt(
+                    number=len(task.attempts) + 1,
+                    secret=secrets.token_hex(16),
+                    started=self._clock.wall(),
+                )
+            )
+            self.changes.start.append(self._track(live, task))
+            self.changes.advanced(live, task)
+            self._settle(live)
+        for run in self.scheduler.in_the_way(self.runs.values()):
+            self.changes.ask_to_give_way(run)
+
+    def finish(self, run: Run, ending: Ending) -> None:
+        live, task = run.live, run.task
+        self._untrack(run)
+        if delay := attempts.conclude(run, ending):
+            self.scheduler.rest(live, self._clock.steady() + delay)
+        if task.state != "queued":
+            live.open_tasks.remove(task)
+        if task.state == "failed":
+            live.recount()
+        self.changes.advanced(live, task)
+        if task.state == "done" and not task.frames:
+            self._go_to(live, task.stop + 1)
+        self._settle(live)
+
+    def _new_task(self, live: LiveJob) -> Task:
+        task = Task(number=len(live.tasks) + 1, stop=live.progress.stop)
+        if live.stop.frames:
+            size = chunk_size(
+                live.book.total - len(live.book.done),
+                self.scheduler.at_once(live),
+                live.progress.startup_seconds,
+                live.progress.frame_seconds,
+            )
+            task.frames = format_frames(live.book.take(size))
+        live.tasks.append(task)
+        live.open_tasks.append(task)
+        return task
+
+    def _track(self, live: LiveJob, task: Task) -> Run:
+        # A task whose frames were all made just before a crash is still a task of frames.
+        frames = live.frames_left(task) or unpack_frames(task.frames) if task.frames else []
+        run = self.runs[task.attempts[-1].secret] = Run(live, task, task.attempts[-1], frames)
+        live.runs.append(run)
+        return run
+
+    def _untrack(self, run: Run) -> None:
+        del self.runs[run.attempt.secret]
+        run.live.runs.remove(run)
+        self.scheduler.release(run)
+
+    # Consequences
+
+    def _settle(self, *lives: LiveJob) -> None:
+        """Follow a change through to the jobs it affects; a loop, as chains can be long."""
+        pending = list(lives)
+        while pending:
+            live = pending.pop()
+            if self.jobs.get(live.id) is not live:
+                continue
+            before = (live.waits_for, live.blocked)
+            self._dependencies.weigh(live)
+            self._advance(live)
+            state = live.state
+            if live.progress.end:
+                self._leave(live)
+            else:
+                self._offer(live)
+            if before != (live.waits_for, live.blocked):
+                self.changes.announce[live.id] = live
+            if before[1] != live.blocked or live.id in self.changes.progress:
+                pending += self._dependencies.followers(live.id)
+            if state != "queued":
+                pending += self.claims.hold(live, state == "running")
+
+    def _advance(self, live: LiveJob) -> None:
+        """Move on from a stop, back to one or off the board, once nothing of the job runs."""
+        progress = live.progress
+        if live.runs:
+            return
+        if progress.back_to is not None:
+            self._go_to(live, progress.back_to)
+            progress.back_to = None
+        stops = live.job.plan.stops
+        at_rest = live.tasks and not live.open_tasks and not progress.error
+        if at_rest and progress.stop < len(stops) and live.stop.frames and not live.book.unassigned:
+            if progress.failed_frames:
+                progress.error = attempts.explain_failed_frames(live)
+                self.changes.advanced(live)
+            elif len(live.book.done) == live.book.total:
+                self._go_to(live, progress.stop + 1)
+            else:  # frames were asked for again after their task had passed them
+                live.recount()
+        if progress.stop == len(stops):
+            self._end(live, "done")
+        elif progress.cancelling:
+            progress.error = live.error
+            self._end(live, "failed" if progress.error else "cancelled")
+
+    def _go_to(self, live: LiveJob, stop: int) -> None:
+        self._close_tasks(live, "cancelled")
+        live.progress.stop = stop
+        live.recount()
+        self.changes.advanced(live)
+
+    def _end(self, live: LiveJob, end: Literal["done", "failed", "cancelled"]) -> None:
+        progress = live.progress
+        if end != "done" and live.tasks and live.stop.frames:
+            progress.reached = len(live.book.done) / live.book.total
+        self._close_tasks(live, "cancelled")
+        progress.end, progress.end_time, progress.cancelling = end, self._clock.wall(), False
+        self.changes.advanced(live)
+
+    def _close_tasks(self, live: LiveJob, state: State) -> None:
+        for task in live.open_tasks:
+            task.state = state
+            self.changes.advanced(live, task)
+        live.open_tasks.clear()
+
+    def _offer(self, live: LiveJob) -> None:
+        progress = live.progress
+        if not live.waits_for and (obstacle := self.claims.obstacle(live)):
+            live.waits_for = obstacle.job.name
+        if live.job.held or live.error:
+            for run in live.runs:
+                self.changes.ask_to_give_way(run)
+        stopped = live.job.held or live.error or progress.cancelling
+        if stopped or live.waits_for or progress.back_to is not None:
+            self.scheduler.withdraw(live)
+        elif task := _queued_task(live):
+            self.scheduler.offer(live, task.number)
+        elif not live.open_tasks or (live.stop.frames and live.book.unassigned):
+            self.scheduler.offer(live, len(live.tasks) + 1)
+        else:
+            self.scheduler.withdraw(live)
+
+
+def _queued_task(live: LiveJob) -> Task | None:
+    return next((task for task in live.open_tasks if task.state == "queued"), None)

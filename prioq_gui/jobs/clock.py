@@ -1,0 +1,9 @@
+"""Time as an argument, so that tests and forecasts can run the real logic at any speed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Clock(NamedTuple):
+    wall: Callable[[], float]  # for the record; may jump
+    steady: Callable[[], float]  # for waiting; never jumps

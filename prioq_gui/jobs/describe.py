@@ -1,0 +1,178 @@
+"""Turns the queue's own records into the views that clients get."""
+
+from datetime import UTC, datetime
+
+from msgspec.structs import asdict
+
+from prioq_gui.jobs.frames import format_frames, unpack_frames
+from prioq_gui.jobs.live import LiveJob
+from prioq_gui.jobs.model import State, Task
+from prioq_gui.jobs.views import AttemptView, JobDetail, JobView, StopDetail, StopView, TaskView
+
+FILES_LISTED_PER_STOP = 100
+_LEAST_PROGRESS_TO_JUDGE_BY = 0.03
+
+
+def view_job(live: LiveJob, now: float) -> JobView:
+    job, progress, plan = live.job, live.progress, live.job.plan
+    state, fraction = live.state, _stop_fraction(live)
+    stops = [
+        StopView(
+            name=stop.name,
+            state=_stop_state(index, progress.stop, state),
+            progress=fraction if index == progress.stop else float(index < progress.stop),
+        )
+        for index, stop in enumerate(plan.stops)
+    ]
+    shares = [stop.share for stop in plan.stops]
+    overall = sum(share * stop.progress for share, stop in zip(shares, stops, strict=True))
+    folders = [stop.folder for stop in plan.stops[: progress.stop + 1] if stop.folder]
+    return JobView(
+        id=job.id,
+        name=job.name,
+        owner=job.owner,
+        project=job.project,
+        priority=job.priority,
+        add_time=job.add_time,
+        state=state,
+        progress=round(overall / sum(shares), 4),
+        ready_time=_local(_ready_time(live, fraction, now)),
+        stops=stops,
+        value=progress.value,
+        error=live.error,
+        warnings=list(dict.fromkeys([*plan.warnings, *progress.warnings])),
+        held=job.held,
+        kind=plan.source.kind,
+        file=plan.source.path,
+        summary=plan.source.summary,
+        route=plan.route,
+        activity=_activity(live, state, fraction),
+        lanes=list(live.stop.lanes),
+        place=job.place,
+        due=job.due,
+        end_time=_local(progress.end_time),
+        folder=folders[-1] if folders else job.cwd,
+        pictures=progress.pictures + bool(plan.source.picture),
+    )
+
+
+def detail_job(live: LiveJob, now: float, outputs: bool) -> JobDetail:
+    plan = live.job.plan
+    return JobDetail(
+        **asdict(view_job(live, now)),
+        outputs=_outputs(live) if outputs else [],
+        tasks=[_view_task(live, task) for task in live.tasks],
+        stop_details=[_detail_stop(live, index) for index in range(len(plan.stops))],
+        command=plan.stops[0].command,
+        after=live.job.after,
+        width=plan.source.width,
+        height=plan.source.height,
+        frame_seconds=live.progress.frame_seconds,
+        preview="",
+        preview_frames=0,
+    )
+
+
+def _local(seconds: float | None) -> datetime | None:
+    return None if seconds is None else _moment(seconds)
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC).astimezone()
+
+
+def _stop_state(index: int, current: int, job_state: State) -> State:
+    if index < current:
+        return "done"
+    return job_state if index == current or job_state == "cancelled" else "queued"
+
+
+def _stop_fraction(live: LiveJob) -> float:
+    if live.progress.end:
+        return live.progress.reached
+    if not live.tasks or not live.stop.frames:
+        return live.runs[0].fraction if live.runs else 0.0
+    book = live.book
+    # Reports add only the part of a frame under way; whole frames count when they are checked.
+    under_way = sum(
+        min(max(run.fraction * len(run.frames) - len(book.done.intersection(run.frames)), 0), 0.99)
+        for run in live.runs
+    )
+    return min((len(book.done) + under_way) / book.total, 1.0)
+
+
+def _ready_time(live: LiveJob, fraction: float, now: float) -> float | None:
+    """A running job's end at its present pace; None until there is a pace to go by."""
+    if not live.runs or live.job.held:
+        return None
+    if live.stop.frames and live.progress.frame_seconds:
+        whole_stop = live.progress.frame_seconds * live.book.total / len(live.runs)
+    elif not live.stop.frames and fraction >= _LEAST_PROGRESS_TO_JUDGE_BY:
+        whole_stop = max(now - live.runs[0].attempt.started, 0) / fraction
+    else:
+        return None
+    later = sum(stop.share for stop in live.job.plan.stops[live.progress.stop + 1 :])
+    return round(now + whole_stop * (1 - fraction + later / live.stop.share))
+
+
+def _activity(live: LiveJob, state: State, fraction: float) -> str:
+    if state == "running":
+        verb = live.stop.verb
+        if live.progress.cancelling:
+            return "Cancelling"
+        if live.job.held:
+            return "Holds after this frame" if live.stop.frames else f"{verb}, then holds"
+        if live.stop.frames:
+            book = live.book
+            return f"{verb} {min(len(book.done) + 1, book.total)} of {book.total}"
+        return f"{verb} {fraction:.0%}" if fraction else verb
+    if state != "queued":
+        return state.capitalize()
+    if live.waits_for:
+        return f"After {live.waits_for}"
+    return "Will try again" if any(task.failures for task in live.open_tasks) else "Waiting"
+
+
+def _outputs(live: LiveJob) -> list[str]:
+    files = sorted(live.files.values(), key=lambda file: (file.stop, file.passenger.frame or 0))
+    return list(dict.fromkeys(file.passenger.path for file in files))
+
+
+def _view_task(live: LiveJob, task: Task) -> TaskView:
+    if task.frames:
+        name = f"Frame{'s' * (not task.frames.lstrip('-').isdigit())} {task.frames}"
+    else:
+        name = live.job.plan.stops[task.stop].name
+    attempts = [
+        AttemptView(
+            number=attempt.number,
+            start_time=_moment(attempt.started),
+            end_time=_local(attempt.ended),
+            outcome=attempt.outcome,
+            exit_status=attempt.exit_status,
+            error=attempt.error,
+        )
+        for attempt in task.attempts
+    ]
+    return TaskView(
+        number=task.number, stop=task.stop, name=name, state=task.state, attempts=attempts
+    )
+
+
+def _detail_stop(live: LiveJob, index: int) -> StopDetail:
+    stop, here = live.job.plan.stops[index], index == live.progress.stop
+    made = live.made_at(index)
+    done = live.frames_made(index).intersection(unpack_frames(stop.frames))
+    running = [run.frame for run in live.runs if run.frame is not None and run.frame not in done]
+    return StopDetail(
+        recipe=stop.recipe,
+        output=stop.output,
+        folder=stop.folder,
+        waiting=len(live.passengers_at(index)) if here else 0,
+        made=len(made),
+        files=[passenger.path for passenger in made[:FILES_LISTED_PER_STOP]],
+        frames=stop.frames,
+        frames_done=format_frames(sorted(done)),
+        frames_running=format_frames(sorted(running)) if here else "",
+        frames_failed=format_frames(sorted(live.progress.failed_frames)) if here else "",
+    )

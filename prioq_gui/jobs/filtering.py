@@ -1,0 +1,53 @@
+"""Choosing jobs by plain words or by a query, the same in the window and on the command line."""
+
+import difflib
+from collections.abc import Callable, Collection
+from datetime import datetime
+
+from prioq_gui.engine.errors import QueryError
+from prioq_gui.engine.query import Query
+from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.views import JobView
+
+FIELDS = (
+    *("id", "name", "owner", "project", "priority", "state", "progress", "kind", "file", "route"),
+    *("lanes", "held", "value", "error", "warnings", "add_time", "due", "ready_time", "end_time"),
+)
+
+
+def checked_query(text: str, names: Collection[str]) -> Query:
+    """A misspelt name is an error; it would otherwise match nothing, and say nothing."""
+    try:
+        query = Query(text)
+    except QueryError as error:
+        raise BadInputError(str(error).splitlines()[0]) from None
+    for name in sorted(query.names.difference(names)):
+        near = difflib.get_close_matches(name.lower(), names, n=1)
+        hint = f"Did you mean ${near[0]}?" if near else f"There are: ${', $'.join(names)}."
+        raise BadInputError(f"There is no ${name}. {hint}")
+    return query
+
+
+def job_query(text: str) -> Callable[[JobView], bool]:
+    query = checked_query(text, FIELDS)
+    return lambda job: query.matches({name: _field(job, name) for name in query.names})
+
+
+def job_filter(text: str) -> Callable[[JobView], bool]:
+    """A query if it has a `$` or braces; otherwise words that must all appear."""
+    if "$" in text or text.lstrip().startswith("{{"):
+        return job_query(text)
+    words = text.casefold().split()
+
+    def has_words(job: JobView) -> bool:
+        about = f"{job.name} {job.owner} {job.project} {job.summary} {job.route} {job.state}"
+        about = f"{about} {job.error or ''}".casefold()
+        return all(word in about for word in words)
+
+    return has_words
+
+
+def _field(job: JobView, name: str) -> object:
+    value = getattr(job, name)
+    # As local text, times compare in order with what people type: $due < "2030-01-31 09:00".
+    return f"{value.astimezone():%Y-%m-%d %H:%M:%S}" if isinstance(value, datetime) else value

@@ -1,0 +1,167 @@
+"""A job together with its tasks and files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from prioq_gui.jobs.chunks import FrameBook
+from prioq_gui.jobs.frames import unpack_frames
+from prioq_gui.jobs.journey import Journey
+from prioq_gui.jobs.model import Attempt, Job, Passenger, Progress, State, Stop, Task
+from prioq_gui.jobs.work import Failed
+
+
+class MadeFile(NamedTuple):
+    stop: int
+    task: int
+    passenger: Passenger
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """An attempt in flight, with what is known of it only in memory."""
+
+    live: "LiveJob"
+    task: Task
+    attempt: Attempt
+    frames: list[int]
+    fraction: float = 0.0
+    frame: int | None = None
+    frame_began: float | None = None
+    failure: Failed | None = None
+    values_seen: set[int] = field(default_factory=set)
+    giving_way: bool = False
+
+    @property
+    def stop(self) -> Stop:
+        return self.live.job.plan.stops[self.task.stop]
+
+    @property
+    def tag(self) -> str:
+        return attempt_tag(self.live.job.id, self.task.number, self.attempt.number)
+
+
+def attempt_tag(job: int, task: int, attempt: int) -> str:
+    return f"{job}-{task}-{attempt}"
+
+
+class LiveJob:
+    __slots__ = (
+        "_book",
+        "_by_frame",
+        "_journey",
+        "blocked",
+        "failed_in_a_row",
+        "files",
+        "job",
+        "open_tasks",
+        "progress",
+        "runs",
+        "tasks",
+        "waits_for",
+    )
+
+    def __init__(
+        self,
+        job: Job,
+        progress: Progress | None = None,
+        tasks: Iterable[Task] = (),
+        files: Iterable[MadeFile] = (),
+    ) -> None:
+        self.job = job
+        self.progress = progress or Progress()
+        self.tasks = list(tasks)
+        self.open_tasks = [task for task in self.tasks if task.state in ("queued", "running")]
+        self.files: dict[tuple[int, str], MadeFile] = {}
+        self._by_frame: dict[tuple[int, int], dict[str, Passenger]] = {}
+        self._book: FrameBook | None = None
+        self._journey: Journey | None = None
+        for file in files:
+            self.add_file(file)
+        self.runs: list[Run] = []
+        self.waits_for = ""  # the name of a job that must get out of the way first
+        self.blocked: str | None = None  # why the job it runs after will never be done
+        self.failed_in_a_row = 0
+
+    @property
+    def id(self) -> int:
+        return self.job.id
+
+    @property
+    def stop(self) -> Stop:
+        """The stop it is at, or the last one once it is done."""
+        stops = self.job.plan.stops
+        return stops[min(self.progress.stop, len(stops) - 1)]
+
+    @property
+    def error(self) -> str | None:
+        return self.progress.error or self.blocked
+
+    @property
+    def state(self) -> State:
+        if self.progress.end:
+            return self.progress.end
+        if self.runs:
+            return "running"
+        if self.error:
+            return "failed"
+        return "held" if self.job.held else "queued"
+
+    @property
+    def book(self) -> FrameBook:
+        """The frames of the current stop. Made on first use, as most jobs only wait."""
+        if self._book is None:
+            spoken_for = [f for task in self.open_tasks for f in unpack_frames(task.frames)]
+            self._book = FrameBook(
+                unpack_frames(self.stop.frames),
+                self.frames_made(self.progress.stop),
+                [*spoken_for, *self.progress.failed_frames],
+            )
+        return self._book
+
+    def recount(self) -> None:
+        """Call after changing the stop, or which frames are wanted."""
+        self._book = self._journey = None
+
+    def add_file(self, file: MadeFile) -> None:
+        passenger = file.passenger
+        self.files[file.stop, passenger.path] = file
+        if passenger.frame is not None:
+            self._by_frame.setdefault((file.stop, passenger.frame), {})[passenger.path] = passenger
+
+    def frames_made(self, stop: int) -> set[int]:
+        made = {
+            frame
+            for (index, frame), files in self._by_frame.items()
+            if index == stop and not all(file.extra for file in files.values())
+        }
+        return made.difference(unpack_frames(self.progress.redo))
+
+    def frames_left(self, task: Task) -> list[int]:
+        done, failed = self.book.done, self.progress.failed_frames
+        return [f for f in unpack_frames(task.frames) if f not in done and f not in failed]
+
+    def made_at(self, stop: int) -> list[Passenger]:
+        """What this stop sends on: of files made more than once, only the newest."""
+        files = [f for f in self.files.values() if f.stop == stop and not f.passenger.extra]
+        chunked = bool(self.job.plan.stops[stop].frames)
+        newest: dict[int | None, int] = {}
+        for file in files:
+            group = file.passenger.frame if chunked else None
+            newest[group] = max(newest.get(group, 0), file.task)
+        current = [
+            f.passenger for f in files if f.task == newest[f.passenger.frame if chunked else None]
+        ]
+        return sorted(current, key=lambda passenger: (passenger.frame or 0, passenger.path))
+
+    def passengers_at(self, stop: int) -> list[Passenger]:
+        if self._journey is None:
+            self._journey = Journey(self.job.plan.stops, self.made_at)
+        return self._journey.passengers_at(stop)
+
+    def owned_by(self, run: Run) -> list[Passenger]:
+        """Earlier files of this stop that the run may be about to make again."""
+        stop = run.task.stop
+        if run.frames:
+            return [p for f in run.frames for p in self._by_frame.get((stop, f), {}).values()]
+        return [file.passenger for file in self.files.values() if file.stop == stop]

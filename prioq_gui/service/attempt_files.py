@@ -1,0 +1,101 @@
+"""The files through which an attempt outlives the queue process."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from prioq_gui.home import Home
+from prioq_gui.jobs import work
+
+_FORMAT = "prioq1"
+_decoder = msgspec.json.Decoder(work.News)
+
+
+class Status(NamedTuple):
+    pid: int
+    secret: str
+    exit_status: int | None
+
+
+def attempts_folder(home: Home) -> Path:
+    return home.data / "attempts"
+
+
+def log_file(home: Home, tag: str) -> Path:
+    return home.logs / f"{tag}.log"
+
+
+class AttemptFiles:
+    def __init__(self, home: Home, tag: str) -> None:
+        stem = attempts_folder(home) / tag
+        self.status = stem.with_suffix(".status")
+        self.order = stem.with_suffix(".order")
+        self.news = stem.with_suffix(".news")
+        self.give_way = stem.with_suffix(".yield")
+        self.log = log_file(home, tag)
+        self._home = home
+        self._news_read = 0
+
+    def write_status(self, pid: int, secret: str) -> None:
+        """The keeper adds the exit status as a second line."""
+        self.status.write_text(f"{_FORMAT} {pid} {secret}\n", encoding="ascii")
+
+    def read_status(self) -> Status | None:
+        try:
+            _, pid, secret, *exit_status = self.status.read_text(encoding="ascii").split()
+            return Status(int(pid), secret, int(exit_status[0]) if exit_status else None)
+        except (OSError, ValueError):
+            return None
+
+    def fresh_news(self) -> list[work.News]:
+        """What the task has written since the last call."""
+        news, self._news_read = self._news_from(self._news_read)
+        return news
+
+    def _news_from(self, offset: int) -> tuple[list[work.News], int]:
+        news = []
+        with contextlib.suppress(OSError), self.news.open("rb") as file:
+            file.seek(offset)
+            for line in file:
+                if line.endswith(b"\n"):
+                    offset += len(line)
+                    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                        news.append(_decoder.decode(line))
+        return news, offset
+
+    def tidy_up(self) -> list[work.Made]:
+        """Remove a dead task's temporary files; return what it placed without living to say so."""
+        placing: dict[str, work.Placing] = {}
+        for news in self._news_from(0)[0]:
+            match news:
+                case work.Scratch(path):
+                    self._remove_scratch(Path(path))
+                case work.Placing(passenger):
+                    placing[passenger.path] = news
+                case work.Made(passenger):
+                    placing.pop(passenger.path, None)
+        placed = []
+        for path, news in placing.items():
+            with contextlib.suppress(OSError):
+                found, expected = os.stat(path), news.passenger
+                if (found.st_size, found.st_mtime_ns) == (expected.size, expected.mtime_ns):
+                    placed.append(work.Made(expected, news.time))
+        return placed
+
+    def _remove_scratch(self, path: Path) -> None:
+        # A recipe that names the wrong path by mistake must not cost anyone their work.
+        hidden = path.name.startswith(".") and path.name != ".."
+        if hidden or path.parent.is_relative_to(self._home.data / "jobs"):
+            shutil.rmtree(path, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    def delete(self) -> None:
+        """All but the log, once the attempt's end is saved."""
+        for path in (self.order, self.news, self.give_way, self.status):
+            with contextlib.suppress(OSError):
+                path.unlink()

@@ -1,0 +1,132 @@
+"""One attempt's process, from start or adoption to its end. Blocks; runs on a pool thread."""
+
+import contextlib
+import os
+import subprocess
+import threading
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from prioq_gui.jobs import work
+from prioq_gui.jobs.attempts import Ending
+from prioq_gui.launch import detached
+from prioq_gui.service import endings, process_tree
+from prioq_gui.service.attempt_files import AttemptFiles
+from prioq_gui.service.keeper import find_program, under_keeper
+
+_ADOPTED_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    command: list[str]
+    cwd: str
+    environment: dict[str, str]
+    order: bytes | None
+
+
+class AttemptProcess:
+    def __init__(self, files: AttemptFiles, secret: str, subject: str) -> None:
+        self.files = files
+        self.placed: list[work.Made] = []
+        self._secret = secret
+        self._subject = subject
+        self._lock = threading.Lock()
+        self._keeper_pid: int | None = None
+        self._stopping = False
+        self._family: list[psutil.Process] = []
+
+    def run(self, launch: Launch) -> Ending:
+        name = launch.command[0]
+        if not os.path.isdir(launch.cwd):
+            return self._not_started(f"The job's folder {launch.cwd} is gone.")
+        if (program := find_program(name, launch.cwd, launch.environment)) is None:
+            return self._not_started(endings.explain_missing_program(name, launch.cwd))
+        try:
+            keeper = self._spawn([program, *launch.command[1:]], launch)
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
+            return self._not_started(f"It could not be started: {error.strerror}{where}.", False)
+        code = keeper.wait()
+        status = self.files.read_status()
+        exit_status = status.exit_status if status else None
+        # On a full disk the keeper cannot write, but still hands the status to its parent.
+        if exit_status is None and code >= 0 and not self._stopping:
+            exit_status = code
+        return self._end(exit_status, time.time(), keeper.pid)
+
+    def _spawn(self, command: list[str], launch: Launch) -> subprocess.Popen[bytes]:
+        if launch.order is not None:
+            self.files.order.write_bytes(launch.order)
+        with self.files.log.open("ab") as log:
+            keeper = subprocess.Popen(
+                under_keeper(command, self.files.status, launch.environment),
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                cwd=launch.cwd,
+                env=launch.environment,
+                **detached(),
+            )
+        assert keeper.stdin is not None
+        with keeper.stdin as gate, self._lock:
+            self.files.write_status(keeper.pid, self._secret)
+            self._keeper_pid = keeper.pid
+            if not self._stopping:
+                with contextlib.suppress(BrokenPipeError):
+                    gate.write(b"go\n")
+        return keeper
+
+    def adopt(self) -> Ending:
+        """Wait for a process that an earlier queue process started."""
+        status = self.files.read_status()
+        with self._lock:
+            self._keeper_pid = status.pid if status else None
+        keeper = self._keeper()
+        if self._stopping:
+            self.stop()
+        while keeper is not None and process_tree.is_alive(keeper):
+            time.sleep(_ADOPTED_POLL_SECONDS)
+        status = self.files.read_status()
+        if status is None or status.exit_status is None:
+            return self._end(None, time.time(), keeper.pid if keeper else None)
+        if keeper is None and endings.was_switched_off(status.exit_status):
+            return self._end(None, time.time(), None)
+        ended = self.files.status.stat().st_mtime
+        return self._end(status.exit_status, ended, keeper.pid if keeper else None)
+
+    def stop(self) -> None:
+        """Wake the waiting thread, which then ends the whole tree. Safe from any thread."""
+        with self._lock:
+            self._stopping = True
+            if (keeper := self._keeper()) is not None:
+                self._family += process_tree.descendants(keeper)
+                with contextlib.suppress(psutil.Error):
+                    keeper.kill()
+
+    def _keeper(self) -> psutil.Process | None:
+        """Known by its arguments, since pids are reused and start times shift with the clock."""
+        with contextlib.suppress(psutil.Error):
+            if self._keeper_pid is not None:
+                keeper = psutil.Process(self._keeper_pid)
+                if any(part.endswith(self.files.status.name) for part in keeper.cmdline()):
+                    return keeper
+        return None
+
+    def _end(self, exit_status: int | None, ended: float, session: int | None) -> Ending:
+        with self._lock:
+            family, stopping = self._family, self._stopping
+        # What a successful command leaves running is its own business.
+        if exit_status != 0 or stopping:
+            process_tree.end_tree(self._secret, session, family)
+        self.placed = self.files.tidy_up()
+        if exit_status is None:
+            return Ending(ended, interrupted=True)
+        problem = endings.explain_exit(self._subject, exit_status, self.files.log)
+        return Ending(ended, exit_status, problem, gave_way=self.files.give_way.exists())
+
+    def _not_started(self, problem: str, hopeless: bool = True) -> Ending:
+        return Ending(time.time(), problem=problem, hopeless=hopeless)

@@ -1,0 +1,165 @@
+"""Runs attempts on a QThreadPool and brings back what they report. It decides nothing."""
+
+import asyncio
+import contextlib
+import dataclasses
+import logging
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QThreadPool
+
+from prioq_gui.home import Home
+from prioq_gui.jobs import attempts, limits, work
+from prioq_gui.jobs.attempts import Ending
+from prioq_gui.jobs.board import Board
+from prioq_gui.jobs.live import Run
+from prioq_gui.jobs.reports import Report
+from prioq_gui.service import endings
+from prioq_gui.service.attempt_files import AttemptFiles, attempts_folder
+from prioq_gui.service.attempt_process import AttemptProcess
+from prioq_gui.service.orders import Orders
+from prioq_gui.service.report_port import ReportPort
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(slots=True)
+class _Flight:
+    process: AttemptProcess
+    deadline: asyncio.TimerHandle | None = None
+    timed_out: bool = False
+
+
+class Dispatcher:
+    def __init__(self, home: Home, board: Board, changed: Callable[[], None]) -> None:
+        self._home = home
+        self._board = board
+        self._changed = changed
+        self._loop = asyncio.get_running_loop()
+        self._flights: dict[str, _Flight] = {}  # by secret, as the board's runs are
+        self._landed: list[AttemptFiles] = []
+        self._port = ReportPort(home.data / "report-port", self._hear_report)
+        self.orders = Orders(home, self._port.address)
+        self._pool = QThreadPool()
+        # The scheduler holds the limit: an adopted task needs its thread even above it.
+        self._pool.setMaxThreadCount(2 * limits.SLOTS)
+        attempts_folder(home).mkdir(mode=0o700, exist_ok=True)
+
+    def start(self, run: Run, environment: dict[str, str], programs: dict[str, str]) -> None:
+        process = self._take_off(run, time.time())
+        try:
+            launch = self.orders.for_run(run, process.files, environment, programs)
+        except Exception:
+            self._loop.call_soon(self._land, run.attempt.secret, self._own_fault())
+        else:
+            self._fly(run.attempt.secret, partial(process.run, launch))
+
+    def adopt_all(self) -> None:
+        """Pick up what the last queue process left running, and end what no job knows of."""
+        known = {run.tag for run in self._board.runs.values()}
+        for tag in {file.stem for file in attempts_folder(self._home).iterdir()} - known:
+            files = AttemptFiles(self._home, tag)
+            if (status := files.read_status()) is not None and status.exit_status is None:
+                stray = AttemptProcess(files, status.secret, tag)
+                stray.stop()
+                stray.adopt()
+            files.delete()
+        for run in list(self._board.runs.values()):
+            process = self._take_off(run, run.attempt.started)
+            self._read_news(run)
+            progress = run.live.progress
+            if progress.cancelling or progress.back_to is not None:
+                process.stop()
+            self._fly(run.attempt.secret, process.adopt)
+
+    def kill(self, run: Run) -> None:
+        if (flight := self._flights.get(run.attempt.secret)) is not None:
+            self._pool.start(flight.process.stop)
+
+    def give_way(self, run: Run) -> None:
+        if run.attempt.secret in self._board.runs:
+            with contextlib.suppress(OSError):  # then it gives way at the end of its chunk
+                AttemptFiles(self._home, run.tag).give_way.touch()
+
+    def catch_up(self) -> None:
+        """Read every task's news, in case the datagram that told of it was lost."""
+        for run in list(self._board.runs.values()):
+            self._read_news(run)
+
+    def forget_landed(self) -> None:
+        """Call once the ends of attempts are saved; until then their files are the record."""
+        while self._landed:
+            self._landed.pop().delete()
+
+    def _take_off(self, run: Run, started: float) -> AttemptProcess:
+        command = run.stop.command
+        subject = os.path.basename(command[0]) if command else f"The {run.stop.name} stop"
+        process = AttemptProcess(AttemptFiles(self._home, run.tag), run.attempt.secret, subject)
+        self._flights[run.attempt.secret] = _Flight(process)
+        self._set_deadline(run, started)
+        return process
+
+    def _fly(self, secret: str, see_through: Callable[[], Ending]) -> None:
+        def on_pool_thread() -> None:
+            try:
+                ending = see_through()
+            except Exception:  # Qt would only print it, and the slot would never be freed
+                ending = self._own_fault()
+            self._loop.call_soon_threadsafe(self._land, secret, ending)
+
+        self._pool.start(on_pool_thread)
+
+    def _own_fault(self) -> Ending:
+        _log.exception("Running a task went wrong")
+        problem = f"PrioQ itself failed while running this. See {self._home.service_log}."
+        return Ending(time.time(), problem=problem, hopeless=True)
+
+    def _land(self, secret: str, ending: Ending) -> None:
+        self._port.drain()
+        run = self._board.runs[secret]
+        self._read_news(run)
+        flight = self._flights.pop(secret)
+        for made in flight.process.placed:
+            attempts.hear_news(run, made, self._board.changes)
+        if flight.deadline is not None:
+            flight.deadline.cancel()
+        if flight.timed_out and ending.interrupted:
+            problem = endings.explain_timeout(run.live.job.timeout or 0, bool(run.frames))
+            ending = Ending(ending.time, problem=problem, timed_out=True)
+        self._board.finish(run, ending)
+        self._landed.append(flight.process.files)
+        self._changed()
+
+    def _hear_report(self, report: Report) -> None:
+        if (run := self._board.runs.get(report.secret)) is not None:
+            if report.percent is None and report.value is None:
+                self._read_news(run)
+            else:
+                attempts.hear_report(run, report, self._board.changes)
+                self._changed()
+
+    def _read_news(self, run: Run) -> None:
+        flight = self._flights.get(run.attempt.secret)
+        for news in flight.process.files.fresh_news() if flight else ():
+            attempts.hear_news(run, news, self._board.changes)
+            if isinstance(news, work.Began):
+                self._set_deadline(run, news.time)
+            self._changed()
+
+    def _set_deadline(self, run: Run, since: float) -> None:
+        """A render's clock restarts with each frame, as its chunks vary in size."""
+        flight, timeout = self._flights[run.attempt.secret], run.live.job.timeout
+        if timeout is None:
+            return
+        if flight.deadline is not None:
+            flight.deadline.cancel()
+
+        def time_up() -> None:
+            flight.timed_out = True
+            self._pool.start(flight.process.stop)
+
+        left = min(max(since + timeout - time.time(), 0), timeout)
+        flight.deadline = self._loop.call_later(left, time_up)

@@ -1,0 +1,72 @@
+"""The small parent of each command, which writes down its exit status.
+
+Only a parent can learn how a process ended, and the queue process may be gone by then. The keeper
+starts its command only after a line on standard input, which the queue sends once the keeper's pid
+is on disk. So no command ever runs without a record.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from prioq_gui.launch import own_program
+
+# A shell starts in a millisecond. The trap outlasts a command that signals its whole group.
+_SHELL_KEEPER = (
+    "read -r PRIOQ_GO || exit 1; trap : HUP INT TERM; "
+    '(exec "$@") </dev/null; set -- $?; echo $1 >>"$0"; exit $1'
+)
+_SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+
+def under_keeper(command: list[str], status_file: Path, environment: dict[str, str]) -> list[str]:
+    if sys.platform == "win32" or not all(map(_SHELL_NAME.fullmatch, environment)):
+        # A shell would drop such variables, which is how bash exports functions.
+        return own_program("keeper", str(status_file), *command)
+    return ["/bin/sh", "-c", _SHELL_KEEPER, str(status_file), *command]
+
+
+def in_shell(line: str, environment: dict[str, str]) -> list[str]:
+    if sys.platform == "win32":
+        return [environment.get("COMSPEC", "cmd.exe"), "/c", line]
+    return [environment.get("SHELL") or "/bin/sh", "-c", line]
+
+
+def find_program(name: str, cwd: str, environment: dict[str, str]) -> str | None:
+    """The program that a shell in this folder and environment would run."""
+    if os.path.dirname(name):
+        return shutil.which(os.path.join(cwd, name))
+    folders = [os.path.join(cwd, folder) for folder in os.get_exec_path(environment)]
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def main(arguments: list[str]) -> int:
+    """The keeper in Python, where there is no shell to do it."""
+    status_file, *command = arguments
+    if not sys.stdin.readline():
+        return 1
+    try:
+        status = _run(command)
+    except OSError as error:
+        print(f"{command[0]}: {error.strerror}", file=sys.stderr)
+        status = 126
+    with open(status_file, "a", encoding="ascii") as file:
+        print(status, file=file)
+    return status
+
+
+def _run(command: list[str]) -> int:
+    if sys.platform == "win32":
+        # cmd.exe reads its line as typed, and would misread an argument list's quoting.
+        is_line = len(command) == 3 and command[1] == "/c"
+        line = f'"{command[0]}" /s /c "{command[2]}"' if is_line else command
+        return subprocess.call(line, stdin=subprocess.DEVNULL, stdout=sys.stdout, stderr=sys.stderr)
+    import signal
+
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    status = subprocess.call(command, stdin=subprocess.DEVNULL)
+    return 128 - status if status < 0 else status

@@ -1,0 +1,31 @@
+"""Reading an attempt's log, which may be huge and need not be text."""
+
+import codecs
+import re
+from pathlib import Path
+
+from prioq_gui.jobs import limits
+from prioq_gui.jobs.views import LogPart
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_LONGEST_QUOTE = 300
+
+
+def read_log(path: Path, start: int) -> LogPart:
+    try:
+        with path.open("rb") as file:
+            size = file.seek(0, 2)
+            start = file.seek(max(size + start, 0) if start < 0 else min(start, size))
+            data = file.read(limits.LOG_PART_BYTES)
+    except OSError:
+        return LogPart(text="", start=0, end=0, size=0)
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    text = decoder.decode(data)
+    # A character cut by the end of this part starts the next one.
+    end = start + len(data) - len(decoder.getstate()[0])
+    return LogPart(text=text, start=start, end=end, size=max(size, end))
+
+
+def last_line(path: Path) -> str:
+    lines = _COLOUR_CODE.sub("", read_log(path, -4096).text).strip().splitlines()
+    return "".join(filter(str.isprintable, lines[-1].strip()))[:_LONGEST_QUOTE] if lines else ""

@@ -1,0 +1,97 @@
+"""The queue process, from start to idle exit."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NoReturn
+
+import qasync
+from filelock import Timeout
+from PySide6.QtCore import QCoreApplication
+
+from prioq_gui.client.starter import start_queue
+from prioq_gui.engine.errors import DirectoryInUseError, NewerFormatError
+from prioq_gui.home import Home
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.launch import COULD_NOT_START
+from prioq_gui.service.intake import Intake
+from prioq_gui.service.owner import Owner
+from prioq_gui.service.server import Server
+from prioq_gui.service.watchdog import is_held, service_lock, watchdog_lock
+
+_ROUND_SECONDS = 1.0
+_ROUNDS_BETWEEN_WATCHDOG_CHECKS = 10
+
+_log = logging.getLogger(__name__)
+
+
+def main(arguments: list[str]) -> int:
+    home = Home(*map(Path, arguments))
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    lock = service_lock(home)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        return 0
+    loop = qasync.QEventLoop(QCoreApplication([]))
+    asyncio.set_event_loop(loop)
+    loop.set_default_executor(ThreadPoolExecutor())
+    loop.run_until_complete(_serve(home))
+    return 0
+
+
+async def _serve(home: Home) -> NoReturn:
+    stopping = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    try:
+        home.start_error.unlink(missing_ok=True)
+        owner = Owner(home)
+        server = Server(owner, Intake(owner), stopping.set)
+        await server.listen()
+    except NewerFormatError as error:
+        _give_up(home, f"{error} Update PrioQ to open it; nothing was changed.")
+    except (OSError, sqlite3.Error, DirectoryInUseError) as error:
+        _give_up(home, f"The queue cannot start in {home.data}: {error}")
+    _log.info("Started as process %d with %d jobs", os.getpid(), len(owner.board.jobs))
+    rounds = asyncio.create_task(_do_rounds(owner, server))
+    rounds.add_done_callback(lambda _: stopping.set())
+    await stopping.wait()
+    if rounds.done():
+        rounds.result()
+    server.close()
+    owner.store.close()
+    _log.info("Stopped")
+    # Pool threads are still waiting for commands, which are meant to outlive us.
+    os._exit(0)
+
+
+def _give_up(home: Home, reason: str) -> NoReturn:
+    _log.error("%s", reason)
+    with contextlib.suppress(OSError):
+        home.start_error.write_text(reason, encoding="utf-8")
+    os._exit(COULD_NOT_START)
+
+
+async def _do_rounds(owner: Owner, server: Server) -> None:
+    """Returns once the process is no longer needed."""
+    last_needed, rounds = time.monotonic(), 0
+    while time.monotonic() - last_needed < owner.settings.idle_seconds or server.connections:
+        await asyncio.sleep(_ROUND_SECONDS)
+        rounds += 1
+        if not owner.home.data.exists():
+            return
+        if owner.has_work or server.connections:
+            last_needed = time.monotonic()
+        if owner.has_work:
+            owner.dispatcher.catch_up()
+            if rounds % _ROUNDS_BETWEEN_WATCHDOG_CHECKS == 0:
+                with contextlib.suppress(OSError, PrioQError):
+                    if not is_held(watchdog_lock(owner.home)):
+                        start_queue(owner.home)

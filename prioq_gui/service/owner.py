@@ -1,0 +1,193 @@
+"""The one owner of the queue's state: it changes, saves, and only then acts and announces."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from prioq_gui import __version__
+from prioq_gui.home import Home
+from prioq_gui.jobs.board import Board
+from prioq_gui.jobs.changes import Changes
+from prioq_gui.jobs.clock import Clock
+from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.jobs.live import LiveJob
+from prioq_gui.jobs.relations import PastJob
+from prioq_gui.jobs.views import LaneView, Notice, QueueStatus
+from prioq_gui.service.dispatcher import Dispatcher
+from prioq_gui.store.job_store import JobStore, SaveError
+from prioq_gui.store.settings import Lane, Settings, load_settings, save_settings
+
+_SAVE_AGAIN_SECONDS = 2.0
+_LARGEST_ID = 2**63 - 1
+
+
+class Owner:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.listeners: list[Callable[[Iterable[LiveJob]], None]] = []
+        self._loop = asyncio.get_running_loop()
+        self._settings_file = home.config / "settings.json"
+        self.settings = load_settings(self._settings_file, home.data / "damaged")
+        self.store = JobStore(home.data)
+        self.board = Board(self.settings.slots, Clock(time.time, time.monotonic), self._past_job)
+        self.dispatcher = Dispatcher(home, self.board, self.wake)
+        self._spreader = ThreadPoolExecutor(1)
+        self._step_due = False
+        self._alarm: asyncio.TimerHandle | None = None
+        self._stepped = asyncio.Event()
+        self._save_problem: str | None = None
+        self._apply_settings()
+        self.board.load(self.store.load(self.board.jobs.values))
+        self.board.pause(self.settings.paused)
+        self.dispatcher.adopt_all()
+        self._spreader.submit(self.store.spread)
+        self.wake()
+
+    # Looking
+
+    def find(self, job_id: int) -> LiveJob:
+        """A job from the queue or the history."""
+        live = self.board.jobs.get(job_id) or self._ended_job(job_id)
+        if live is None or live.progress.removed:
+            raise BadInputError(f"There is no job {job_id}.")
+        return live
+
+    def unfinished(self, job_id: int) -> LiveJob:
+        live = self.find(job_id)
+        if live.progress.end:
+            raise PrioQError(f"Job {job_id} has already ended ({live.state}).")
+        return live
+
+    def _ended_job(self, job_id: int) -> LiveJob | None:
+        if unsaved := self.board.changes.progress.get(job_id):
+            return unsaved
+        if not 0 < job_id <= _LARGEST_ID:
+            return None
+        return self.store.with_history(lambda history: history.ended_job(job_id))
+
+    def _past_job(self, job_id: int) -> PastJob | None:
+        live = self._ended_job(job_id)
+        return None if live is None else PastJob(live.job.name, live.state)
+
+    @property
+    def has_work(self) -> bool:
+        waiting = self.board.scheduler.has_offers() and not self.board.paused
+        return bool(self.board.runs or waiting or self._alarm)
+
+    def status(self) -> QueueStatus:
+        settings, scheduler = self.settings, self.board.scheduler
+        notices = [n for n in self.store.notices if n.id not in settings.dismissed_notices]
+        if self._save_problem:
+            text = f"{self._save_problem} Nothing new starts until it can."
+            notices.insert(0, Notice(id="cannot-save", text=text))
+        return QueueStatus(
+            pid=os.getpid(),
+            version=__version__,
+            paused=settings.paused,
+            slots=settings.slots,
+            busy=scheduler.slots.busy,
+            jobs=len(self.board.jobs),
+            lanes=[
+                LaneView(
+                    name=name,
+                    limit=lane.limit,
+                    gap=lane.gap,
+                    per_machine=lane.per_machine,
+                    busy=scheduler.lane(name).busy,
+                )
+                for name, lane in settings.lanes.items()
+            ],
+            notices=notices,
+        )
+
+    async def until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            await self._stepped.wait()
+
+    # Changing
+
+    @contextmanager
+    def editing(self) -> Iterator[Board]:
+        """Changes made inside are saved on leaving, or else undone. Never await inside."""
+        self._commit()
+        try:
+            yield self.board
+            self._commit()
+        except Exception:
+            self._roll_back()
+            raise
+        finally:
+            self.wake()
+
+    def change_settings(self, settings: Settings) -> None:
+        try:
+            save_settings(self._settings_file, settings)
+        except OSError as error:
+            raise SaveError(self.home.config, error) from error
+        self.settings = settings
+        self._apply_settings()
+        self.wake()
+
+    def _apply_settings(self) -> None:
+        scheduler = self.board.scheduler
+        scheduler.slots.limit = self.settings.slots
+        for name in {*scheduler.lanes, *self.settings.lanes}:
+            lane, pace = self.settings.lanes.get(name, Lane()), scheduler.lane(name)
+            pace.limit, pace.gap = lane.limit, lane.gap
+        self.board.pause(self.settings.paused)
+
+    def wake(self) -> None:
+        """Take a step soon. All that happens before it shares one flush."""
+        if not self._step_due:
+            self._step_due = True
+            self._loop.call_soon(self._step)
+
+    def _step(self) -> None:
+        self._step_due = False
+        if self._alarm is not None:
+            self._alarm.cancel()
+        if not self._save_problem:
+            self.board.start_tasks()
+        try:
+            self._commit()
+            now = time.monotonic()
+            due = None if self.board.paused else self.board.scheduler.next_time(now)
+            delay = None if due is None else max(due - now, 0.001)
+        except SaveError as error:
+            self._save_problem = str(error)
+            self._announce(())
+            delay = _SAVE_AGAIN_SECONDS
+        self._alarm = None if delay is None else self._loop.call_later(delay, self.wake)
+        self._stepped.set()
+        self._stepped.clear()
+
+    def _commit(self) -> None:
+        changes = self.board.changes
+        self.store.save(changes)
+        self.board.changes = Changes()
+        self._save_problem = None
+        for run in changes.start:
+            self.dispatcher.start(run, self.store.environment(run.live.id), self.settings.programs)
+            self.board.scheduler.started(run, time.monotonic())
+        for run in changes.kill:
+            self.dispatcher.kill(run)
+        for run in changes.give_way:
+            self.dispatcher.give_way(run)
+        self.dispatcher.forget_landed()
+        if len(changes.jobs) > 1:
+            self._spreader.submit(self.store.spread)
+        self._announce(changes.announce.values())
+
+    def _roll_back(self) -> None:
+        touched = list(self.board.changes.announce)
+        for job_id in touched:
+            self.board.forget(job_id)
+        self.board.changes = Changes()
+        self.board.load(self.store.reload(touched))
+
+    def _announce(self, lives: Iterable[LiveJob]) -> None:
+        for listener in self.listeners:
+            listener(lives)

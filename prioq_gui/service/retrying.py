@@ -1,0 +1,61 @@
+"""Works out what a retry has to do again."""
+
+import asyncio
+import os
+
+from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.jobs.frames import format_frames, parse_frames, unpack_frames
+from prioq_gui.jobs.live import LiveJob
+from prioq_gui.jobs.model import Passenger
+from prioq_gui.service.owner import Owner
+
+Redo = tuple[int | None, list[int]]  # the stop to go back to, and its frames to make again
+
+
+async def retry(owner: Owner, job_ids: list[int], frames: str) -> None:
+    redos: dict[int, Redo] = {}
+    for job_id in sorted(job_ids):  # a job comes back before those that run after it
+        live = owner.find(job_id)
+        if frames:
+            redos[job_id] = _chosen_frames(live, frames)
+        else:
+            made = [live.made_at(index) for index in range(len(live.job.plan.stops))]
+            redos[job_id] = await asyncio.to_thread(_first_loss, live, made)
+    with owner.editing() as board:
+        for job_id, (back_to, again) in redos.items():
+            live = owner.find(job_id)
+            if back_to is None and live.state == "done":
+                raise PrioQError(f"Job {job_id} is done, and nothing of it is missing.")
+            if back_to is not None or live.state in ("failed", "cancelled"):
+                board.retry(live, back_to, again)
+            if live.blocked and len(job_ids) == 1:
+                raise PrioQError(live.blocked)
+
+
+def _chosen_frames(live: LiveJob, typed: str) -> Redo:
+    frames = parse_frames(typed)
+    for index, stop in enumerate(live.job.plan.stops):
+        if stop.frames:
+            if strangers := set(frames).difference(unpack_frames(stop.frames)):
+                raise BadInputError(
+                    f"Job {live.id} renders frames {stop.frames[:60]}, "
+                    f"not {format_frames(sorted(strangers))[:60]}."
+                )
+            return index, frames
+    raise BadInputError(f"Job {live.id} does not render frames.")
+
+
+def _first_loss(live: LiveJob, made: list[list[Passenger]]) -> Redo:
+    """The first stop whose files have since been deleted or emptied."""
+    for index, passengers in enumerate(made):
+        if lost := [passenger for passenger in passengers if _is_lost(passenger)]:
+            chunked = live.job.plan.stops[index].frames
+            return index, [p.frame for p in lost if chunked and p.frame is not None]
+    return None, []
+
+
+def _is_lost(passenger: Passenger) -> bool:
+    try:
+        return os.stat(passenger.path).st_size == 0 < passenger.size
+    except OSError:
+        return True

@@ -1,0 +1,41 @@
+"""Files that could not be read: moved out of the way, shown, and never deleted."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+
+from prioq_gui.jobs.views import Notice
+
+
+def set_aside(path: Path, folder: Path, companions: tuple[str, ...] = ()) -> None:
+    """Move a file, and those named like it plus one of `companions`, into `folder`."""
+    folder.mkdir(exist_ok=True)
+    names = (folder / f"{path.stem}-{number}{path.suffix}" for number in count(1))
+    target = next(name for name in names if not name.exists())
+    for ending in (*companions, ""):
+        if Path(f"{path}{ending}").exists():
+            shutil.move(f"{path}{ending}", f"{target}{ending}")
+
+
+def damage_notices(*folders: Path) -> list[Notice]:
+    files = [file for folder in folders for file in sorted(folder.glob("*"))]
+    return [
+        Notice(
+            id=f"damaged:{file.name}", text=f"{text} It was set aside as {file}.", path=str(file)
+        )
+        for file in files
+        if (text := _consequence(file))
+    ]
+
+
+def _consequence(file: Path) -> str | None:
+    if file.name.startswith("settings"):
+        return "The settings file was damaged, so the default settings are in use."
+    if file.name.startswith("history"):
+        if file.suffix != ".db":
+            return None
+        return "The history was damaged, so finished jobs are no longer listed. The queue is kept."
+    number = file.name.partition(".")[0].partition("-")[0]
+    if ".qi" in file.name and number.isdecimal():
+        return f"The file of job {int(number)} was damaged, so please add that job again."
+    return "A file holding several jobs was damaged, so please check that none is missing."

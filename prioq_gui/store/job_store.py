@@ -1,0 +1,190 @@
+"""Keeps the .qi files and the history in step."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from prioq_gui.engine.recoverable import RecoverableQueue, StoredItem
+from prioq_gui.jobs.changes import Changes
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.jobs.live import LiveJob
+from prioq_gui.jobs.model import Job
+from prioq_gui.jobs.views import Notice
+from prioq_gui.store import job_payload
+from prioq_gui.store.damage import damage_notices, set_aside
+from prioq_gui.store.history import History, is_damage
+
+Result = TypeVar("Result")
+
+
+class SaveError(PrioQError):
+    """The disk refused a write."""
+
+    def __init__(self, folder: Path, error: OSError | sqlite3.Error) -> None:
+        reason = getattr(error, "strerror", None) or str(error)
+        if "full" in reason or "space" in reason or "quota" in reason.lower():
+            super().__init__(
+                f"The disk is full, so PrioQ cannot save in {folder}. Free some space."
+            )
+        else:
+            super().__init__(f"PrioQ cannot save in {folder}: {reason}.")
+
+
+class JobStore:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.damaged_folder = folder / "damaged"
+        self._files = RecoverableQueue(None, folder / "queue")
+        self._unfinished: Callable[[], Iterable[LiveJob]] = tuple
+        self._last_id_file = folder / "last-id"
+        self._history_file = folder / "history.db"
+        try:
+            self._history = History(self._history_file)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self._start_new_history()
+        self.last_id = max(
+            self._files.highest_id, self.with_history(History.highest_id), self._noted_last_id()
+        )
+        self.find_damage()
+
+    def close(self) -> None:
+        self._files.close()
+        self._history.close()
+
+    def find_damage(self) -> None:
+        self.notices: list[Notice] = damage_notices(
+            self._files.directory / "damaged", self.damaged_folder
+        )
+
+    def load(self, unfinished: Callable[[], Iterable[LiveJob]]) -> list[LiveJob]:
+        """Every unfinished job. Should the history break later, `unfinished` refills a new one."""
+        self._unfinished = unfinished
+        jobs = []
+        for item in self._files.items():
+            try:
+                jobs.append(job_payload.unpack_job(item.data))
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                self._files.set_aside(item, str(error))
+        self.find_damage()
+        return self._reconcile(jobs)
+
+    def reload(self, job_ids: Iterable[int]) -> list[LiveJob]:
+        """Those of these jobs that are saved and unfinished, as they were saved."""
+        items = (self._files.get(job_id) for job_id in job_ids)
+        return self._reconcile([job_payload.unpack_job(item.data) for item in items if item])
+
+    def _reconcile(self, jobs: list[Job]) -> list[LiveJob]:
+        lives = self.with_history(lambda history: [history.bring_to_life(job) for job in jobs])
+        for live in lives:
+            if live.progress.end:
+                self._retire(live)
+        return [live for live in lives if not live.progress.end]
+
+    def save(self, changes: Changes) -> None:
+        """Files, then the history, then deletions: a crash between any two loses nothing."""
+        try:
+            self._save_files(changes)
+            if changes.progress:
+                self.with_history(lambda history: history.record(changes))
+        except (OSError, sqlite3.Error) as error:
+            raise SaveError(self.folder, error) from error
+        for live in changes.progress.values():
+            if live.progress.end:
+                self._retire(live)
+        for run in changes.start:
+            self._files.reserve(run.live.id)
+
+    def spread(self) -> None:
+        """Give every job of a batch its own file. Slow, and safe in another thread."""
+        with contextlib.suppress(OSError):  # the batch file still holds them
+            while self._files.spread():
+                pass
+
+    def environment(self, job_id: int) -> dict[str, str]:
+        return job_payload.unpack_environment(self._packed_environment(job_id))
+
+    def with_history(self, use: Callable[[History], Result]) -> Result:
+        """Use the history, replacing it first if it proves to be damaged."""
+        try:
+            return use(self._history)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            pass
+        self._history.close()
+        self._start_new_history()
+        return use(self._history)
+
+    def _start_new_history(self) -> None:
+        set_aside(self._history_file, self.damaged_folder, ("-wal", "-shm"))
+        self._history = History(self._history_file)
+        known = Changes()
+        for live in self._unfinished():
+            for task in live.tasks:
+                known.advanced(live, task)
+            known.files += ((live.id, file) for file in live.files.values())
+        self._history.record(known)
+        self.find_damage()
+
+    def _save_files(self, changes: Changes) -> None:
+        packed: dict[int, bytes] = {}  # a batch shares one environment
+        items = []
+        for live in changes.jobs.values():
+            job = live.job
+            if (given := changes.environments.get(job.id)) is None:
+                environment = self._packed_environment(job.id)
+            elif (environment := packed.get(id(given), b"")) == b"":
+                environment = packed[id(given)] = job_payload.pack_environment(given)
+            payload = job_payload.pack_job(job, environment)
+            items.append(StoredItem(job.id, job.priority, job.place, payload))
+        self._files.save(items)
+        if changes.environments:
+            self.last_id = max(self.last_id, *changes.environments)
+            # Only matters if the history is lost too, so it is not worth a flush.
+            with contextlib.suppress(OSError):
+                self._last_id_file.write_text(str(self.last_id), encoding="ascii")
+
+    def _noted_last_id(self) -> int:
+        try:
+            return int(self._last_id_file.read_bytes())
+        except (OSError, ValueError):
+            return 0
+
+    def _kept_environment(self, job_id: int) -> Path:
+        return self.folder / "environments" / str(job_id)
+
+    def _packed_environment(self, job_id: int) -> bytes:
+        if (item := self._files.get(job_id)) is not None:
+            return job_payload.packed_environment_of(item.data)
+        try:
+            packed = self._kept_environment(job_id).read_bytes()
+            job_payload.unpack_environment(packed)
+        except (OSError, job_payload.DamagedEnvironmentError):
+            return b""
+        return packed
+
+    def _retire(self, live: LiveJob) -> None:
+        """Delete an ended job's file, keeping its environment only if it may run again."""
+        item = self._files.get(live.id)
+        kept = self._kept_environment(live.id)
+        spent = live.progress.end == "done" and live.job.plan.source.kind == "command"
+        with contextlib.suppress(OSError):
+            if spent or live.progress.removed:
+                kept.unlink(missing_ok=True)
+            elif item is not None:
+                kept.parent.mkdir(mode=0o700, exist_ok=True)
+                with open(
+                    kept, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)
+                ) as file:
+                    file.write(job_payload.packed_environment_of(item.data))
+        if item is not None:
+            with contextlib.suppress(OSError):  # the next start reconciles it
+                self._files.complete(item, flush=False)

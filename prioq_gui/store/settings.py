@@ -1,0 +1,86 @@
+"""The user's settings, in one JSON file."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from prioq_gui.engine.durable import write_durably
+from prioq_gui.engine.errors import NewerFormatError
+from prioq_gui.jobs import limits
+from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.request import Value
+from prioq_gui.store.damage import set_aside
+
+FORMAT = 1
+
+# The keys of `prioq config`, and what each takes.
+_TAKES = {
+    "slots": f"a whole number from 0 to {limits.SLOTS}",
+    "max_jobs": "a whole number, 1 or more",
+    "idle_seconds": "a number of seconds, 1 or more",
+    "blender": "the path of the program, or nothing to search for it",
+    "ffmpeg": "the path of the program, or nothing to search for it",
+}
+
+
+class Lane(Struct, frozen=True):
+    limit: int | None = None
+    gap: float = 0.0
+    per_machine: bool = False
+
+
+class Settings(Struct, kw_only=True, frozen=True):
+    format: int = FORMAT
+    slots: Annotated[int, Meta(ge=0, le=limits.SLOTS)] = 4
+    max_jobs: Annotated[int, Meta(ge=1)] = 100_000
+    idle_seconds: Annotated[float, Meta(ge=1, le=1e9)] = 300
+    blender: str = ""
+    ffmpeg: str = ""
+    paused: bool = False
+    lanes: dict[str, Lane] = msgspec.field(
+        default_factory=lambda: {"blender": Lane(limit=1, per_machine=True)}
+    )
+    dismissed_notices: list[str] = []
+
+    @property
+    def programs(self) -> dict[str, str]:
+        return {"blender": self.blender, "ffmpeg": self.ffmpeg}
+
+    def listed(self) -> dict[str, Value]:
+        return {key: getattr(self, key) for key in _TAKES}
+
+    def with_value(self, key: str, value: Value) -> "Settings":
+        """A copy with one setting changed. Typed text is read as the setting's own type."""
+        key = key.lower().replace("-", "_")
+        if key not in _TAKES:
+            near = difflib.get_close_matches(key, _TAKES, n=1)
+            hint = f'Did you mean "{near[0]}"?' if near else f"There are: {', '.join(_TAKES)}."
+            raise BadInputError(f'There is no setting "{key}". {hint}')
+        try:
+            return msgspec.convert(msgspec.to_builtins(self) | {key: value}, Settings, strict=False)
+        except msgspec.ValidationError:
+            raise BadInputError(f'The setting {key} takes {_TAKES[key]}, not "{value}".') from None
+
+
+class _Version(Struct):
+    format: int = FORMAT
+
+
+def load_settings(path: Path, damaged_folder: Path) -> Settings:
+    try:
+        text = path.read_bytes()
+        if msgspec.json.decode(text, type=_Version).format > FORMAT:
+            raise NewerFormatError(f"{path} was written by a newer version of PrioQ.")
+        return msgspec.json.decode(text, type=Settings)
+    except FileNotFoundError:
+        return Settings()
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        set_aside(path, damaged_folder)
+        return Settings()
+
+
+def save_settings(path: Path, settings: Settings) -> None:
+    write_durably(path, msgspec.json.format(msgspec.json.encode(settings)) + b"\n")

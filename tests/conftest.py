@@ -1,0 +1,15 @@
+import pytest
+
+from tests.real_queue import RealQueue
+
+
+@pytest.fixture
+def queue(tmp_path, monkeypatch):
+    """A real queue process in its own home, started on first use and killed afterwards."""
+    monkeypatch.setenv("PRIOQ_HOME", str(tmp_path / "home"))
+    real = RealQueue(tmp_path / "home", tmp_path)
+    yield real
+    real.client.close()
+    real.kill_everything()
+    log = real.home / "logs" / "service.log"
+    assert "Traceback" not in (log.read_text(errors="replace") if log.exists() else "")
