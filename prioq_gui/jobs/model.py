@@ -30,6 +30,8 @@ class Source(Record, kw_only=True):
     height: int = 0
     fps: float = 0.0
     picture: str = ""  # a JPEG in the cache folder, where one is cheap to make
+    stamp: str = ""  # changes whenever the file, or any frame of a sequence, does
+    choices: dict[str, list[str]] = {}  # by setting, what this file offers: its cameras, say
     warnings: list[str] = []
     facts: dict[str, Any] = {}  # the recipes' own
 
@@ -59,6 +61,7 @@ class Plan(Record, kw_only=True):
     route: str
     stops: list[Stop]
     warnings: list[str] = []
+    snapshot: str = ""  # a hidden copy of the source as it was queued, which the job renders
 
 
 class Job(Record, kw_only=True):

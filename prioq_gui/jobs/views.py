@@ -127,6 +127,7 @@ class Draft(Struct, kw_only=True):
     route: str
     routes: list[str]  # those that can take this file
     stops: list[RouteStop]  # the route as it would be used, with each stop's name and settings
+    choices: dict[str, list[str]]  # by setting, what this file offers: its cameras, say
     outputs: list[str]  # one for each stop; empty where a stop writes nothing
     folder: str
     warnings: list[str]

@@ -13,6 +13,8 @@ from prioq_gui.jobs.request import Existing
 
 FORMAT = 1
 PICTURE_NAME = "picture.jpg"  # in a job's folder: its newest frame, for the window
+FRAME_PICTURES = "frames"  # likewise: a folder with <frame>.jpg for each rendered frame
+PREVIEW_NAME = "preview.mp4"  # likewise: the frames so far
 
 
 class Order(Struct, kw_only=True):

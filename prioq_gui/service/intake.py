@@ -89,6 +89,7 @@ class Intake:
                 route=plan.route,
                 routes=planning.routes_for(source, library),
                 stops=planning.route_stops(request, source, library),
+                choices=source.choices,
                 outputs=[stop.output for stop in plan.stops],
                 folder=folders[0] if folders else "",
                 warnings=plan.warnings,
