@@ -7,7 +7,17 @@ from msgspec import Raw, Struct
 
 from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.jobs.request import Catalog, JobRequest, Route, Value
-from prioq_gui.jobs.views import Draft, Finding, JobDetail, JobView, LogPart, QueueStatus
+from prioq_gui.jobs.views import (
+    Draft,
+    Finding,
+    FinishAction,
+    JobDetail,
+    JobView,
+    LogPart,
+    QueueStatus,
+    ShotList,
+)
+from prioq_gui.jobs.watches import WatchContents, WatchRule
 
 VERSION = 1
 
@@ -41,6 +51,7 @@ class Request(Struct, Generic[Result], tag_field="op", forbid_unknown_fields=Tru
 class Added(Struct):
     ids: list[int]
     warnings: list[str]  # each begins with its job's name
+    merged: list[int] = []  # those of the ids that were waiting already, and took in a duplicate
 
 
 class Add(Request[Added], tag="add"):
@@ -50,6 +61,33 @@ class Add(Request[Added], tag="add"):
     submission: str
     cwd: str
     environment: dict[str, str] = {}
+    origins: list[str] = []  # where each job was written down; an error begins with it
+
+
+class ReadList(Request[ShotList], tag="read_list"):
+    """Read a CSV or JSON lines shot list, without adding it."""
+
+    path: str
+
+
+class Duplicate(Request[Added], tag="duplicate"):
+    """Add each job again as a job of its own, from its file as that now is."""
+
+    jobs: list[int]
+    submission: str
+
+
+class Edit(Request[Added], tag="edit"):
+    """Start a job afresh from this request, keeping its id and place. Its files stay."""
+
+    job: int
+    request: JobRequest
+
+
+class Refresh(Request[Added], tag="refresh"):
+    """Update jobs to the latest save of their files, and start them afresh."""
+
+    jobs: list[int]
 
 
 class FindSources(Request[list[str]], tag="find_sources"):
@@ -85,9 +123,16 @@ class ReadLog(Request[LogPart], tag="log"):
 
 
 class GetPicture(Request[bytes], tag="picture"):
-    """A JPEG of the job's newest frame, or nothing."""
+    """A JPEG of the job's newest frame or of the one named, or nothing."""
 
     job: int
+    frame: int | None = None
+
+
+class ExportHistory(Request[str], tag="export"):
+    """Finished jobs as CSV. Write it as "utf-8-sig", with no newline translation."""
+
+    where: str | None = None
 
 
 class SetPriority(Request[None], tag="priority"):
@@ -125,6 +170,12 @@ class Retry(Request[None], tag="retry"):
     frames: str = ""
 
 
+class Restart(Request[None], tag="restart"):
+    """Stop the running tasks of these jobs and run them again. Finished frames are kept."""
+
+    jobs: list[int]
+
+
 class Remove(Request[None], tag="remove"):
     """Cancel if need be, and take off every list. The files that were made stay."""
 
@@ -146,6 +197,67 @@ class GetSettings(Request[dict[str, Value]], tag="settings"):
 class SetSetting(Request[None], tag="set_setting"):
     key: str
     value: Value
+
+
+class SetLane(Request[None], tag="set_lane"):
+    """Make or replace a lane. `QueueStatus.lanes` lists them."""
+
+    name: str
+    limit: int | None = None
+    gap: float = 0.0
+    per_machine: bool = False
+
+
+class RemoveLane(Request[None], tag="remove_lane"):
+    """Jobs in it go on, with no limit."""
+
+    name: str
+
+
+class AddWatch(Request[int], tag="add_watch"):
+    """Watch a folder, and answer with its id. `QueueStatus.watches` lists them."""
+
+    rule: WatchRule
+    environment: dict[str, str] = {}
+
+
+class SetWatch(Request[None], tag="set_watch"):
+    """Change anything but the folder. The files that wait are kept."""
+
+    watch: int
+    rule: WatchRule
+
+
+class RemoveWatch(Request[None], tag="remove_watch"):
+    watch: int
+
+
+class ViewWatch(Request[WatchContents], tag="view_watch"):
+    watch: int
+    where: str | None = None  # a query on `watches.FILE_FIELDS`
+    group: str | None = None
+    limit: int | None = None  # the most files in each list
+
+
+class EmitWatch(Request[list[int]], tag="emit_watch"):
+    """Send the next batch now, and answer with its jobs' ids."""
+
+    watch: int
+
+
+class DropFromWatch(Request[list[str]], tag="drop_from_watch"):
+    """Take waiting files off the list, and answer with their paths. The files stay."""
+
+    watch: int
+    where: str | None = None
+    group: str | None = None
+    paths: list[str] | None = None
+
+
+class WhenFinished(Request[None], tag="when_finished"):
+    """What the computer does, once, after all work is done. "nothing" ends a countdown."""
+
+    action: FinishAction
 
 
 class GetCatalog(Request[Catalog], tag="catalog"):
@@ -171,6 +283,7 @@ class Subscribe(Request[None], tag="subscribe"):
     """Start `Update`s: every unfinished job and the newest finished ones, then each change."""
 
     jobs: list[int] | None = None  # only these, finished or not
+    notifies: bool = False  # this client tells the user when jobs end, so the queue need not
 
 
 class Stop(Request[None], tag="stop"):

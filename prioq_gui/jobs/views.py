@@ -1,11 +1,15 @@
 """Jobs and the queue as clients see them. Field names are the `--json` output."""
 
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct
 
 from prioq_gui.jobs.model import Outcome, State
-from prioq_gui.jobs.request import RouteStop
+from prioq_gui.jobs.request import JobRequest, RouteStop
+from prioq_gui.jobs.watches import WatchView
+
+FinishAction = Literal["nothing", "sleep", "shutdown"]
 
 
 class StopView(Struct, kw_only=True):
@@ -40,6 +44,8 @@ class JobView(Struct, kw_only=True):
     end_time: datetime | None  # set once it has left the queue for the history
     folder: str
     pictures: int  # 0 for none; changes when there is a newer one
+    silent: bool = False  # a task has said nothing for far longer than its siblings did
+    recovered: str = ""  # what it got over by itself: "Carried on after 1 interruption."
 
 
 class AttemptView(Struct, kw_only=True):
@@ -74,6 +80,12 @@ class StopDetail(Struct, kw_only=True):
     frames_failed: str
 
 
+class ChangeView(Struct, kw_only=True):
+    time: datetime
+    who: str
+    what: str  # "set the priority to 8"
+
+
 class JobDetail(JobView, kw_only=True):
     outputs: list[str]
     tasks: list[TaskView]
@@ -85,6 +97,10 @@ class JobDetail(JobView, kw_only=True):
     frame_seconds: float
     preview: str  # a movie of the frames so far, or empty
     preview_frames: int
+    request: JobRequest | None = None  # what was asked for, to edit and send back in `Edit`
+    cwd: str = ""  # the request's paths are relative to this
+    newer_save: bool = False  # its file has changed since it was queued; see `Refresh`
+    changes: list[ChangeView] = []  # oldest first
 
 
 class LaneView(Struct, kw_only=True):
@@ -112,6 +128,9 @@ class QueueStatus(Struct, kw_only=True):
     jobs: int
     lanes: list[LaneView]
     notices: list[Notice]
+    watches: list[WatchView] = []
+    when_finished: FinishAction = "nothing"
+    countdown_end: datetime | None = None  # when that happens, once all work is done
 
 
 class Draft(Struct, kw_only=True):
@@ -132,6 +151,16 @@ class Draft(Struct, kw_only=True):
     folder: str
     warnings: list[str]
     picture: bytes  # a JPEG, or empty
+
+
+class ShotList(Struct, kw_only=True):
+    """A list as read. Pass `jobs`, `origins` and `folder` (as `cwd`) on to `Add`."""
+
+    jobs: list[JobRequest]
+    origins: list[str]  # "shots.csv, line 7"
+    folder: str
+    commands: list[str]  # every command in it, to show before adding
+    warnings: list[str]
 
 
 class LogPart(Struct, kw_only=True):
