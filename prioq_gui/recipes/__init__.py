@@ -1,1 +1,12 @@
-"""How each kind of work is recognised, planned, run and checked."""
+"""How each kind of work is recognised, planned, run and checked.
+
+A package adds a recipe by naming a `Recipe` subclass in the entry point group `prioq.recipes`.
+"""
+
+from prioq_gui.jobs.model import Source, Stop
+from prioq_gui.jobs.request import Option
+from prioq_gui.recipes.base import Recipe
+from prioq_gui.recipes.outputs import Cargo, Planner
+from prioq_gui.recipes.task import RunningTask
+
+__all__ = ["Cargo", "Option", "Planner", "Recipe", "RunningTask", "Source", "Stop"]

@@ -1,0 +1,65 @@
+"""What every recipe provides."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from prioq_gui.jobs.model import Source, Stop
+from prioq_gui.jobs.request import Option, RecipeInfo
+from prioq_gui.recipes.outputs import Cargo, Planner
+from prioq_gui.recipes.task import RunningTask
+from prioq_gui.recipes.tools import Tools
+
+Settings = dict[str, Any]
+
+PASS_ON = Option(
+    key="pass_on",
+    label="Send on what arrived",
+    type="switch",
+    default=False,
+    help="The next stop gets this stop's input, in place of what it makes.",
+)
+
+
+class Recipe(ABC):
+    """`plan` runs in the queue process, so import heavy libraries inside `inspect` and `run`."""
+
+    name: str
+    title: str
+    description: str = ""
+    extensions: Sequence[str] = ()  # lower case, with the dot; none means any file
+    options: Sequence[Option] = ()
+    untested: bool = False
+    light: bool = True  # `inspect` uses no decoder or program, so it needs no process of its own
+
+    def info(self) -> RecipeInfo:
+        return RecipeInfo(
+            name=self.name,
+            title=self.title,
+            description=self.description,
+            extensions=list(self.extensions),
+            options=list(self.options),
+            untested=self.untested,
+        )
+
+    def takes(self, cargo: Cargo) -> bool:
+        return not self.extensions or cargo.extension in self.extensions
+
+    def inspect(self, path: str, tools: Tools) -> Source:
+        return Source(kind=self.name, path=path, name=os.path.basename(path), summary=self.title)
+
+    def is_whole(self, path: str, tools: Tools) -> bool:
+        """False for a file whose copy has not finished, as far as its contents can tell."""
+        return True
+
+    def default_route(self, source: Source) -> str:
+        return self.name
+
+    @abstractmethod
+    def plan(self, planner: Planner, settings: Settings) -> Stop:
+        """Decide the stop's outputs, and set `planner.cargo` to what rides on."""
+
+    @abstractmethod
+    def run(self, task: RunningTask) -> None:
+        """Do the work. `BadInputError` fails it for good; `PrioQError` allows a retry."""

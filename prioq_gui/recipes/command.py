@@ -1,0 +1,76 @@
+"""The recipe that runs any program, with the passengers as its arguments."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import replace
+
+from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.jobs.model import Stop
+from prioq_gui.jobs.request import Option
+from prioq_gui.recipes import own_programs
+from prioq_gui.recipes.base import Recipe, Settings
+from prioq_gui.recipes.outputs import Planner
+from prioq_gui.recipes.sequences import split_name
+from prioq_gui.recipes.task import RunningTask
+from prioq_gui.recipes.templates import check_template, names_used
+
+_PLACEHOLDERS = ("files", "file", "name", "project", "output")
+
+
+class CommandRecipe(Recipe):
+    name = "command"
+    title = "Command"
+    description = "Runs any program, with the arriving files as its arguments."
+    options = (
+        Option(
+            key="command",
+            label="Program and arguments",
+            type="arguments",
+            default=[],
+            help="The files go at the end, or where {files} or {file} stands. "
+            "What the program writes into the folder {output} rides on in their place.",
+        ),
+    )
+
+    def plan(self, planner: Planner, settings: Settings) -> Stop:
+        command: list[str] = settings["command"]
+        if not command:
+            raise BadInputError("A Command stop needs a program to run.")
+        own_programs.check_files_stand_alone(command)
+        for part in command[1:]:
+            check_template(part, _PLACEHOLDERS)
+        used = set().union(*map(names_used, command[1:]))
+        if used.isdisjoint({"files", "file"}):
+            command = [*command, own_programs.ALL_FILES]
+        folder = planner.folder(planner.cargo.folder) if "output" in used else ""
+        stem = planner.cargo.stem
+        if folder:
+            planner.check_folder(folder)
+            named = [part for part in command if "output" in names_used(part)]
+            ending = os.path.splitext(named[0])[1] or planner.cargo.extension
+            planner.cargo = replace(planner.cargo, path=os.path.join(folder, stem + ending))
+        return Stop(
+            name=self.title,
+            recipe=self.name,
+            settings={"command": command, "cwd": planner.cwd, "name": stem},
+            folder=folder,
+            hands_on=not folder,
+        )
+
+    def run(self, task: RunningTask) -> None:
+        (name, *arguments), cwd = task.settings["command"], task.settings["cwd"]
+        program = own_programs.find_own_program(name, cwd, "the stop")
+        files, folder = [passenger.path for passenger in task.inputs()], task.order.stop.folder
+        values = {"file": files[0], "name": task.settings["name"], "project": task.order.project}
+        with task.scratch(folder) if folder else nullcontext() as scratch:
+            command = [program, *own_programs.expand(arguments, values | {"output": scratch}, files)]
+            if problem := own_programs.run_own_program(command, cwd, lambda _: None):
+                raise PrioQError(problem)
+            if scratch is None:
+                return
+            if not (made := own_programs.files_in(scratch)):
+                raise PrioQError(f"{name} finished without writing anything into {{output}}.")
+            for path in made:
+                parts = split_name(path.name) if len(made) > 1 else None
+                target = os.path.join(folder, path.relative_to(scratch))
+                task.place(path, target, int(parts[1]) if parts else None)

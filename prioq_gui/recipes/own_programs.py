@@ -1,0 +1,65 @@
+"""Running a user's own program at a stop, for Command stops and recipe files alike."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.recipes.task import explain_crash, started
+from prioq_gui.recipes.templates import fill, names_used
+from prioq_gui.recipes.tools import MissingProgramError
+
+ALL_FILES = "{files}"
+_ERROR_LINE = re.compile(r"error|fail|cannot|not found", re.IGNORECASE)
+_LONGEST_QUOTE = 300
+
+
+def find_own_program(name: str, folder: str, whose: str) -> str:
+    """A name is looked for on PATH, and a relative path in `folder`."""
+    path = os.path.expanduser(name)
+    found = shutil.which(os.path.join(folder, path) if os.path.dirname(path) else path)
+    if found is None:
+        raise MissingProgramError(
+            f'The program "{name}" was not found. Install it, or give its full path in {whose}.'
+        )
+    return os.path.abspath(found)
+
+
+def check_files_stand_alone(command: Sequence[str]) -> None:
+    if any("files" in names_used(part) and part.lower() != ALL_FILES for part in command):
+        raise BadInputError(f"{ALL_FILES} must be an argument of its own.")
+
+
+def expand(command: Sequence[str], values: Mapping[str, object], files: list[str]) -> list[str]:
+    """A list takes as many arguments as it has items, if its placeholder stands alone."""
+    lists = {f"{{{key}}}": value for key, value in values.items() if isinstance(value, list)}
+    lists[ALL_FILES] = files
+    return [
+        argument
+        for part in command
+        for argument in (lists[part.lower()] if part.lower() in lists else [fill(part, values)])
+    ]
+
+
+def run_own_program(command: list[str], cwd: str, hear: Callable[[str], None]) -> str | None:
+    """None if it ended well, or else a sentence."""
+    name, last, complaint = os.path.basename(command[0]), "", ""
+    if not os.path.isdir(cwd):
+        raise PrioQError(f"The folder {cwd} is gone.")
+    with started(command, cwd) as program:
+        for line in program.lines():
+            hear(line)
+            last = line.strip() or last
+            complaint = complaint or (last if _ERROR_LINE.search(line) else "")
+    if (status := program.process.returncode) == 0:
+        return None
+    said = "".join(filter(str.isprintable, complaint or last))[:_LONGEST_QUOTE]
+    return explain_crash(name, status) or (
+        f"{name} ended with exit status {status}." + f" It said: {said}" * bool(said)
+    )
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())

@@ -1,0 +1,147 @@
+"""Giving finished files their real names: whole or not at all, and never over another's."""
+
+import contextlib
+import errno
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from prioq_gui.engine.durable import flush_file, flush_folder
+from prioq_gui.jobs import work
+from prioq_gui.jobs.model import Passenger
+from prioq_gui.recipes.outputs import is_occupied, versions
+
+
+class _Tell(Protocol):
+    def __call__(self, *news: work.News, flush: bool = False) -> None: ...
+
+
+class Placer:
+    def __init__(self, order: work.Order, tell: _Tell) -> None:
+        self._order = order
+        self._tell = tell
+        self._owned = {passenger.path: passenger for passenger in order.owned}
+        self._scratches = count(1)
+
+    @contextlib.contextmanager
+    def scratch(self, folder: Path | str) -> Iterator[Path]:
+        """A hidden folder inside `folder`, which is removed however the task ends."""
+        name = f".prioq-{self._order.tag}-{os.getpid()}-{next(self._scratches)}"
+        path = Path(folder, name)
+        self._tell(work.Scratch(str(path)))
+        path.mkdir(parents=True)
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
+
+    def keep(self, path: str, frame: int | None = None, *, extra: bool = False) -> bool:
+        """If the job keeps existing files and this is one, count it as made."""
+        if self._order.existing != "keep" or path in self._owned or not is_occupied(path):
+            return False
+        passenger = replace(_describe(path, path, frame, extra), kept=True)
+        self._tell(work.Made(passenger, time.time()))
+        return True
+
+    def place(
+        self,
+        made: Path,
+        target: str,
+        frame: int | None = None,
+        *,
+        extra: bool = False,
+        may_replace: bool = True,
+    ) -> str:
+        """Move a checked file to `target`, or beside it if that is another's. Returns where."""
+        if self.keep(target, frame, extra=extra):
+            return target
+        folder = os.path.dirname(target)
+        os.makedirs(folder, exist_ok=True)
+        if made.stat().st_dev != os.stat(folder).st_dev:
+            with self.scratch(folder) as nearby:
+                moved = Path(shutil.move(made, nearby))
+                return self.place(moved, target, frame, extra=extra, may_replace=may_replace)
+        _flush(made)
+        replacing = may_replace and self._order.existing == "replace"
+        for path in versions(target):
+            is_empty = os.path.lexists(path) and not is_occupied(path)
+            overwrite = self._is_ours(path) or is_empty or (replacing and not os.path.isdir(path))
+            if overwrite or not os.path.lexists(path):
+                passenger = _describe(made, path, frame, extra)
+                self._tell(work.Placing(passenger, time.time()), flush=True)
+                with contextlib.suppress(FileExistsError):
+                    (os.replace if overwrite else _rename_new)(made, path)
+                    break
+        flush_folder(folder)
+        if path != target and path not in self._owned:
+            self._tell(work.Warned(_moved_aside(target, path)))
+        self._tell(work.Made(_describe(path, path, frame, extra), time.time()))
+        return path
+
+    def place_folder(self, made: Path, target: str, frames: dict[str, int | None]) -> None:
+        """Rename a folder of files, named in `frames`, so that all of them appear at once."""
+        if earlier := next(iter(self._owned), None):  # a refresh of our own folder
+            for name, frame in frames.items():
+                path = os.path.join(os.path.dirname(earlier), name)
+                self.place(made / name, path, frame, may_replace=False)
+            return
+        for name in frames:
+            _flush(made / name)
+        flush_folder(made)
+        names = (target + f"_v{number}" * (number > 1) for number in count(1))
+        folder = next(name for name in names if not os.path.lexists(name))
+        passengers = [
+            _describe(made / name, os.path.join(folder, name), frame, False)
+            for name, frame in frames.items()
+        ]
+        self._tell(*(work.Placing(each, time.time()) for each in passengers), flush=True)
+        os.rename(made, folder)
+        flush_folder(Path(folder).parent)
+        if folder != target:
+            self._tell(work.Warned(_moved_aside(target, folder)))
+        self._tell(*(work.Made(each, time.time()) for each in passengers))
+
+    def _is_ours(self, path: str) -> bool:
+        ours = self._owned.get(path)
+        if ours is None or ours.kept or not os.path.isfile(path):
+            return False
+        found = os.stat(path)
+        return (found.st_size, found.st_mtime_ns) == (ours.size, ours.mtime_ns)
+
+
+def _moved_aside(wanted: str, chosen: str) -> str:
+    return (
+        f"{wanted} is there already and is not this job's, "
+        f"so the new one is {os.path.basename(chosen)}."
+    )
+
+
+def _describe(file: Path | str, path: str, frame: int | None, extra: bool) -> Passenger:
+    found = os.stat(file)
+    return Passenger(
+        path=path, size=found.st_size, mtime_ns=found.st_mtime_ns, frame=frame, extra=extra
+    )
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b" if sys.platform == "win32" else "rb") as file:
+        flush_file(file.fileno())
+
+
+def _rename_new(old: Path, new: str) -> None:
+    """Raises `FileExistsError` where a plain rename would overwrite."""
+    try:
+        os.link(old, new)
+    except OSError:  # also on disks without hard links, such as exFAT and many shares
+        if os.path.lexists(new):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), new) from None
+        os.rename(old, new)
+    else:
+        old.unlink()

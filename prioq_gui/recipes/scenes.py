@@ -1,0 +1,64 @@
+"""What Blender tells us about a .blend file."""
+
+from msgspec import Struct
+
+
+class Look(Struct, kw_only=True):
+    """How a scene's linear light is shown on a screen."""
+
+    config: str
+    display: str
+    view: str
+    look: str
+    exposure: float
+    gamma: float
+    is_approximate: bool  # it also uses curves or white balance, which OpenColorIO cannot know
+
+
+class FileOutput(Struct, kw_only=True):
+    """Files that a compositor File Output node writes."""
+
+    key: str
+    folder: str
+    head: str
+    pad: int
+    tail: str
+
+
+class Movie(Struct, kw_only=True):
+    path: str
+    codec: str
+
+
+class Scene(Struct, kw_only=True):
+    name: str
+    first: int
+    last: int
+    step: int
+    fps: float
+    width: int  # at 100%
+    height: int
+    percent: int
+    crop: tuple[float, float]  # the share of each side that a cropped render region keeps
+    camera: str
+    cameras: list[str]
+    needs_camera: bool
+    view_layers: list[str]
+    engine: str
+    output: FileOutput
+    bytes_per_pixel: float
+    movie: Movie | None
+    file_outputs: list[FileOutput]
+    has_sound: bool
+    unbaked: list[str]  # objects whose simulation must be played from its start
+    look: Look
+
+
+class BlendFile(Struct, kw_only=True):
+    blender: str = ""  # the program that read it
+    version: tuple[int, ...]
+    saved_by: tuple[int, ...]
+    active: str
+    scenes: list[Scene]
+    missing: list[str]
+    needs_scripts: bool
