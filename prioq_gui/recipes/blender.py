@@ -128,20 +128,19 @@ class BlenderRecipe(Recipe):
         }
         planner.check_room(pattern.folder, len(frames) * width * height * scene.bytes_per_pixel)
         _warn(planner, blend, scene, settings)
-        _name_snapshot(planner)
+        _name_snapshot(planner, blend)
         source.summary = f"Blender · {counted(len(frames), 'frame')}"
         source.width, source.height, source.fps = width, height, scene.fps
         source.frames = format_frames(frames)
         settings |= {
             "scene": scene.name,
-            "file": planner.snapshot or source.path,
             "pattern": msgspec.to_builtins(pattern),
             "extras": msgspec.to_builtins(extras),
             "size": [width, height],
             "look": msgspec.to_builtins(scene.look),
             "simulate": bool(scene.unbaked),
         }
-        sound = {key: settings[key] for key in ("file", "scene", "blender")}
+        sound = {key: settings[key] for key in ("scene", "blender")}
         planner.cargo = Cargo(
             path=pattern.text,
             stem=stem,
@@ -297,13 +296,16 @@ def _warn(planner: Planner, blend: BlendFile, scene: Scene, settings: Settings) 
         )
 
 
-def _name_snapshot(planner: Planner) -> None:
+def _name_snapshot(planner: Planner, blend: BlendFile) -> None:
     """Beside the original, so that the scene's relative paths still lead to its textures."""
     folder, name = os.path.split(planner.source.path)
-    if os.access(folder, os.W_OK):
+    if blend.has_named_caches:
+        why = "The scene's caches go by its file name"
+    elif not os.access(folder, os.W_OK):
+        why = f"You may not write in {folder}"
+    else:
         stem = os.path.splitext(name)[0][:50]
         planner.snapshot = os.path.join(folder, f".{stem}.prioq-{secrets.token_hex(4)}.blend")
-    else:
-        planner.warnings.append(
-            f"No copy of the scene can be kept in {folder}, so a later save will change this job."
-        )
+        planner.source.facts["snapshot"] = planner.snapshot
+        return
+    planner.warnings.append(f"{why}, so no copy of it is kept: a later save changes this job.")

@@ -29,7 +29,7 @@ def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
     orders = {"scene": sound["scene"], "first": first, "last": last, "path": str(path)}
     command = blender_command(
         runnable(sound["blender"]) or task.tools.find("blender"),
-        _scene_file(task, sound["file"]),
+        _scene_file(task),
         "mix_sound.py",
         write_orders(folder, orders),
     )
@@ -43,15 +43,15 @@ def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
     return path
 
 
-def _scene_file(task: RunningTask, snapshot: str) -> str:
+def _scene_file(task: RunningTask) -> str:
     source = task.order.source
-    if os.path.exists(snapshot):
+    if os.path.exists(snapshot := str(source.facts.get("snapshot", ""))):
         return snapshot
     if not os.path.exists(source.path):
         raise BadInputError(f"{source.path} is gone. Put it back, or reconnect its drive.")
     found = os.stat(source.path)
     if f"{found.st_size}-{found.st_mtime_ns}" != source.stamp:
-        task.warn("The copy of the scene as it was queued is gone, so the latest save is used.")
+        task.warn("There is no copy of the scene as it was queued, so a later save is used.")
     return source.path
 
 
@@ -70,12 +70,11 @@ class _Render:
         if not frames or task.should_give_way():
             return
         program = runnable(settings["blender"]) or task.tools.find("blender")
-        file = _scene_file(task, settings["file"])
+        file = _scene_file(task)
         with task.scratch(self._pattern.folder) as scratch:
             orders = {key: settings[key] for key in _FOR_THE_SCRIPT} | {
                 "frames": frames,
                 "folder": str(scratch),
-                "original": task.order.source.path,
                 "yield_file": task.order.yield_file,
             }
             command = blender_command(
@@ -101,7 +100,9 @@ class _Render:
         except pictures.UnreadableError:
             aside = next(name for name in versions(f"{path}.damaged") if not os.path.lexists(name))
             os.rename(path, aside)
-            task.warn(f"Frame {frame} was damaged, so it is rendered again. The old one is {aside}.")
+            task.warn(
+                f"Frame {frame} was damaged, so it is rendered again. The old one is {aside}."
+            )
             return False
         self._made += 1
         return task.keep(path, frame)

@@ -40,8 +40,9 @@ class _RouteFile(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
 class Library:
     """A file that is wrong becomes a sentence in `problems`, and the others still load."""
 
-    def __init__(self, config_folder: Path | str) -> None:
-        self._folder = Path(config_folder)
+    def __init__(self, config_folder: Path | str | None) -> None:
+        """With no folder, it has only what comes with PrioQ and from packages."""
+        self._folder = Path(config_folder or shipped("none"))
         self.problems: list[str] = []
         self.recipes: dict[str, Recipe] = {kind.name: kind() for kind in _CORE}
         self.routes: dict[str, Route] = {}

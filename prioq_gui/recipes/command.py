@@ -63,7 +63,10 @@ class CommandRecipe(Recipe):
         files, folder = [passenger.path for passenger in task.inputs()], task.order.stop.folder
         values = {"file": files[0], "name": task.settings["name"], "project": task.order.project}
         with task.scratch(folder) if folder else nullcontext() as scratch:
-            command = [program, *own_programs.expand(arguments, values | {"output": scratch}, files)]
+            command = [
+                program,
+                *own_programs.expand(arguments, values | {"output": scratch}, files),
+            ]
             if problem := own_programs.run_own_program(command, cwd, lambda _: None):
                 raise PrioQError(problem)
             if scratch is None:

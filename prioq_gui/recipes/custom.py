@@ -98,7 +98,9 @@ class CustomRecipe(Recipe):
                     f'"{output}" must have {{frame}} in it if, and only if, the command has '
                     "{frame}, {first} or {last}."
                 )
-        if bool(self._outputs) != ("output" in self._used) or self._has_frames > bool(self._outputs):
+        if bool(self._outputs) != ("output" in self._used) or self._has_frames > bool(
+            self._outputs
+        ):
             raise BadInputError("List what the command writes, and have it write into {output}.")
 
     def inspect(self, path: str, tools: Tools) -> Source:
@@ -125,7 +127,9 @@ class CustomRecipe(Recipe):
             output = planner.claim_file(os.path.join(folder, os.path.basename(name)))
         if output:
             planner.check_room(folder, 0)
-            planner.cargo = Cargo(path=output, stem=cargo.stem, frames=sorted(frames), fps=cargo.fps)
+            planner.cargo = Cargo(
+                path=output, stem=cargo.stem, frames=sorted(frames), fps=cargo.fps
+            )
         orders = custom_run.Instructions(
             command=file.command,
             outputs=self._outputs,
@@ -164,11 +168,17 @@ def _option(key: str, setting: _Setting) -> Option:
     if key in _PLACEHOLDERS or not key.isidentifier() or not key.isascii():
         raise BadInputError(f'"{key}" cannot be the name of a setting.')
     choices = setting.choices
-    by_default: dict[type, _Type] = {bool: "switch", int: "integer", float: "number", list: "arguments"}
+    by_default: dict[type, _Type] = {
+        bool: "switch",
+        int: "integer",
+        float: "number",
+        list: "arguments",
+    }
     option = Option(
         key=key,
         label=setting.label or key.replace("_", " ").capitalize(),
-        type=setting.type or ("choice" if choices else by_default.get(type(setting.default), "text")),
+        type=setting.type
+        or ("choice" if choices else by_default.get(type(setting.default), "text")),
         default=setting.default,
         choices=choices if isinstance(choices, dict) else {each: each for each in choices},
         minimum=setting.minimum,

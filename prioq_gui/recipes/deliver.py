@@ -49,7 +49,10 @@ class DeliverRecipe(Recipe):
         if request.deliver:
             base, template = planner.cwd, request.deliver
         else:
-            base, template = planner.folder(os.path.dirname(planner.source.path)), settings["folder"]
+            base, template = (
+                planner.folder(os.path.dirname(planner.source.path)),
+                settings["folder"],
+            )
         # A folder that is really called "{x}" is no template.
         is_literal = os.path.isdir(os.path.join(base, template))
         folder = planner.absolute(template if is_literal else fill(template, values), base)

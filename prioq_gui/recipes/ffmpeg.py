@@ -51,7 +51,9 @@ class Complaints:
                 "ffmpeg cannot read this video's codec. Export it again as ProRes or H.264."
             )
         if "Cannot find a valid font" in text or "Could not load font" in text:
-            return BadInputError("ffmpeg found no font for the burn-in. Install one, or turn it off.")
+            return BadInputError(
+                "ffmpeg found no font for the burn-in. Install one, or turn it off."
+            )
         if "Cannot allocate memory" in text:
             return PrioQError("ffmpeg ran out of memory. Close other programs, then retry.")
         said = f" It said: {self.errors[0][:300]}" if self.errors else ""
@@ -64,21 +66,22 @@ def run_ffmpeg(
     cwd: Path,
     on_frame: Callable[[int], None] = lambda _: None,
     feed: Iterable[bytes] | None = None,
+    log: bool = True,
 ) -> Complaints:
     """Outputs are plain names inside `cwd`, so no user's path ever has to be escaped."""
     command = [
         *(tools.find("ffmpeg"), "-hide_banner", "-nostats", "-loglevel", "level+warning"),
         *("-progress", "pipe:1", "-y", *["-nostdin"] * (feed is None), *arguments),
     ]
-    write_log(" ".join(command))
+    note = write_log if log else lambda _: None
+    note(" ".join(command))
     complaints = Complaints()
 
     def listen(program: Program) -> None:
         for line in program.lines(log=False):
             if (found := _PROGRESS_LINE.fullmatch(line)) is None:
                 complaints.hear(line)
-                with contextlib.suppress(OSError):
-                    write_log(line)
+                note(line)
             elif found[1] == "frame" and found[2].isdecimal():
                 on_frame(int(found[2]))
 

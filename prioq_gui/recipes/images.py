@@ -71,10 +71,14 @@ class ImagesRecipe(Recipe):
             settings["head"], output, frames = pattern.head, pattern.text, cargo.frames
         else:
             name = cargo.stem + "_sheet" * settings["contact_sheet"]
-            output = planner.claim_file(os.path.join(planner.folder(cargo.folder), f"{name}.{kind}"))
+            output = planner.claim_file(
+                os.path.join(planner.folder(cargo.folder), f"{name}.{kind}")
+            )
             frames = []
         folder = os.path.dirname(output)
-        planner.check_room(folder, len(frames) * cargo.width * cargo.height * _BYTES_PER_PIXEL[kind])
+        planner.check_room(
+            folder, len(frames) * cargo.width * cargo.height * _BYTES_PER_PIXEL[kind]
+        )
         planner.cargo = replace(cargo, path=output, frames=frames)
         return Stop(
             name=self.title,

@@ -30,8 +30,7 @@ class MovieFormat:
         """From any picture to what the encoder takes."""
         if self.is_gif:  # a palette for each frame needs no second pass, and little memory
             return [
-                "format=rgb24,split[a][b];[a]palettegen=stats_mode=single[p];"
-                "[b][p]paletteuse=new=1"
+                "format=rgb24,split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
             ]
         width, height = self.smallest
         # Padding comes first, and in full colour, or an odd last row would be lost.

@@ -80,9 +80,7 @@ class Planner:
     def claim_file(self, path: str) -> str:
         """The path to write, once the job's choice about existing files is applied."""
         self.check_folder(os.path.dirname(path))
-        chosen = next(
-            each for each in versions(path) if not self._avoids(each, is_occupied)
-        )
+        chosen = next(each for each in versions(path) if not self._avoids(each, is_occupied))
         self._tell(path, chosen, int(is_occupied(path)))
         return chosen
 

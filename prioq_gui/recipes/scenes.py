@@ -7,6 +7,7 @@ class Look(Struct, kw_only=True):
     """How a scene's linear light is shown on a screen."""
 
     config: str
+    space: str  # of the rendered light
     display: str
     view: str
     look: str
@@ -62,3 +63,4 @@ class BlendFile(Struct, kw_only=True):
     scenes: list[Scene]
     missing: list[str]
     needs_scripts: bool
+    has_named_caches: bool  # in a folder named after the file, which a copy would not find

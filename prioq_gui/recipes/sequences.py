@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -112,6 +113,6 @@ def names_in(folder: str) -> list[str]:
 
 def usual_step(frames: list[int]) -> int:
     """2 for animation on twos. Frames in no steady rhythm have a step of 1, and gaps."""
-    steps = [later - earlier for earlier, later in zip(frames, frames[1:], strict=False)]
+    steps = [later - earlier for earlier, later in pairwise(frames)]
     smallest = min(steps, default=1)
     return smallest if all(step % smallest == 0 for step in steps) else 1

@@ -50,7 +50,9 @@ def _in_folder(folder: str, library: Library, folders: Folders, depth: int) -> l
     paths = [path for path in paths if not is_ignored(path)]
     known = {path: _as_source(path, folders) for path in paths if library.recipe_for(path)}
     main = [
-        source for path, source in known.items() if source != path or extension_of(path) not in IMAGES
+        source
+        for path, source in known.items()
+        if source != path or extension_of(path) not in IMAGES
     ]
     if known or depth == 0:
         return main or list(known)

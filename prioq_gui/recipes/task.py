@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -93,8 +93,8 @@ class Program:
 
 
 def write_log(line: str) -> None:
-    sys.stdout.buffer.write(line.rstrip("\n").encode(errors="replace") + b"\n")
-    sys.stdout.buffer.flush()
+    with suppress(OSError):  # a full disk under the log need not stop work on another
+        os.write(sys.stdout.fileno(), line.rstrip("\n").encode(errors="replace") + b"\n")
 
 
 @contextmanager

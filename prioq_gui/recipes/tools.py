@@ -11,7 +11,7 @@ from pathlib import Path
 from prioq_gui.jobs.errors import PrioQError
 
 _STEAM = "steamapps/common/Blender"
-_USUAL_PLACES = {
+_USUAL_PLACES: dict[str, dict[str, tuple[str, ...]]] = {
     "linux": {
         "blender": (
             *("/snap/bin/blender", "/opt/blender*/blender", "~/blender*/blender"),
@@ -71,9 +71,7 @@ class Tools:
         if chosen and first is None:
             return []
         places = _USUAL_PLACES.get(sys.platform, {}).get(name, ())
-        others = [
-            path for place in places for path in glob.glob(_expand(place)) if runnable(path)
-        ]
+        others = [path for place in places for path in glob.glob(_expand(place)) if runnable(path)]
         others.sort(key=lambda path: [*map(int, re.findall(r"\d+", path))], reverse=True)
         unique: dict[str, str] = {}
         for path in filter(None, [first, *others]):

@@ -1,0 +1,83 @@
+"""The small pictures that the window shows, and that the preview is made of."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from prioq_gui.jobs import work
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.recipes.colour import for_screen
+from prioq_gui.recipes.pictures import Picture, Pixels, fitted, read_picture, write_picture
+from prioq_gui.recipes.probing import THUMBNAIL_SIDE
+from prioq_gui.recipes.scenes import Look
+from prioq_gui.recipes.task import RunningTask
+
+_BLACK, _LIT = 2, 40  # the brightest value in a picture, of 255
+_NEIGHBOURS = 12
+
+
+def shrunk(picture: Picture, look: Look | None) -> Pixels:
+    stride = max(max(picture.width, picture.height) // (2 * THUMBNAIL_SIDE), 1)
+    rough = Picture(picture.pixels[::stride, ::stride], picture.is_linear)
+    return for_screen(fitted(rough, THUMBNAIL_SIDE, THUMBNAIL_SIDE), look)
+
+
+def save(path: Path, pixels: Pixels) -> bool:
+    """Going without a thumbnail is no reason to fail a job."""
+    with contextlib.suppress(OSError, PrioQError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{os.getpid()}.jpg")
+        write_picture(partial, pixels)
+        partial.replace(path)
+        return True
+    return False
+
+
+def show(task: RunningTask, picture: Picture, look: Look | None, frame: int | None) -> None:
+    """Make this the job's picture and, given a frame, that frame's."""
+    pixels = shrunk(picture, look)
+    if frame is not None:
+        save(_frame_file(task, frame), pixels)
+        _flag_black(task, frame, _brightest(pixels))
+    if save(task.folder / work.PICTURE_NAME, pixels):
+        task.tell(work.Pictured())
+
+
+class BlackWatch:
+    """Looks at frames in order, for an all-black one beside a lit one."""
+
+    def __init__(self, task: RunningTask) -> None:
+        self._task = task
+        self._last: tuple[int, int] | None = None
+
+    def see(self, frame: int, pixels: Pixels) -> None:
+        this = (_brightest(pixels), frame)
+        if self._last is not None:
+            _compare(self._task, this, self._last)
+        self._last = this
+
+
+def _brightest(pixels: Pixels) -> int:
+    return int(pixels[::2, ::2, :3].max()) >> 8 * (pixels.itemsize - 1)
+
+
+def _compare(task: RunningTask, *frames: tuple[int, int]) -> None:
+    """A fade reaches black through dim frames, so it is not flagged."""
+    (darker, frame), (lighter, _) = sorted(frames)
+    if darker <= _BLACK and lighter >= _LIT:
+        task.warn(f"Frame {frame} is all black, though a frame beside it is lit.")
+
+
+def _frame_file(task: RunningTask, frame: int) -> Path:
+    return task.folder / work.FRAME_PICTURES / f"{frame}.jpg"
+
+
+def _flag_black(task: RunningTask, frame: int, brightest: int) -> None:
+    for direction in (-1, 1):
+        near = (frame + direction * distance for distance in range(1, _NEIGHBOURS + 1))
+        other = next((each for each in near if _frame_file(task, each).exists()), None)
+        if other is None:
+            continue
+        with contextlib.suppress(PrioQError):
+            beside = _brightest(read_picture(_frame_file(task, other)).pixels)
+            _compare(task, (brightest, frame), (beside, other))

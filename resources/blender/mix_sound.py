@@ -1,0 +1,16 @@
+"""Writes a scene's sound over a range of frames."""
+
+import os
+import sys
+
+import bpy
+
+sys.path.insert(0, os.path.dirname(__file__))
+import prioq_scene as shared
+
+orders = shared.read_orders()
+scene = bpy.data.scenes[orders["scene"]]
+if bpy.context.window is not None:
+    bpy.context.window.scene = scene
+scene.frame_start, scene.frame_end = orders["first"], orders["last"]
+bpy.ops.sound.mixdown(filepath=orders["path"], relative_path=False, container="FLAC", codec="FLAC")

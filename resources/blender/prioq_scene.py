@@ -1,0 +1,115 @@
+"""What PrioQ's scripts share. They run inside Blender, from 3.0 to 5.x."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+
+
+def argument() -> str:
+    return sys.argv[-1]
+
+
+def read_orders() -> dict[str, Any]:
+    with open(argument(), encoding="ascii") as file:
+        return json.load(file)
+
+
+def say(**message: object) -> None:
+    sys.stdout.flush()
+    os.write(1, f"PRIOQ {json.dumps(message)}\n".encode())
+
+
+def as_literal(path: str) -> str:
+    """Since 4.5, braces in an output path are a template."""
+    return path.replace("{", "{{").replace("}", "}}") if bpy.app.version >= (4, 5) else path
+
+
+def write_frames_not_movie(scene: bpy.types.Scene) -> None:
+    render = scene.render
+    render.use_file_extension = True
+    if render.is_movie_format:
+        if hasattr(render.image_settings, "media_type"):
+            render.image_settings.media_type = "IMAGE"
+        render.image_settings.file_format = "PNG"
+        render.image_settings.color_mode = "RGBA" if render.film_transparent else "RGB"
+
+
+def compositor_nodes(scene: bpy.types.Scene) -> list[bpy.types.Node]:
+    if not scene.render.use_compositing:
+        return []
+    if hasattr(scene, "compositing_node_group"):
+        return list(_nodes_in(scene.compositing_node_group, set()))
+    return list(_nodes_in(scene.node_tree, set())) if scene.use_nodes else []
+
+
+def _nodes_in(tree: bpy.types.NodeTree | None, seen: set[Any]) -> Iterator[bpy.types.Node]:
+    if tree is not None and tree not in seen:
+        seen.add(tree)
+        for node in tree.nodes:
+            if not node.mute:
+                yield node
+                yield from _nodes_in(getattr(node, "node_tree", None), seen)
+
+
+class FileSlot:
+    """One sequence that a File Output node writes: its path, and a way to send it elsewhere."""
+
+    def __init__(self, key: str, node: bpy.types.Node, slot: Any | None) -> None:
+        self.key, self._node, self._slot = key, node, slot
+        self._is_new = hasattr(node, "directory")  # Blender 5
+        if self._is_new:
+            self.path = os.path.join(node.directory, node.file_name + (slot.name if slot else ""))
+            own_format = slot is not None and slot.override_node_format
+        else:
+            self.path = os.path.join(node.base_path, slot.path) if slot else node.base_path
+            own_format = slot is not None and not slot.use_node_format
+        self.file_format = (slot if own_format else node).format.file_format
+
+    def redirect(self, folder: str) -> None:
+        node, slot, name = self._node, self._slot, f"node-{self.key}-####"
+        if self._is_new:
+            node.directory, node.file_name = as_literal(folder), "" if slot else name
+            if slot:
+                slot.name = name
+        elif slot:
+            node.base_path, slot.path = as_literal(folder), name
+        else:
+            node.base_path = os.path.join(as_literal(folder), name)
+
+
+def file_slots(scene: bpy.types.Scene) -> list[FileSlot]:
+    found: list[FileSlot] = []
+    for node in compositor_nodes(scene):
+        if node.type == "OUTPUT_FILE" and any(socket.is_linked for socket in node.inputs):
+            slots = [None]
+            if node.format.file_format != "OPEN_EXR_MULTILAYER":
+                every = node.file_output_items if hasattr(node, "directory") else node.file_slots
+                slots = list(every)
+            for slot in slots:
+                found.append(FileSlot(str(len(found)), node, slot))
+    return found
+
+
+def point_caches(scene: bpy.types.Scene) -> Iterator[tuple[str, Any]]:
+    """Each simulation's cache, with the name of what it moves."""
+    world = scene.rigidbody_world
+    if world and world.enabled and world.collection and world.collection.objects:
+        yield "the rigid bodies", world.point_cache
+    for thing in scene.objects:
+        for modifier in thing.modifiers:
+            if not modifier.show_render:
+                continue
+            if modifier.type in ("CLOTH", "SOFT_BODY"):
+                yield thing.name, modifier.point_cache
+            elif modifier.type == "PARTICLE_SYSTEM":
+                system = modifier.particle_system
+                if system.settings.type == "EMITTER" or system.use_hair_dynamics:
+                    yield thing.name, system.point_cache
+            elif modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
+                for surface in modifier.canvas_settings.canvas_surfaces:
+                    if surface.surface_format == "VERTEX":
+                        yield thing.name, surface.point_cache

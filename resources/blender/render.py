@@ -1,0 +1,99 @@
+"""Renders the frames that PrioQ asks for, each into a folder of its own."""
+
+import os
+import sys
+import time
+from typing import Any
+
+import bpy
+
+sys.path.insert(0, os.path.dirname(__file__))
+import prioq_scene as shared
+
+
+def apply_choices(scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
+    if orders["camera"]:
+        scene.camera = scene.objects[orders["camera"]]
+        for marker in scene.timeline_markers:
+            marker.camera = None
+    if orders["view_layer"]:
+        scene.render.use_single_layer = False
+        for layer in scene.view_layers:
+            layer.use = layer.name in orders["view_layer"]
+    if orders["percent"]:
+        scene.render.resolution_percentage = orders["percent"]
+    if orders["samples"]:
+        scene.eevee.taa_render_samples = orders["samples"]
+    if scene.render.engine == "CYCLES":
+        _set_up_cycles(scene, orders)
+
+
+def _set_up_cycles(scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
+    import _cycles
+
+    if orders["samples"]:
+        scene.cycles.samples = orders["samples"]
+        for layer in scene.view_layers:
+            layer.samples = 0
+    if orders["device"] != "scene":
+        scene.cycles.device = orders["device"].upper()
+    preferences = bpy.context.preferences.addons["cycles"].preferences
+    if scene.cycles.device == "GPU" and not preferences.has_active_device():
+        shared.say(
+            warning="The scene asks for the graphics card, and Blender has none chosen, so it "
+            "renders on the CPU. Choose one in Blender's Preferences, under System."
+        )
+    if not _cycles.with_openimagedenoise and not preferences.get_devices_for_type("OPTIX"):
+        if scene.cycles.use_denoising:
+            shared.say(
+                warning="This Blender was built without a denoiser, so frames keep their noise."
+            )
+        for each in bpy.data.scenes:
+            each.cycles.use_denoising = False
+
+
+def play_up_to(scene: bpy.types.Scene, played: int | None, frame: int) -> None:
+    """An unbaked simulation is right only if it has passed through every frame before."""
+    starts = [cache.frame_start for _, cache in shared.point_caches(scene)]
+    start = min([scene.frame_start, *starts]) if played is None or played > frame else played + 1
+    for earlier in range(start, frame):
+        scene.frame_set(earlier)
+
+
+def render(scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
+    apply_choices(scene, orders)
+    shared.write_frames_not_movie(scene)
+    slots = shared.file_slots(scene)
+    if bpy.context.window is not None:  # simulations are kept only for the active scene
+        bpy.context.window.scene = scene
+    bpy.context.evaluated_depsgraph_get()
+    played = None
+    for frame in orders["frames"]:
+        if os.path.exists(orders["yield_file"]):
+            return
+        if orders["simulate"]:
+            play_up_to(scene, played, frame)
+        shared.say(began=frame, time=time.time())
+        folder = os.path.join(orders["folder"], str(frame))
+        os.mkdir(folder)
+        scene.frame_set(frame)
+        scene.render.filepath = shared.as_literal(os.path.join(folder, "frame"))
+        for slot in slots:
+            slot.redirect(folder)
+        bpy.ops.render.render(write_still=True, scene=scene.name)
+        shared.say(rendered=frame)
+        played = frame
+
+
+def main() -> None:
+    orders = shared.read_orders()
+    scene = bpy.data.scenes.get(orders["scene"])
+    if scene is None:
+        shared.say(refused=f'The file no longer has the scene "{orders["scene"]}".')
+    elif orders["camera"] and orders["camera"] not in scene.objects:
+        shared.say(refused=f'The scene no longer has the camera "{orders["camera"]}".')
+    else:
+        render(scene, orders)
+
+
+main()
