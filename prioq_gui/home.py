@@ -42,6 +42,10 @@ class Home(NamedTuple):
     def service_log(self) -> Path:
         return self.logs / "service.log"
 
+    @property
+    def cache(self) -> Path:
+        return self.data / "cache"
+
     def job_folder(self, job_id: int) -> Path:
         """A job's previews and working files."""
         return self.data / "jobs" / str(job_id)

@@ -7,6 +7,8 @@ from tests.real_queue import RealQueue
 def queue(tmp_path, monkeypatch):
     """A real queue process in its own home, started on first use and killed afterwards."""
     monkeypatch.setenv("PRIOQ_HOME", str(tmp_path / "home"))
+    # Or the tests would notify, and keep awake, the desktop of whoever runs them.
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     real = RealQueue(tmp_path / "home", tmp_path)
     yield real
     real.client.close()

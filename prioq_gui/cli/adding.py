@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import sys
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
-from prioq_gui.cli.output import warn
+from prioq_gui.cli.output import print_ids, warn
 from prioq_gui.client import Client, protocol
 from prioq_gui.client.blocking import submission
 from prioq_gui.jobs.errors import BadInputError
@@ -34,6 +36,12 @@ class _AddCommand(click.Command):
 
 @click.command("add", cls=_AddCommand)
 @click.argument("files", nargs=-1, metavar="FILE... | -- PROGRAM ARG...")
+@click.option(
+    "--from",
+    "shot_list",
+    metavar="FILE",
+    help="A CSV or JSON lines shot list; - is standard input.",
+)
 @click.option(
     "--priority",
     "-p",
@@ -75,11 +83,17 @@ class _AddCommand(click.Command):
 @click.option("--timeout", metavar="SECONDS", help="For each attempt; for a render, each frame.")
 @click.option("--hold", is_flag=True, help="Add it held; `prioq resume ID` releases it.")
 @click.pass_context
-def add_command(ctx: click.Context, /, files: tuple[str, ...], **flags: Any) -> None:
+def add_command(
+    ctx: click.Context, /, files: tuple[str, ...], shot_list: str | None, **flags: Any
+) -> None:
     """Add scenes, videos, sequences or a command, and print each new id."""
     command: list[str] = ctx.meta[_COMMAND]
     if _are_plain_files(command):
         files, command = (*files, *command), []
+    if shot_list is not None:
+        if files or command:
+            raise BadInputError("With --from, the list names the files and commands.")
+        return _add_list(shot_list, _request_from(flags))
     if bool(files) == bool(command):
         raise BadInputError(
             "Name files (prioq add shot.blend) or a command (prioq add -- PROGRAM ARG...), "
@@ -92,14 +106,48 @@ def add_command(ctx: click.Context, /, files: tuple[str, ...], **flags: Any) -> 
         else:
             sources = client.send(protocol.FindSources(list(files), os.getcwd()))
             jobs = [replace(template, file=path) for path in sources]
-        add_and_print(client, jobs)
+        return add_and_print(client, submission(jobs))
 
 
-def add_and_print(client: Client, jobs: list[JobRequest]) -> None:
-    added = client.send(submission(jobs))
-    click.echo("".join(f"{job_id}\n" for job_id in added.ids), nl=False)
-    for warning in added.warnings:
+def _add_list(name: str, flags: JobRequest) -> None:
+    """The flags stand in for whatever a row leaves out."""
+    from prioq_gui.jobs.shot_lists import read_list_from, read_shot_list
+
+    flags.output = flags.output and os.path.abspath(flags.output)
+    flags.deliver = flags.deliver and os.path.abspath(flags.deliver)
+    if name == "-":
+        shots = read_list_from(sys.stdin.buffer, "The list", os.getcwd(), flags)
+    else:
+        shots = read_shot_list(Path(name), flags)
+    for warning in shots.warnings:
         warn(warning)
+    with Client() as client:
+        add_and_print(
+            client, replace(submission(shots.jobs), cwd=shots.folder, origins=shots.origins)
+        )
+
+
+def add_and_print(client: Client, request: protocol.Request[protocol.Added]) -> None:
+    added = client.send(request)
+    print_ids(added.ids)
+    for warning in dict.fromkeys(added.warnings):
+        warn(warning)
+
+
+@click.command("duplicate")
+@click.argument("job_ids", type=int, nargs=-1, required=True, metavar="ID...")
+def duplicate_command(job_ids: tuple[int, ...]) -> None:
+    """Add jobs again, and print the new ids."""
+    with Client() as client:
+        add_and_print(client, protocol.Duplicate(list(job_ids), os.urandom(16).hex()))
+
+
+@click.command("update")
+@click.argument("job_ids", type=int, nargs=-1, required=True, metavar="ID...")
+def update_command(job_ids: tuple[int, ...]) -> None:
+    """Start jobs afresh from the latest save of their files. Each keeps its id and place."""
+    with Client() as client:
+        add_and_print(client, protocol.Refresh(list(job_ids)))
 
 
 def _are_plain_files(arguments: list[str]) -> bool:
@@ -116,7 +164,7 @@ def _request_from(flags: dict[str, Any]) -> JobRequest:
     due, timeout = flags["due"], flags["timeout"]
     read: dict[str, Any] = {
         "priority": parse_priority(flags["priority"]),
-        "settings": dict(map(_setting, flags["settings"])),
+        "settings": dict(map(parse_setting, flags["settings"])),
         "after": list(flags["after"]),
         "due": None if due is None else parse_due(due, datetime.now()),
         "timeout": None if timeout is None else parse_seconds(timeout),
@@ -124,7 +172,7 @@ def _request_from(flags: dict[str, Any]) -> JobRequest:
     return JobRequest(**(flags | read))
 
 
-def _setting(text: str) -> tuple[str, Value]:
+def parse_setting(text: str) -> tuple[str, Value]:
     key, equals, value = text.partition("=")
     if not equals:
         raise BadInputError(f'--set takes KEY=VALUE, such as format=prores422, not "{text}".')

@@ -72,6 +72,10 @@ def show_command(job_id: int, as_json: bool) -> None:
         ("Due", short_time(job.due)),
         ("Ended" if job.end_time else "Ready", short_time(job.end_time or job.ready_time)),
         ("Value", job.value or ""),
+        ("Recovered", job.recovered),
+        ("Preview", job.preview and f"{job.preview_frames} frames, {job.preview}"),
+        ("Newer save", f"To render that one: prioq update {job.id}" * job.newer_save),
+        *(("Changed", f"{short_time(c.time)} {c.who} {c.what}") for c in job.changes),
     ]
     print_table([fact for fact in facts if fact[1]], "  ")
     _print_route(job)
@@ -102,6 +106,14 @@ def _task_row(task: TaskView) -> tuple[str, ...]:
         f"{seconds:.1f} s" if seconds else "",
         errors[-1] if errors else "",
     )
+
+
+@click.command("export")
+@click.option("--where", metavar="QUERY", help="Only those that match.")
+def export_command(where: str | None) -> None:
+    """Print the finished jobs as CSV: prioq export > history.csv"""
+    with Client() as client:
+        sys.stdout.buffer.write(client.send(protocol.ExportHistory(where)).encode("utf-8-sig"))
 
 
 @click.command("log")

@@ -16,12 +16,25 @@ from prioq_gui.jobs.errors import BadInputError, PrioQError
 
 # Each command's module is imported only when it is used, to keep `prioq add` quick.
 _MODULES = {
-    "adding": ("add",),
-    "looking": ("list", "show", "log"),
+    "adding": ("add", "duplicate", "update"),
+    "looking": ("list", "show", "log", "export"),
     "waiting": ("wait",),
-    "steering": ("priority", "move", "pause", "resume", "cancel", "retry", "remove"),
+    "steering": (
+        "priority",
+        "move",
+        "pause",
+        "resume",
+        "cancel",
+        "retry",
+        "restart",
+        "remove",
+        "restore",
+        "due",
+    ),
+    "lanes": ("lane",),
+    "watching": ("watch",),
     "reporting": ("report",),
-    "upkeep": ("demo", "doctor", "routes", "config", "service"),
+    "upkeep": ("demo", "doctor", "routes", "config", "when-finished", "service"),
 }
 _COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 _INTERRUPTED = 130
@@ -37,7 +50,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         module = importlib.import_module(f"prioq_gui.cli.{_COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
+        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
 
 

@@ -17,6 +17,11 @@ def warn(text: str) -> None:
     print(text.translate(_HARMLESS), file=sys.stderr)
 
 
+def print_ids(ids: Sequence[int]) -> None:
+    sys.stdout.write("".join(f"{number}\n" for number in ids))
+    sys.stdout.flush()
+
+
 def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
     sys.stdout.buffer.flush()

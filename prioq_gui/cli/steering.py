@@ -1,13 +1,15 @@
 """Commands that change jobs already in the queue."""
 
+from datetime import datetime
 from typing import Any
 
 import click
 
+from prioq_gui.cli.output import print_ids
 from prioq_gui.client import Client, protocol
 from prioq_gui.jobs.errors import BadInputError
 from prioq_gui.jobs.filtering import FIELDS, checked_query
-from prioq_gui.jobs.typed import parse_priority
+from prioq_gui.jobs.typed import parse_due, parse_priority
 
 _one_job = click.argument("job_id", type=int, metavar="ID")
 _some_jobs = click.argument("job_ids", type=int, nargs=-1, required=True, metavar="ID...")
@@ -91,4 +93,27 @@ def remove_command(job_ids: tuple[int, ...], where: str | None, finished: bool) 
             finished |= not checked_query(where, FIELDS).names.isdisjoint({"state", "end_time"})
             chosen = [job.id for job in client.send(protocol.ListJobs(finished, where))]
         client.send(protocol.Remove(chosen))
-    click.echo("".join(f"{job_id}\n" for job_id in chosen), nl=False)
+    print_ids(chosen)
+
+
+@click.command("restore")
+@_some_jobs
+def restore_command(job_ids: tuple[int, ...]) -> None:
+    """Undo `remove` or `cancel`."""
+    _send(protocol.Restore(list(job_ids)))
+
+
+@click.command("restart")
+@_some_jobs
+def restart_command(job_ids: tuple[int, ...]) -> None:
+    """Stop a job's running task and run it again. Finished frames are kept."""
+    _send(protocol.Restart(list(job_ids)))
+
+
+@click.command("due")
+@_one_job
+@click.argument("time")
+def due_command(job_id: int, time: str) -> None:
+    """Set when a job is due, such as 09:00, or "none"."""
+    due = None if time.strip().lower() == "none" else parse_due(time, datetime.now())
+    _send(protocol.SetDue([job_id], due))

@@ -16,11 +16,11 @@ from prioq_gui.cli.looking import json_flag
 from prioq_gui.cli.main import OpenWindow
 from prioq_gui.cli.output import print_json, print_table, say, warn
 from prioq_gui.client import Client, protocol
-from prioq_gui.client.blocking import caller_environment
+from prioq_gui.client.blocking import caller_environment, submission
 from prioq_gui.client.connection import NotRunningError
 from prioq_gui.home import Home
 from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.views import Finding
+from prioq_gui.jobs.views import Finding, FinishAction
 from prioq_gui.launch import has_screen, own_program
 
 _STOP_SECONDS = 10.0
@@ -32,7 +32,7 @@ def demo_command(open_window: OpenWindow) -> int:
     """Make sample files, queue them and open the window."""
     warn("Making a sample scene, video and image sequence...")
     with Client() as client:
-        add_and_print(client, client.send(protocol.MakeSamples(caller_environment())))
+        add_and_print(client, submission(client.send(protocol.MakeSamples(caller_environment()))))
     if has_screen():
         return open_window([])
     warn("There is no screen for the window. Follow the samples with: prioq wait")
@@ -131,6 +131,14 @@ def config_set(key: str, value: str) -> None:
         client.send(protocol.SetSetting(key, value))
 
 
+@click.command("when-finished")
+@click.argument("action", type=click.Choice(["sleep", "shutdown", "nothing"], case_sensitive=False))
+def when_finished_command(action: FinishAction) -> None:
+    """Sleep or shut down, once, after all work is done. "nothing" calls it off."""
+    with Client() as client:
+        client.send(protocol.WhenFinished(action))
+
+
 @click.group("service")
 def service_command() -> None:
     """Look at or stop the queue process."""
@@ -153,6 +161,9 @@ def service_status(as_json: bool) -> None:
         f"The queue is {'paused' if status.paused else 'running'} as process {status.pid}: "
         f"{status.jobs} unfinished, {status.busy} of {status.slots} slots busy."
     )
+    if status.when_finished != "nothing":
+        when = f"at {status.countdown_end:%H:%M:%S}" if status.countdown_end else "when finished"
+        say(f"Set to {status.when_finished} {when}.")
     for notice in status.notices:
         say(notice.text)
     return None

@@ -13,7 +13,6 @@ from prioq_gui.client.starter import read_endpoint, start_error, start_queue
 from prioq_gui.home import Home
 from prioq_gui.jobs import limits
 from prioq_gui.jobs.errors import BadInputError, PrioQError
-from prioq_gui.launch import COULD_NOT_START
 
 START_SECONDS = 60.0
 _GREETING_SECONDS = 10.0
@@ -39,7 +38,9 @@ def open_connection(home: Home, start: bool) -> socket.socket:
         if not start:
             raise NotRunningError("The queue is not running.")
         now = time.monotonic()
-        if now > deadline or (watchdog is not None and watchdog.poll() == COULD_NOT_START):
+        status = None if watchdog is None else watchdog.poll()
+        # Ours leaves with 0 if there is another, which may be failing in its turn.
+        if now > deadline or (status or 0) > 0 or (status == 0 and home.start_error.exists()):
             raise start_error(home)
         # Ours may have met another that was just leaving, so start one again now and then.
         if watchdog is None or (watchdog.returncode is not None and now > next_start):

@@ -1,5 +1,6 @@
 """The messages between clients and the queue process, a JSON object on each line."""
 
+from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
 import msgspec
@@ -182,6 +183,17 @@ class Remove(Request[None], tag="remove"):
     jobs: list[int]
 
 
+class Restore(Request[None], tag="restore"):
+    """Undo `Remove` or `Cancel`: each job is back as it was, and where it was."""
+
+    jobs: list[int]
+
+
+class SetDue(Request[None], tag="due"):
+    jobs: list[int]
+    due: datetime | None
+
+
 class DismissNotice(Request[None], tag="dismiss_notice"):
     notice: str
 
@@ -219,6 +231,7 @@ class AddWatch(Request[int], tag="add_watch"):
 
     rule: WatchRule
     environment: dict[str, str] = {}
+    new_only: bool = False  # leave alone what is in the folder already
 
 
 class SetWatch(Request[None], tag="set_watch"):

@@ -3,7 +3,7 @@
 import enum
 import math
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -95,7 +95,7 @@ class GroupedCore:
         """Take signals in, and return those that capacity pushed out."""
         dropped = []
         for signal in checked_signals(signals):
-            line = self._lines.setdefault(_key(self._group_by, signal), OrderedDict())
+            line = self._lines.setdefault(self.group_of(signal), OrderedDict())
             self._admit(line, signal)
             if self._overflows(line):
                 dropped.append(line.popitem(last=False)[1])
@@ -129,6 +129,17 @@ class GroupedCore:
             name: [self._lines[name].pop(key) for key in found]
             for name, found in self._find(query, group).items()
         }
+
+    def discard(self, unwanted: Callable[[Signal], bool]) -> list[Signal]:
+        """Like `remove`, by a function in place of a query."""
+        return [
+            line.pop(key)
+            for line in self._lines.values()
+            for key in [key for key, signal in line.items() if unwanted(signal)]
+        ]
+
+    def group_of(self, signal: Signal) -> Any:
+        return _key(self._group_by, signal)
 
     def start(self, now: float) -> None:
         """Run the timer, from where `stop` or `load` left it."""

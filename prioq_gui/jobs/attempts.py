@@ -96,6 +96,7 @@ def conclude(run: Run, ending: Ending) -> float:
     task.state = "done" if attempt.outcome == "done" else "queued"
     if attempt.outcome == "interrupted":
         task.interruptions += 1
+        live.progress.interruptions += 1
         if task.interruptions >= MOST_INTERRUPTIONS:
             _give_up(
                 run,
@@ -105,6 +106,7 @@ def conclude(run: Run, ending: Ending) -> float:
     elif attempt.outcome == "failed":
         attempt.error = _reason(run, ending)
         task.failures += 1
+        live.progress.failures += 1
         if ending.hopeless or (run.failure and run.failure.hopeless):
             _give_up(run, attempt.error)
         elif task.failures <= run.stop.retries:
@@ -128,7 +130,7 @@ def _outcome(run: Run, ending: Ending) -> Outcome:
     if progress.cancelling or progress.back_to is not None:
         return "cancelled"
     if ending.interrupted:
-        return "interrupted"
+        return "yielded" if run.ousted else "interrupted"
     return "yielded" if clean and ending.gave_way else "failed"
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Literal
 
 from prioq_gui.jobs import attempts
@@ -12,7 +13,7 @@ from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.errors import PrioQError
 from prioq_gui.jobs.frames import format_frames, unpack_frames
 from prioq_gui.jobs.live import LiveJob, Run
-from prioq_gui.jobs.model import Attempt, State, Task
+from prioq_gui.jobs.model import Attempt, Job, Progress, State, Task
 from prioq_gui.jobs.relations import Claims, Dependencies, PastJob
 from prioq_gui.jobs.scheduler import Scheduler
 
@@ -28,7 +29,23 @@ class Board:
         self.claims = Claims()
         self.paused = False
         self._clock = clock
+        self._by_identity: dict[str, LiveJob] = {}
+        self._by_submission: dict[str, set[int]] = {}
         self._dependencies = Dependencies(self.jobs, look_up)
+
+    # Looking
+
+    @property
+    def has_jobs_to_run(self) -> bool:
+        """Even if a pause or a limit keeps them waiting; held and failed jobs do not count."""
+        return bool(self.runs) or self.scheduler.has_offers() or self.scheduler.has_resting()
+
+    def waiting_twin(self, identity: str) -> LiveJob | None:
+        live = self._by_identity.get(identity)
+        return None if live is None or live.tasks or live.frozen or live.error else live
+
+    def submitted_as(self, submission: str) -> set[int]:
+        return self._by_submission.get(submission, set())
 
     # Entering and leaving
 
@@ -47,6 +64,15 @@ class Board:
         self.changes.environments[live.id] = environment
         self._settle(live)
 
+    def replace(self, job: Job, pictures: int = 0) -> LiveJob:
+        """Begin afresh with this in place of the job of its id, of which nothing may be running."""
+        self.forget(job.id)
+        live = LiveJob(job, Progress(first_task=job.first_task, pictures=pictures))
+        self._enter(live)
+        self.changes.advanced(live)
+        self._edited(live)
+        return live
+
     def forget(self, job_id: int) -> None:
         """Drop a job from memory, so that its saved form can be loaded in its place."""
         if (live := self.jobs.get(job_id)) is not None:
@@ -60,12 +86,22 @@ class Board:
         self.scheduler.enter(live)
         self.claims.enter(live)
         self._dependencies.enter(live)
+        if live.job.identity and not live.tasks:
+            self._by_identity[live.job.identity] = live
+        for submission in (live.job.submission, *live.job.joined):
+            self._by_submission.setdefault(submission, set()).add(live.id)
 
     def _leave(self, live: LiveJob) -> None:
         del self.jobs[live.id]
         self.scheduler.leave(live)
         self.claims.leave(live)
         self._dependencies.leave(live)
+        if self._by_identity.get(live.job.identity) is live:
+            del self._by_identity[live.job.identity]
+        for submission in {live.job.submission, *live.job.joined}:
+            self._by_submission[submission].remove(live.id)
+            if not self._by_submission[submission]:
+                del self._by_submission[submission]
 
     # What people do
 
@@ -86,6 +122,21 @@ class Board:
             live.job.held = held
             self._edited(live)
 
+    def set_due(self, live: LiveJob, due: datetime | None) -> None:
+        live.job.due = due
+        self._edited(live)
+
+    def freeze(self, job_id: int, frozen: bool) -> None:
+        """Like a hold, but brief and never saved."""
+        if (live := self.jobs.get(job_id)) is not None:
+            live.frozen = frozen
+            self._settle(live)
+
+    def oust(self, run: Run) -> None:
+        """Stop a task now. It goes back to wait, and loses only the work not yet checked."""
+        run.ousted = True
+        self.changes.kill.append(run)
+
     def pause(self, paused: bool) -> None:
         self.paused = paused
         if paused:
@@ -94,11 +145,32 @@ class Board:
 
     def cancel(self, live: LiveJob, remove: bool = False) -> None:
         live.progress.removed |= remove
+        live.progress.removed_when_ended = bool(remove and live.progress.end)
         self.changes.advanced(live)
         if not live.progress.end:
             live.progress.cancelling = True
             self.changes.kill.extend(live.runs)
             self._settle(live)
+
+    def restore(self, live: LiveJob) -> None:
+        """Undo a removal or a cancellation."""
+        progress = live.progress
+        if progress.removed_when_ended or progress.end == "done":
+            progress.removed = progress.removed_when_ended = False
+            self.changes.advanced(live)
+        elif progress.end:
+            if progress.error and not live.tasks:  # it only waited for a job that failed
+                progress.error = None
+            self._bring_back(live)
+            live.recount()
+            self.changes.advanced(live)
+            self._edited(live)
+
+    def _bring_back(self, live: LiveJob) -> None:
+        live.progress.end = live.progress.end_time = None
+        live.progress.removed = False
+        self._enter(live)
+        self._dependencies.weigh(live)
 
     def retry(self, live: LiveJob, back_to: int | None = None, frames: Iterable[int] = ()) -> None:
         """Run what is missing. A finished job comes back to its old place."""
@@ -106,10 +178,8 @@ class Board:
         if progress.cancelling:
             raise PrioQError(f"{live.job.name} is still being cancelled. Try again in a moment.")
         if progress.end:
-            progress.end = progress.end_time = None
-            progress.removed = live.job.held = False
-            self._enter(live)
-            self._dependencies.weigh(live)
+            live.job.held = False
+            self._bring_back(live)
         if live.blocked:
             self._dependencies.waive_hopeless(live)
         progress.error = None
@@ -166,7 +236,7 @@ class Board:
         self._settle(live)
 
     def _new_task(self, live: LiveJob) -> Task:
-        task = Task(number=len(live.tasks) + 1, stop=live.progress.stop)
+        task = Task(number=live.next_task, stop=live.progress.stop)
         if live.stop.frames:
             size = chunk_size(
                 live.book.total - len(live.book.done),
@@ -266,13 +336,13 @@ class Board:
         if live.job.held or live.error:
             for run in live.runs:
                 self.changes.ask_to_give_way(run)
-        stopped = live.job.held or live.error or progress.cancelling
+        stopped = live.job.held or live.frozen or live.error or progress.cancelling
         if stopped or live.waits_for or progress.back_to is not None:
             self.scheduler.withdraw(live)
         elif task := _queued_task(live):
             self.scheduler.offer(live, task.number)
         elif not live.open_tasks or (live.stop.frames and live.book.unassigned):
-            self.scheduler.offer(live, len(live.tasks) + 1)
+            self.scheduler.offer(live, live.next_task)
         else:
             self.scheduler.withdraw(live)
 

@@ -7,7 +7,15 @@ from msgspec.structs import asdict
 from prioq_gui.jobs.frames import format_frames, unpack_frames
 from prioq_gui.jobs.live import LiveJob
 from prioq_gui.jobs.model import State, Task
-from prioq_gui.jobs.views import AttemptView, JobDetail, JobView, StopDetail, StopView, TaskView
+from prioq_gui.jobs.views import (
+    AttemptView,
+    ChangeView,
+    JobDetail,
+    JobView,
+    StopDetail,
+    StopView,
+    TaskView,
+)
 
 FILES_LISTED_PER_STOP = 100
 _LEAST_PROGRESS_TO_JUDGE_BY = 0.03
@@ -53,6 +61,8 @@ def view_job(live: LiveJob, now: float) -> JobView:
         end_time=_local(progress.end_time),
         folder=folders[-1] if folders else job.cwd,
         pictures=progress.pictures + bool(plan.source.picture),
+        silent=any(run.silent for run in live.runs),
+        recovered=_recovered(live) if state != "failed" else "",
     )
 
 
@@ -70,7 +80,19 @@ def detail_job(live: LiveJob, now: float, outputs: bool) -> JobDetail:
         frame_seconds=live.progress.frame_seconds,
         preview="",
         preview_frames=0,
+        request=live.request,
+        cwd=live.job.cwd,
+        changes=[
+            ChangeView(time=_moment(change.time), who=change.who, what=change.what)
+            for change in live.job.changes
+        ],
     )
+
+
+def _recovered(live: LiveJob) -> str:
+    counts = {"interruption": live.progress.interruptions, "failed attempt": live.progress.failures}
+    told = [f"{count} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
+    return f"Carried on after {' and '.join(told)}." if told else ""
 
 
 def _local(seconds: float | None) -> datetime | None:
@@ -120,6 +142,8 @@ def _activity(live: LiveJob, state: State, fraction: float) -> str:
         verb = live.stop.verb
         if live.progress.cancelling:
             return "Cancelling"
+        if any(run.silent for run in live.runs):
+            return f"{verb}, but silent for unusually long"
         if live.job.held:
             return "Holds after this frame" if live.stop.frames else f"{verb}, then holds"
         if live.stop.frames:

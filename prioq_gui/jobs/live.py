@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from prioq_gui.jobs.chunks import FrameBook
 from prioq_gui.jobs.frames import unpack_frames
 from prioq_gui.jobs.journey import Journey
 from prioq_gui.jobs.model import Attempt, Job, Passenger, Progress, State, Stop, Task
+from prioq_gui.jobs.request import JobRequest
 from prioq_gui.jobs.work import Failed
 
 
@@ -31,6 +34,9 @@ class Run:
     failure: Failed | None = None
     values_seen: set[int] = field(default_factory=set)
     giving_way: bool = False
+    ousted: bool = False  # being stopped on purpose, to run again later
+    silent: bool = False
+    heard: float = 0.0  # when it last reported, on the steady clock
 
     @property
     def stop(self) -> Stop:
@@ -53,6 +59,7 @@ class LiveJob:
         "blocked",
         "failed_in_a_row",
         "files",
+        "frozen",
         "job",
         "open_tasks",
         "progress",
@@ -69,7 +76,7 @@ class LiveJob:
         files: Iterable[MadeFile] = (),
     ) -> None:
         self.job = job
-        self.progress = progress or Progress()
+        self.progress = progress or Progress(first_task=job.first_task)
         self.tasks = list(tasks)
         self.open_tasks = [task for task in self.tasks if task.state in ("queued", "running")]
         self.files: dict[tuple[int, str], MadeFile] = {}
@@ -82,10 +89,22 @@ class LiveJob:
         self.waits_for = ""  # the name of a job that must get out of the way first
         self.blocked: str | None = None  # why the job it runs after will never be done
         self.failed_in_a_row = 0
+        self.frozen = False  # it is about to be replaced
 
     @property
     def id(self) -> int:
         return self.job.id
+
+    @property
+    def next_task(self) -> int:
+        return self.job.first_task + len(self.tasks)
+
+    @property
+    def request(self) -> JobRequest:
+        """What was asked for, with what has been changed since."""
+        job = self.job
+        asked = job.request or JobRequest()
+        return replace(asked, priority=job.priority, hold=job.held, due=job.due, after=job.after)
 
     @property
     def stop(self) -> Stop:

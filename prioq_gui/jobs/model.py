@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from prioq_gui.jobs.request import Existing
+from prioq_gui.jobs.request import Existing, JobRequest
 
 State = Literal["queued", "held", "running", "done", "failed", "cancelled"]
 Outcome = Literal["done", "failed", "interrupted", "yielded", "cancelled"]
@@ -64,6 +64,12 @@ class Plan(Record, kw_only=True):
     snapshot: str = ""  # a hidden copy of the source as it was queued, which the job renders
 
 
+class Change(Record, kw_only=True):
+    time: float
+    who: str
+    what: str
+
+
 class Job(Record, kw_only=True):
     """The contents of a job's .qi file."""
 
@@ -83,6 +89,11 @@ class Job(Record, kw_only=True):
     after: list[int] = []
     due: datetime | None = None
     timeout: float | None = None
+    request: JobRequest | None = None
+    identity: str = ""  # a later request with the same one joins this job while it waits
+    joined: list[str] = []  # the submissions that did so
+    first_task: int = 1  # earlier tasks and their files belong to a plan since replaced
+    changes: list[Change] = []
 
 
 class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
@@ -122,12 +133,14 @@ class Task(Record, kw_only=True):
 class Progress(Record, kw_only=True):
     """How far a job has come, apart from its tasks and files, which are stored row by row."""
 
+    first_task: int = 1  # the job's; if they differ, this is the progress of an earlier plan
     stop: int = 0
     error: str | None = None
     end: Literal["done", "failed", "cancelled"] | None = None
     end_time: float | None = None
     cancelling: bool = False
     removed: bool = False
+    removed_when_ended: bool = False  # so undoing that does not put it back in the queue
     value: str | None = None
     warnings: list[str] = []
     failed_frames: dict[int, str] = {}  # of the current stop, each with its reason
@@ -136,4 +149,6 @@ class Progress(Record, kw_only=True):
     reached: float = 0.0  # how much of its stop was done when it ended
     startup_seconds: float = 0.0
     frame_seconds: float = 0.0
+    interruptions: int = 0
+    failures: int = 0
     pictures: int = 0  # counts up whenever there is a newer picture to show

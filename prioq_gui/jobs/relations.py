@@ -86,8 +86,10 @@ class Claims:
             if not rivals:
                 self._wanted_by.pop(claim, None)
 
-    def will_write(self, output: str) -> bool:
-        return output_claim(output) in self._wanted_by
+    def will_write(self, output: str, apart_from: int = 0) -> bool:
+        """Safe from any thread."""
+        rivals = self._wanted_by.get(output_claim(output), ())
+        return len(rivals) > 1 or any(live.id != apart_from for live in tuple(rivals))
 
     def obstacle(self, live: LiveJob) -> LiveJob | None:
         holders = (self._holder.get(claim, live) for claim in _claims(live.job))

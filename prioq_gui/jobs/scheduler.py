@@ -1,7 +1,7 @@
 """What runs next: the queue's order, within the slots and lanes."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Literal
 
 from prioq_gui.engine.keyed_core import KeyedCore, Pace
@@ -34,7 +34,7 @@ class Scheduler:
     def lanes(self) -> dict[str, Pace]:
         return self._core.lanes
 
-    def lane(self, name: str) -> Pace:
+    def lane(self, name: Hashable) -> Pace:
         return self._core.lane(name)
 
     def enter(self, live: LiveJob) -> None:
@@ -111,6 +111,9 @@ class Scheduler:
 
     def has_offers(self) -> bool:
         return bool(self._offers)
+
+    def has_resting(self) -> bool:
+        return bool(self._resting)
 
     def at_once(self, live: LiveJob) -> int:
         """How many of this job's tasks could run side by side."""

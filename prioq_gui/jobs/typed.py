@@ -6,6 +6,8 @@ from datetime import date, datetime, time, timedelta
 from prioq_gui.engine.priority import conform_priority
 from prioq_gui.jobs.errors import BadInputError
 
+_YES = ("yes", "y", "true", "t", "on", "1", "x")
+_NO = ("no", "n", "false", "f", "off", "0")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(
     r"(\d+(?:[.,]\d+)?|\.\d+)\s*(|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)"
@@ -24,12 +26,34 @@ def parse_priority(text: str) -> int:
         ) from None
 
 
+def parse_switch(text: str) -> bool:
+    word = text.strip().lower()
+    if word not in (*_YES, *_NO):
+        raise BadInputError(f'"{text[:40]}" is neither yes nor no.')
+    return word in _YES
+
+
 def parse_seconds(text: str) -> float:
     """`90`, `1.5 min` or `2h`."""
     found = _DURATION.fullmatch(text.strip().lower())
     if found is None:
         raise BadInputError(f'"{text[:40]}" is not a length of time. Write it like 90, 5m or 2h.')
     return float(found[1].replace(",", ".")) * _UNIT_SECONDS[found[2][:1]]
+
+
+def parse_interval(text: str) -> float:
+    """Negative for "only when asked"."""
+    word = text.strip().lower()
+    return -1.0 if word == "manual" or re.fullmatch(r"-\d+(\.\d+)?", word) else parse_seconds(text)
+
+
+def parse_limit(text: str, subject: str) -> int | None:
+    word = text.strip().lower()
+    if word in ("none", "all", "off", "unlimited"):
+        return None
+    if not re.fullmatch(r"\d{1,9}", word):
+        raise BadInputError(f'{subject} is a whole number or "none", not "{text[:40]}".')
+    return int(word)
 
 
 def parse_due(text: str, now: datetime) -> datetime:

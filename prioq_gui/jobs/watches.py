@@ -38,7 +38,6 @@ class WatchRule(Struct, kw_only=True, forbid_unknown_fields=True):
     capacity: int | None = None  # files in a group before the oldest is dropped
     every_save: bool = False  # otherwise a newer save replaces the waiting one
     repeat: bool = False  # sent files rejoin their group, at the back
-    poll: bool = False  # look every few seconds even if the disk reports its own changes
 
 
 class WatchView(Struct, kw_only=True):

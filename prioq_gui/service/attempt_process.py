@@ -12,7 +12,7 @@ import psutil
 from prioq_gui.jobs import work
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.launch import detached
-from prioq_gui.service import endings, process_tree
+from prioq_gui.service import endings, niceness, process_tree
 from prioq_gui.service.attempt_files import AttemptFiles
 from prioq_gui.service.keeper import find_program, under_keeper
 
@@ -25,6 +25,7 @@ class Launch:
     cwd: str
     environment: dict[str, str]
     order: bytes | None
+    low_priority: bool
 
 
 class AttemptProcess:
@@ -71,6 +72,8 @@ class AttemptProcess:
                 env=launch.environment,
                 **detached(),
             )
+        if launch.low_priority:
+            niceness.lower_priority(keeper.pid, niceness.BELOW_NORMAL)
         assert keeper.stdin is not None
         with keeper.stdin as gate, self._lock:
             self.files.write_status(keeper.pid, self._secret)

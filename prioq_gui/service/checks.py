@@ -1,6 +1,7 @@
 """What is wrong with a request, as far as the request alone can tell."""
 
 import math
+from datetime import datetime
 from itertools import chain
 
 from prioq_gui.engine.priority import conform_priority
@@ -18,10 +19,17 @@ def checked_priority(priority: float) -> int:
         raise BadInputError(str(error)) from None
 
 
+def checked_due(due: datetime | None) -> datetime | None:
+    if due is not None and not 1971 <= due.year <= 2999:
+        raise BadInputError(f"A job cannot be due in the year {due.year}.")
+    return due and due.astimezone()
+
+
 def check_request(request: JobRequest) -> None:
     if bool(request.file) == bool(request.command):
         raise BadInputError("A job needs either a file or a command.")
     checked_priority(request.priority)
+    checked_due(request.due)
     if request.retries is not None and not 0 <= request.retries <= limits.RETRIES:
         raise BadInputError(f"Retries must be from 0 to {limits.RETRIES}, not {request.retries}.")
     timeout = request.timeout

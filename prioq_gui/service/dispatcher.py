@@ -12,7 +12,7 @@ from functools import partial
 from PySide6.QtCore import QThreadPool
 
 from prioq_gui.home import Home
-from prioq_gui.jobs import attempts, limits, work
+from prioq_gui.jobs import attempts, limits, silence, work
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.board import Board
 from prioq_gui.jobs.live import Run
@@ -20,8 +20,9 @@ from prioq_gui.jobs.reports import Report
 from prioq_gui.service import endings
 from prioq_gui.service.attempt_files import AttemptFiles, attempts_folder
 from prioq_gui.service.attempt_process import AttemptProcess
-from prioq_gui.service.orders import Orders
+from prioq_gui.service.orders import launch_for
 from prioq_gui.service.report_port import ReportPort
+from prioq_gui.store.settings import Settings
 
 _log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class _Flight:
     process: AttemptProcess
     deadline: asyncio.TimerHandle | None = None
     timed_out: bool = False
+    log_size: int = 0
 
 
 class Dispatcher:
@@ -42,16 +44,15 @@ class Dispatcher:
         self._flights: dict[str, _Flight] = {}  # by secret, as the board's runs are
         self._landed: list[AttemptFiles] = []
         self._port = ReportPort(home.data / "report-port", self._hear_report)
-        self.orders = Orders(home, self._port.address)
         self._pool = QThreadPool()
         # The scheduler holds the limit: an adopted task needs its thread even above it.
         self._pool.setMaxThreadCount(2 * limits.SLOTS)
         attempts_folder(home).mkdir(mode=0o700, exist_ok=True)
 
-    def start(self, run: Run, environment: dict[str, str], programs: dict[str, str]) -> None:
+    def start(self, run: Run, environment: dict[str, str], settings: Settings) -> None:
         process = self._take_off(run, time.time())
         try:
-            launch = self.orders.for_run(run, process.files, environment, programs)
+            launch = launch_for(self._home, run, environment, settings, self._port.address)
         except Exception:
             self._loop.call_soon(self._land, run.attempt.secret, self._own_fault())
         else:
@@ -89,6 +90,19 @@ class Dispatcher:
         for run in list(self._board.runs.values()):
             self._read_news(run)
 
+    def listen_for_silence(self, at_least: float) -> None:
+        """A report, news or a longer log is a sign of life."""
+        for secret, flight in self._flights.items():
+            run = self._board.runs[secret]
+            if (patience := silence.patience(run, at_least)) is not None:
+                with contextlib.suppress(OSError):
+                    if (size := flight.process.files.log.stat().st_size) != flight.log_size:
+                        flight.log_size, run.heard = size, time.monotonic()
+                if run.silent != (time.monotonic() - run.heard > patience):
+                    run.silent = not run.silent
+                    self._board.changes.announce[run.live.id] = run.live
+                    self._changed()
+
     def forget_landed(self) -> None:
         """Call once the ends of attempts are saved; until then their files are the record."""
         while self._landed:
@@ -99,6 +113,7 @@ class Dispatcher:
         subject = os.path.basename(command[0]) if command else f"The {run.stop.name} stop"
         process = AttemptProcess(AttemptFiles(self._home, run.tag), run.attempt.secret, subject)
         self._flights[run.attempt.secret] = _Flight(process)
+        run.heard = time.monotonic()
         self._set_deadline(run, started)
         return process
 
@@ -135,6 +150,7 @@ class Dispatcher:
 
     def _hear_report(self, report: Report) -> None:
         if (run := self._board.runs.get(report.secret)) is not None:
+            run.heard = time.monotonic()
             if report.percent is None and report.value is None:
                 self._read_news(run)
             else:
@@ -145,6 +161,7 @@ class Dispatcher:
         flight = self._flights.get(run.attempt.secret)
         for news in flight.process.files.fresh_news() if flight else ():
             attempts.hear_news(run, news, self._board.changes)
+            run.heard = time.monotonic()
             if isinstance(news, work.Began):
                 self._set_deadline(run, news.time)
             self._changed()

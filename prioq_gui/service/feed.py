@@ -25,8 +25,7 @@ class Feed:
         self._news = asyncio.Event()
         if only is None:
             self._note(owner.board.scheduler)
-            newest = limits.FINISHED_JOBS_IN_WINDOW
-            self._note(owner.store.with_history(lambda history: list(history.ended_jobs(newest))))
+            self._note(owner.ended_jobs(limits.FINISHED_JOBS_IN_WINDOW))
         else:
             self._note([owner.find(job_id) for job_id in only])
         owner.listeners.append(self._note)

@@ -13,10 +13,17 @@ from prioq_gui.jobs.model import Source
 from prioq_gui.jobs.request import JobRequest
 from prioq_gui.jobs.views import Finding
 from prioq_gui.launch import detached, own_program
+from prioq_gui.recipes.catalog import Library
+from prioq_gui.recipes.sources import Tools, inspect_source
 from prioq_gui.service.owner import Owner
 
 Answer = TypeVar("Answer")
+_Key = tuple[str, int, int]  # a path, its size and its time
 _pool = ThreadPoolExecutor(max(2, min((os.cpu_count() or 2) // 2, 4)))
+
+
+class CrashError(PrioQError):
+    """The process that read the files was killed by a signal or a system fault."""
 
 
 class Inspector:
@@ -24,28 +31,59 @@ class Inspector:
 
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
-        self._seen: dict[tuple[str, int, int], asyncio.Future[Source]] = {}
+        self._seen: dict[_Key, asyncio.Future[Source]] = {}
 
     def forget(self) -> None:
         self._seen.clear()
 
-    async def inspect(self, path: str, environment: dict[str, str]) -> Source:
-        key = (path, *await asyncio.to_thread(_stamp, path))
-        if key not in self._seen:
-            home = self._owner.home
-            arguments = [
-                "inspect",
-                str(home.config),
-                str(home.data / "cache"),
-                self._programs,
-                path,
-            ]
-            self._seen[key] = asyncio.ensure_future(self._ask(arguments, environment, Source))
-        try:
-            return await asyncio.shield(self._seen[key])
-        except PrioQError:
-            self._seen.pop(key, None)
-            raise
+    def forget_sequences(self) -> None:
+        """A pattern has no time of its own, so what is remembered of one may be out of date."""
+        self._seen = {key: source for key, source in self._seen.items() if key[2]}
+
+    async def inspect(self, path: str, library: Library, environment: dict[str, str]) -> Source:
+        source = (await self.inspect_all([path], library, environment))[path]
+        if isinstance(source, PrioQError):
+            raise source
+        return source
+
+    async def inspect_all(
+        self, paths: list[str], library: Library, environment: dict[str, str]
+    ) -> dict[str, Source | PrioQError]:
+        found: dict[str, Source | PrioQError] = {}
+        tools = Tools(self._owner.settings.programs, self._owner.home.cache)
+
+        def inspect_light_ones() -> list[_Key]:
+            heavy = []
+            for path in dict.fromkeys(paths):
+                recipe = library.recipe_for(path)
+                if recipe is not None and not recipe.light:
+                    heavy.append((path, *_stamp(path)))
+                    continue
+                try:
+                    found[path] = inspect_source(path, library, tools)
+                except PrioQError as error:
+                    found[path] = error
+                except OSError as error:
+                    found[path] = BadInputError(f"{path} cannot be read: {error.strerror}.")
+            return heavy
+
+        async def inspect_apart(key: _Key) -> None:
+            if key not in self._seen:
+                home = self._owner.home
+                arguments = ["inspect", str(home.config), str(home.cache), self._programs, key[0]]
+                self._seen[key] = asyncio.ensure_future(self._ask(arguments, environment, Source))
+            try:
+                found[key[0]] = await asyncio.shield(self._seen[key])
+            except PrioQError as error:
+                self._seen.pop(key, None)
+                found[key[0]] = error
+
+        await asyncio.gather(*map(inspect_apart, await asyncio.to_thread(inspect_light_ones)))
+        return found
+
+    async def whole_ones(self, paths: list[str], environment: dict[str, str]) -> list[str]:
+        arguments = ["whole", str(self._owner.home.config), self._programs]
+        return await self._ask(arguments, environment, list[str], msgspec.json.encode(paths))
 
     async def make_samples(self, environment: dict[str, str]) -> list[JobRequest]:
         folder = str(self._owner.home.data / "samples")
@@ -60,13 +98,17 @@ class Inspector:
         return msgspec.json.encode(self._owner.settings.programs).decode()
 
     async def _ask(
-        self, arguments: list[str], environment: dict[str, str], answer: type[Answer]
+        self,
+        arguments: list[str],
+        environment: dict[str, str],
+        answer: type[Answer],
+        given: bytes = b"",
     ) -> Answer:
         def run() -> subprocess.CompletedProcess[bytes]:
-            (self._owner.home.data / "cache").mkdir(exist_ok=True)
+            self._owner.home.cache.mkdir(exist_ok=True)
             return subprocess.run(
                 own_program("recipe", *arguments),
-                stdin=subprocess.DEVNULL,
+                input=given,
                 stdout=subprocess.PIPE,
                 env=environment or None,
                 **detached(),
@@ -78,7 +120,7 @@ class Inspector:
         sentence = result.stdout.decode(errors="replace").strip()
         if result.returncode == 2 and sentence:
             raise BadInputError(sentence)
-        raise PrioQError(
+        raise (PrioQError if result.returncode in (1, 2) else CrashError)(
             sentence or f"PrioQ crashed while reading a file. See {self._owner.home.service_log}."
         )
 

@@ -1,218 +1,245 @@
 """From requests to saved jobs."""
 
 import asyncio
-import getpass
-import os
-import shlex
+import contextlib
+from collections.abc import Iterator
 from datetime import datetime
-from functools import cache, partial
-from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
-from prioq_gui.client.protocol import Add, Added, DraftJob
-from prioq_gui.jobs import limits
+from prioq_gui.client.protocol import Add, Added
+from prioq_gui.engine.priority import conform_priority
+from prioq_gui.jobs import duplicates, limits
+from prioq_gui.jobs.board import Board
+from prioq_gui.jobs.duplicates import Merger, Wish
 from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.jobs.live import LiveJob
-from prioq_gui.jobs.model import COMMAND_RETRIES, Job, Plan, Source, Stop
-from prioq_gui.jobs.relations import output_claim
+from prioq_gui.jobs.model import Job, Plan, Source
 from prioq_gui.jobs.request import JobRequest
-from prioq_gui.jobs.views import Draft
-from prioq_gui.recipes import planning
-from prioq_gui.recipes.catalog import Library
-from prioq_gui.recipes.sources import find_sources
-from prioq_gui.service import checks, endings, keeper
+from prioq_gui.service import checks
+from prioq_gui.service.command_plans import CommandPlanner
+from prioq_gui.service.file_plans import FilePlanner
 from prioq_gui.service.inspector import Inspector
-from prioq_gui.service.owner import Owner
+from prioq_gui.service.owner import Owner, user_name
+from prioq_gui.service.snapshots import Snapshots
 
-_LONGEST_COMMAND_NAME = 80
+Planned = dict[Merger, Plan]
+
+
+class Submission:
+    """All or nothing, unless there is a `refused` to collect the reasons, by request."""
+
+    def __init__(self, add: Add, refused: dict[int, str] | None, merging: bool) -> None:
+        self.add = add
+        self.merging = merging
+        self.commands = CommandPlanner(add.cwd, add.environment)
+        self._refused = refused
+
+    @contextlib.contextmanager
+    def blaming(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except PrioQError as error:
+            if self._refused is not None:
+                self._refused[index] = str(error)
+            elif index < len(self.add.origins):
+                raise type(error)(f"{self.add.origins[index]}: {error}") from None
+            else:
+                raise
 
 
 class Intake:
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
-        self._planning = asyncio.Lock()  # or two submissions could choose one output
-        self._submitted: dict[str, set[int]] = {}
-        for live in owner.board.jobs.values():
-            self._submitted.setdefault(live.job.submission, set()).add(live.id)
+        self.snapshots = Snapshots(owner)
+        self.planning = asyncio.Lock()  # or two submissions could choose one output
 
-    async def library(self) -> Library:
-        return await asyncio.to_thread(Library, self._owner.home.config)
+    async def planner(self, cwd: str) -> FilePlanner:
+        owner = self._owner
+        return await asyncio.to_thread(
+            FilePlanner, owner.home.config, cwd, owner.board.claims.will_write
+        )
 
-    async def find_sources(self, paths: list[str], cwd: str) -> list[str]:
-        return await asyncio.to_thread(find_sources, paths, cwd, await self.library())
-
-    async def add(self, add: Add, inspector: Inspector) -> Added:
+    async def add(
+        self,
+        add: Add,
+        inspector: Inspector,
+        *,
+        refused: dict[int, str] | None = None,
+        merging: bool = True,
+    ) -> Added:
         if len(add.jobs) > limits.JOBS_PER_SUBMISSION:
             raise BadInputError(f"Add at most {limits.JOBS_PER_SUBMISSION:,} jobs at a time.")
         if repeated := self._added_before(add.submission):
             return repeated
         checks.check_environment(add.environment)
-        for request in add.jobs:
-            checks.check_request(request)
-        self._check_room(len(add.jobs))
-        if not any(request.file for request in add.jobs):
-            return self._save(add, self._plan_all(add, [(job, None) for job in add.jobs], None))
-        library = await self.library()
-        requests = await asyncio.to_thread(_one_per_source, add, library)
-        sources = await asyncio.gather(
-            *(inspector.inspect(job.file, add.environment) for job in requests if job.file),
-            return_exceptions=True,
-        )
-        found = iter(sources)
-        inspected: list[tuple[JobRequest, Source | None]] = []
-        for request in requests:
-            source = next(found) if request.file else None
-            if isinstance(source, BaseException):
-                raise source
-            inspected.append((request, source))
-        async with self._planning:
-            planned = await asyncio.to_thread(self._plan_all, add, inspected, library)
-            return self._added_before(add.submission) or self._save(add, planned)
+        submission, wishes = Submission(add, refused, merging), []
+        for index, request in enumerate(add.jobs):
+            with submission.blaming(index):
+                checks.check_request(request)
+                for job_id in request.after:
+                    self._owner.find(job_id)
+                identity = duplicates.command_identity(request, add.cwd) * merging
+                wishes.append(Wish(index, request, identity=identity))
+        if not any(wish.request.file for wish in wishes):
+            return self._save(add, wishes, _plan(submission, wishes, self._twins(wishes), None))
+        files = await self.planner(add.cwd)
+        wishes = await _inspect(submission, wishes, files, inspector)
+        async with self.planning:
+            while not (added := self._added_before(add.submission)):
+                twins = self._twins(wishes)
+                planned = await asyncio.to_thread(_plan, submission, wishes, twins, files)
+                async with contextlib.AsyncExitStack() as held:
+                    for merger in [merger for merger, plan in planned.items() if plan.snapshot]:
+                        await self._take_snapshot(submission, planned, merger, held)
+                    # Otherwise a twin was started or edited meanwhile.
+                    if self._twins(wishes) == twins:
+                        return self._save(add, wishes, planned)
+        return added
 
-    async def draft(self, ask: DraftJob, inspector: Inspector) -> Draft:
-        checks.check_request(ask.job)
-        request, library = ask.job, await self.library()
-        source = await inspector.inspect(os.path.join(ask.cwd, request.file), ask.environment)
+    async def _take_snapshot(
+        self,
+        submission: Submission,
+        planned: Planned,
+        merger: Merger,
+        held: contextlib.AsyncExitStack,
+    ) -> None:
+        plan = planned[merger]
+        if merger.twin is None or plan is not merger.twin.plan:
+            with submission.blaming(merger.wishes[0].index):
+                await held.enter_async_context(self.snapshots.taken([plan]))
+                return
+            del planned[merger]
 
-        def sketch() -> Draft:
-            plan = self._plan_file(request, source, library, ask.cwd, set())
-            folders = [stop.folder for stop in plan.stops if stop.folder]
-            return Draft(
-                kind=source.kind,
-                name=request.name or source.name,
-                summary=plan.source.summary,
-                frames=plan.stops[0].frames or plan.source.frames,
-                frames_editable=bool(source.frames),
-                width=plan.source.width,
-                height=plan.source.height,
-                route=plan.route,
-                routes=planning.routes_for(source, library),
-                stops=planning.route_stops(request, source, library),
-                choices=source.choices,
-                outputs=[stop.output for stop in plan.stops],
-                folder=folders[0] if folders else "",
-                warnings=plan.warnings,
-                picture=read_picture(Path(source.picture)),
-            )
-
-        return await asyncio.to_thread(sketch)
+    def _twins(self, wishes: list[Wish]) -> dict[str, Job]:
+        found = (self._owner.board.waiting_twin(wish.identity) for wish in wishes)
+        return {live.job.identity: replace(live.job) for live in found if live is not None}
 
     def _added_before(self, submission: str) -> Added | None:
+        if not submission:
+            return None
         ended = self._owner.store.with_history(lambda history: history.ids_submitted_as(submission))
-        ids = self._submitted.get(submission, set()).union(ended)
-        return Added(sorted(ids), []) if submission and ids else None
+        ids = self._owner.board.submitted_as(submission).union(ended)
+        return Added(sorted(ids), []) if ids else None
 
     def _check_room(self, wanted: int) -> None:
         most, queued = self._owner.settings.max_jobs, len(self._owner.board.jobs)
-        if queued + wanted > most:
+        if wanted and queued + wanted > most:
             raise PrioQError(
                 f"The queue is full: it has {queued:,} of at most {most:,} jobs, with no room for "
                 f"{wanted:,} more. Wait, remove some, or raise it: prioq config set max_jobs N"
             )
 
-    def _plan_all(
-        self, add: Add, inspected: list[tuple[JobRequest, Source | None]], library: Library | None
-    ) -> list[tuple[JobRequest, Plan]]:
-        find_program = cache(partial(keeper.find_program, cwd=add.cwd, environment=add.environment))
-        claimed: set[str] = set()
-        planned = []
-        for request, source in inspected:
-            if source is not None and library is not None:
-                plan = self._plan_file(request, source, library, add.cwd, claimed)
-                claimed.update(output_claim(stop.output) for stop in plan.stops if stop.output)
-            else:
-                plan = _plan_command(request, add.environment)
-                program = plan.stops[0].command[0]
-                # An earlier job may be about to build it.
-                if not request.after and find_program(program) is None:
-                    raise BadInputError(endings.explain_missing_program(program, add.cwd))
-            planned.append((request, plan))
-        return planned
-
-    def _plan_file(
-        self, request: JobRequest, source: Source, library: Library, cwd: str, claimed: set[str]
-    ) -> Plan:
-        def is_taken(output: str) -> bool:
-            return output_claim(output) in claimed or self._owner.board.claims.will_write(output)
-
-        now = datetime.now().astimezone()
-        plan = planning.plan_job(request, source, library, cwd=cwd, is_taken=is_taken, now=now)
-        plan.warnings = list(dict.fromkeys([*source.warnings, *plan.warnings]))
-        return plan
-
-    def _save(self, add: Add, planned: list[tuple[JobRequest, Plan]]) -> Added:
-        self._check_room(len(planned))
-        for job_id in {job_id for request, _ in planned for job_id in request.after}:
-            self._owner.find(job_id)
-        owner_name, now = _user_name(), datetime.now().astimezone()
-        jobs = [
-            Job(
-                id=job_id,
-                name=request.name or plan.source.name,
-                owner=owner_name,
-                add_time=now,
-                plan=plan,
-                cwd=add.cwd,
-                submission=add.submission,
-                priority=checks.checked_priority(request.priority),
-                held=request.hold,
-                project=request.project,
-                existing=request.existing,
-                key=request.key,
-                after=request.after,
-                due=request.due and request.due.astimezone(),
-                timeout=request.timeout,
-            )
-            for job_id, (request, plan) in enumerate(planned, self._owner.store.last_id + 1)
-        ]
+    def _save(self, add: Add, wishes: list[Wish], planned: Planned) -> Added:
+        self._check_room(sum(merger.twin is None for merger in planned))
+        added, ids = Added([], []), {}
+        job_id, now = self._owner.store.last_id, datetime.now().astimezone()
         with self._owner.editing() as board:
-            for job in jobs:
-                board.add(LiveJob(job), add.environment)
-        self._submitted[add.submission] = {job.id for job in jobs}
-        warnings = [f"{job.name}: {warning}" for job in jobs for warning in job.plan.warnings]
-        return Added([job.id for job in jobs], warnings)
+            for merger, plan in planned.items():
+                if merger.twin is None:
+                    job_id += 1
+                    job = Job(
+                        id=job_id,
+                        owner=user_name(),
+                        add_time=now,
+                        cwd=add.cwd,
+                        submission=add.submission,
+                        priority=conform_priority(merger.request.priority),
+                        identity=merger.wishes[0].identity,
+                        **as_requested(merger.request, plan),
+                    )
+                    board.add(LiveJob(job), add.environment)
+                else:
+                    job = _join(board, merger.twin, merger.request, plan, add.submission)
+                    added.merged.append(job.id)
+                told = [*plan.warnings, *self._lane_warnings(merger.request)]
+                if merger.twin or len(merger.wishes) > 1:
+                    told.insert(0, duplicates.explain_merger(merger, job))
+                added.warnings += (f"{job.name}: {warning}" for warning in told)
+                ids.update(dict.fromkeys(merger.wishes, job.id))
+        added.ids = [ids[wish] for wish in wishes if wish in ids]
+        return added
+
+    def _lane_warnings(self, request: JobRequest) -> list[str]:
+        if not request.lane or request.lane in self._owner.settings.lanes:
+            return []
+        return [f'There is no lane "{request.lane}" yet, so it limits nothing. See: prioq lane']
 
 
-def read_picture(*candidates: Path) -> bytes:
-    for path in candidates:
-        try:
-            return path.read_bytes()
-        except OSError:
-            continue
-    return b""
+def as_requested(request: JobRequest, plan: Plan) -> dict[str, Any]:
+    """The fields of a job that its request decides, apart from the priority."""
+    return {
+        "name": request.name or plan.source.name,
+        "plan": plan,
+        "request": request,
+        "held": request.hold,
+        "project": request.project,
+        "existing": request.existing,
+        "key": request.key,
+        "after": request.after,
+        "due": request.due and request.due.astimezone(),
+        "timeout": request.timeout,
+    }
 
 
-def _one_per_source(add: Add, library: Library) -> list[JobRequest]:
-    """A folder stands for all that is in it."""
-    return [
-        replace(request, file=path)
-        for request in add.jobs
-        for path in (find_sources([request.file], add.cwd, library) if request.file else [""])
-    ]
+def _join(board: Board, twin: Job, request: JobRequest, plan: Plan, submission: str) -> Job:
+    job = replace(twin, plan=plan, request=request, due=request.due)
+    job.joined = [*twin.joined, submission]
+    live = board.replace(job)
+    if request.priority > job.priority:
+        board.set_priority(live, request.priority)
+    return job
 
 
-def _plan_command(request: JobRequest, environment: dict[str, str]) -> Plan:
-    if isinstance(request.command, str):
-        line, command = request.command, keeper.in_shell(request.command, environment)
-    else:
-        line, command = shlex.join(request.command), request.command
-    name = " ".join(line[: 2 * _LONGEST_COMMAND_NAME].split())
-    if len(name) > _LONGEST_COMMAND_NAME:
-        name = name[: _LONGEST_COMMAND_NAME - 1] + "…"
-    stop = Stop(
-        name="Command",
-        recipe="command",
-        command=command,
-        lanes=(request.lane,) if request.lane else (),
-        retries=COMMAND_RETRIES if request.retries is None else request.retries,
-    )
-    return Plan(source=Source(kind="command", name=name, summary="Command"), route="", stops=[stop])
+async def _inspect(
+    submission: Submission, wishes: list[Wish], files: FilePlanner, inspector: Inspector
+) -> list[Wish]:
+    def per_source() -> list[Wish]:
+        found = []
+        for wish in wishes:
+            with submission.blaming(wish.index):
+                if wish.request.file:
+                    found += [Wish(wish.index, each) for each in files.per_source(wish.request)]
+                else:
+                    found.append(wish)
+        return found
+
+    def per_camera(sources: dict[str, Source | PrioQError]) -> list[Wish]:
+        found = []
+        for wish in singles:
+            with submission.blaming(wish.index):
+                if (source := sources.get(wish.request.file)) is None:
+                    found.append(wish)
+                elif isinstance(source, PrioQError):
+                    raise source
+                else:
+                    for request in files.per_camera(wish.request, source):
+                        identity = files.identity(request, source) * submission.merging
+                        found.append(Wish(wish.index, request, source, identity))
+        return found
+
+    singles = await asyncio.to_thread(per_source)
+    paths = [wish.request.file for wish in singles if wish.request.file]
+    sources = await inspector.inspect_all(paths, files.library, submission.add.environment)
+    return await asyncio.to_thread(per_camera, sources)
 
 
-@cache
-def _user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # an account with no name, as in some containers
-        return ""
+def _plan(
+    submission: Submission, wishes: list[Wish], twins: dict[str, Job], files: FilePlanner | None
+) -> Planned:
+    planned = {}
+    if files is not None:
+        files.forget_claims()
+    for merger in duplicates.merge(wishes, twins):
+        request, twin, source = merger.request, merger.twin, merger.wishes[0].source
+        with submission.blaming(merger.wishes[0].index):
+            if twin is not None and twin.request and twin.request.frames == request.frames:
+                planned[merger] = twin.plan
+            elif source is None or files is None:
+                planned[merger] = submission.commands.plan(request)
+            else:
+                if twin is not None:  # its own paths may be relative to another folder
+                    request = replace(merger.wishes[0].request, frames=request.frames)
+                planned[merger] = files.plan(request, source, twin.id if twin else 0)
+    return planned

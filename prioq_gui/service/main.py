@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import os
 import signal
@@ -20,13 +21,16 @@ from prioq_gui.engine.errors import DirectoryInUseError, NewerFormatError
 from prioq_gui.home import Home
 from prioq_gui.jobs.errors import PrioQError
 from prioq_gui.launch import COULD_NOT_START
-from prioq_gui.service.intake import Intake
+from prioq_gui.service.awake import Wakefulness
 from prioq_gui.service.owner import Owner
+from prioq_gui.service.parts import Parts
+from prioq_gui.service.pruning import prune
 from prioq_gui.service.server import Server
 from prioq_gui.service.watchdog import is_held, service_lock, watchdog_lock
 
 _ROUND_SECONDS = 1.0
 _ROUNDS_BETWEEN_WATCHDOG_CHECKS = 10
+_ROUNDS_BETWEEN_PRUNINGS = 6 * 3600
 
 _log = logging.getLogger(__name__)
 
@@ -51,21 +55,24 @@ async def _serve(home: Home) -> NoReturn:
     loop = asyncio.get_running_loop()
     signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stopping.set))
     try:
-        home.start_error.unlink(missing_ok=True)
         owner = Owner(home)
-        server = Server(owner, Intake(owner), stopping.set)
+        parts = Parts(owner, stopping.set)
+        server = Server(parts)
         await server.listen()
+        home.start_error.unlink(missing_ok=True)
     except NewerFormatError as error:
         _give_up(home, f"{error} Update PrioQ to open it; nothing was changed.")
     except (OSError, sqlite3.Error, DirectoryInUseError) as error:
         _give_up(home, f"The queue cannot start in {home.data}: {error}")
     _log.info("Started as process %d with %d jobs", os.getpid(), len(owner.board.jobs))
-    rounds = asyncio.create_task(_do_rounds(owner, server))
+    rounds = asyncio.create_task(_do_rounds(parts, server))
     rounds.add_done_callback(lambda _: stopping.set())
     await stopping.wait()
     if rounds.done():
         rounds.result()
     server.close()
+    parts.power.forget()
+    parts.intake.snapshots.finish()
     owner.store.close()
     _log.info("Stopped")
     # Pool threads are still waiting for commands, which are meant to outlive us.
@@ -79,19 +86,35 @@ def _give_up(home: Home, reason: str) -> NoReturn:
     os._exit(COULD_NOT_START)
 
 
-async def _do_rounds(owner: Owner, server: Server) -> None:
+async def _do_rounds(parts: Parts, server: Server) -> None:
     """Returns once the process is no longer needed."""
-    last_needed, rounds = time.monotonic(), 0
-    while time.monotonic() - last_needed < owner.settings.idle_seconds or server.connections:
+    owner, wakefulness = parts.owner, Wakefulness()
+    last_needed = time.monotonic()
+    for rounds in itertools.count():
         await asyncio.sleep(_ROUND_SECONDS)
-        rounds += 1
         if not owner.home.data.exists():
             return
-        if owner.has_work or server.connections:
+        parts.notifier.tick()
+        parts.power.tick(busy=parts.previews.is_busy or parts.watches.is_busy)
+        wakefulness.keep(owner.has_work or owner.countdown_end is not None)
+        owner.dispatcher.catch_up()
+        owner.dispatcher.listen_for_silence(owner.settings.silent_seconds)
+        if rounds % _ROUNDS_BETWEEN_PRUNINGS == 0:
+            _prune(owner)
+        if parts.is_needed and rounds % _ROUNDS_BETWEEN_WATCHDOG_CHECKS == 1:
+            with contextlib.suppress(OSError, PrioQError):
+                if not is_held(watchdog_lock(owner.home)):
+                    start_queue(owner.home)
+        if parts.is_needed or server.connections:
             last_needed = time.monotonic()
-        if owner.has_work:
-            owner.dispatcher.catch_up()
-            if rounds % _ROUNDS_BETWEEN_WATCHDOG_CHECKS == 0:
-                with contextlib.suppress(OSError, PrioQError):
-                    if not is_held(watchdog_lock(owner.home)):
-                        start_queue(owner.home)
+        elif time.monotonic() - last_needed >= owner.settings.idle_seconds:
+            return
+
+
+def _prune(owner: Owner) -> None:
+    lives = owner.board.jobs
+    pictures = {live.job.plan.source.picture for live in lives.values()}
+    before = time.time() - owner.settings.keep_days * 86400
+    asyncio.get_running_loop().run_in_executor(
+        None, prune, owner.home, set(lives), pictures, before
+    )

@@ -1,21 +1,27 @@
 """The one owner of the queue's state: it changes, saves, and only then acts and announces."""
 
 import asyncio
+import contextlib
+import getpass
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
 
 from prioq_gui import __version__
 from prioq_gui.home import Home
+from prioq_gui.jobs import limits
 from prioq_gui.jobs.board import Board
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.jobs.live import LiveJob
+from prioq_gui.jobs.model import Change
 from prioq_gui.jobs.relations import PastJob
-from prioq_gui.jobs.views import LaneView, Notice, QueueStatus
+from prioq_gui.jobs.views import FinishAction, LaneView, Notice, QueueStatus
+from prioq_gui.jobs.watches import WatchView
 from prioq_gui.service.dispatcher import Dispatcher
 from prioq_gui.store.job_store import JobStore, SaveError
 from prioq_gui.store.settings import Lane, Settings, load_settings, save_settings
@@ -28,6 +34,12 @@ class Owner:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.listeners: list[Callable[[Iterable[LiveJob]], None]] = []
+        self.observers: list[Callable[[Changes], None]] = []  # told of each save
+        # Parts of the status that others keep.
+        self.trouble: dict[str, Notice] = {}
+        self.watches: dict[int, WatchView] = {}
+        self.when_finished: FinishAction = "nothing"
+        self.countdown_end: datetime | None = None
         self._loop = asyncio.get_running_loop()
         self._settings_file = home.config / "settings.json"
         self.settings = load_settings(self._settings_file, home.data / "damaged")
@@ -48,10 +60,10 @@ class Owner:
 
     # Looking
 
-    def find(self, job_id: int) -> LiveJob:
+    def find(self, job_id: int, even_removed: bool = False) -> LiveJob:
         """A job from the queue or the history."""
         live = self.board.jobs.get(job_id) or self._ended_job(job_id)
-        if live is None or live.progress.removed:
+        if live is None or (live.progress.removed and not even_removed):
             raise BadInputError(f"There is no job {job_id}.")
         return live
 
@@ -60,6 +72,11 @@ class Owner:
         if live.progress.end:
             raise PrioQError(f"Job {job_id} has already ended ({live.state}).")
         return live
+
+    def ended_jobs(self, newest: int = -1) -> list[LiveJob]:
+        """Newest first, and without their tasks and files."""
+        ended = self.store.with_history(lambda history: list(history.ended_jobs(newest)))
+        return [live for live in ended if live.id not in self.board.jobs]
 
     def _ended_job(self, job_id: int) -> LiveJob | None:
         if unsaved := self.board.changes.progress.get(job_id):
@@ -79,7 +96,8 @@ class Owner:
 
     def status(self) -> QueueStatus:
         settings, scheduler = self.settings, self.board.scheduler
-        notices = [n for n in self.store.notices if n.id not in settings.dismissed_notices]
+        notices = [*self.store.notices, *self.trouble.values()]
+        notices = [notice for notice in notices if notice.id not in settings.dismissed_notices]
         if self._save_problem:
             text = f"{self._save_problem} Nothing new starts until it can."
             notices.insert(0, Notice(id="cannot-save", text=text))
@@ -101,15 +119,23 @@ class Owner:
                 for name, lane in settings.lanes.items()
             ],
             notices=notices,
+            watches=list(self.watches.values()),
+            when_finished=self.when_finished,
+            countdown_end=self.countdown_end,
         )
 
     async def until(self, condition: Callable[[], bool]) -> None:
         while not condition():
             await self._stepped.wait()
 
+    async def saved(self) -> None:
+        """Wait for the next step, which saves all that has been heard so far."""
+        self.wake()
+        await self._stepped.wait()
+
     # Changing
 
-    @contextmanager
+    @contextlib.contextmanager
     def editing(self) -> Iterator[Board]:
         """Changes made inside are saved on leaving, or else undone. Never await inside."""
         self._commit()
@@ -121,6 +147,18 @@ class Owner:
             raise
         finally:
             self.wake()
+
+    def note(self, live: LiveJob, what: str) -> None:
+        """Record who changed a job. Call while editing."""
+        change = Change(time=time.time(), who=user_name(), what=what)
+        live.job.changes = [*live.job.changes, change][-limits.CHANGES_PER_JOB :]
+        if not live.progress.end:
+            self.board.changes.edited(live)
+
+    def mention(self, job_id: int) -> None:
+        """Tell clients to look at a job again."""
+        with contextlib.suppress(BadInputError):
+            self._announce([self.find(job_id)])
 
     def change_settings(self, settings: Settings) -> None:
         try:
@@ -170,7 +208,7 @@ class Owner:
         self.board.changes = Changes()
         self._save_problem = None
         for run in changes.start:
-            self.dispatcher.start(run, self.store.environment(run.live.id), self.settings.programs)
+            self.dispatcher.start(run, self.store.environment(run.live.id), self.settings)
             self.board.scheduler.started(run, time.monotonic())
         for run in changes.kill:
             self.dispatcher.kill(run)
@@ -180,6 +218,8 @@ class Owner:
         if len(changes.jobs) > 1:
             self._spreader.submit(self.store.spread)
         self._announce(changes.announce.values())
+        for observer in self.observers:
+            observer(changes)
 
     def _roll_back(self) -> None:
         touched = list(self.board.changes.announce)
@@ -191,3 +231,11 @@ class Owner:
     def _announce(self, lives: Iterable[LiveJob]) -> None:
         for listener in self.listeners:
             listener(lives)
+
+
+@cache
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # an account with no name, as in some containers
+        return ""

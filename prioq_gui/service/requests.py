@@ -3,130 +3,204 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Iterable
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from prioq_gui.client import protocol
+from prioq_gui.jobs import work
 from prioq_gui.jobs.describe import detail_job, view_job
 from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.export import history_csv
 from prioq_gui.jobs.filtering import job_query
 from prioq_gui.jobs.live import attempt_tag
-from prioq_gui.jobs.views import JobView
-from prioq_gui.jobs.work import PICTURE_NAME
-from prioq_gui.service import checks
+from prioq_gui.jobs.model import Source
+from prioq_gui.jobs.shot_lists import read_shot_list
+from prioq_gui.jobs.views import Draft, JobDetail, JobView
+from prioq_gui.recipes.catalog import Library
+from prioq_gui.recipes.sources import find_sources, stamp_of
+from prioq_gui.service import checks, steering
 from prioq_gui.service.attempt_files import log_file
+from prioq_gui.service.file_plans import read_picture
 from prioq_gui.service.inspector import Inspector
-from prioq_gui.service.intake import Intake, read_picture
 from prioq_gui.service.logs import read_log
-from prioq_gui.service.owner import Owner
-from prioq_gui.service.retrying import retry
+from prioq_gui.service.parts import Parts
+from prioq_gui.service.previews import preview_of
+from prioq_gui.service.retrying import restore, retry
+from prioq_gui.service.revisions import Revisions
+from prioq_gui.store.settings import Lane
+
+_NOT_MINE = object()
 
 
 class Desk:
     """Answers one connection."""
 
-    def __init__(self, owner: Owner, intake: Intake, stop: Callable[[], None]) -> None:
-        self._owner = owner
-        self._intake = intake
-        self._stop = stop
-        self._inspector = Inspector(owner)
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._owner = parts.owner
+        self._inspector = Inspector(parts.owner)
+        self._revisions = Revisions(parts.owner, parts.intake, parts.previews, self._inspector)
 
     async def answer(self, request: protocol.Request[Any]) -> object:
-        owner, intake, inspector = self._owner, self._intake, self._inspector
+        for counter in (self._adding, self._looking, self._changing, self._watching, self._upkeep):
+            if (answer := await counter(request)) is not _NOT_MINE:
+                return answer
+        steering.steer(self._owner, request)
+        return None
+
+    async def _adding(self, request: protocol.Request[Any]) -> object:
+        inspector, revisions = self._inspector, self._revisions
         match request:
             case protocol.Add():
+                inspector.forget_sequences()
                 try:
-                    return await intake.add(request, inspector)
+                    return await self._parts.intake.add(request, inspector)
                 finally:
                     inspector.forget()
             case protocol.FindSources(paths, cwd):
                 inspector.forget()
-                return await intake.find_sources(paths, cwd)
+                return await asyncio.to_thread(find_sources, paths, cwd, await self._library())
             case protocol.DraftJob():
-                return await intake.draft(request, inspector)
+                return await self._draft(request)
+            case protocol.ReadList(path):
+                return await asyncio.to_thread(read_shot_list, Path(path))
+            case protocol.Duplicate(job_ids, submission):
+                return await _in_turn(revisions.duplicate(job, submission) for job in job_ids)
+            case protocol.Refresh(job_ids):
+                return await _in_turn(map(revisions.refresh, job_ids))
+            case protocol.Edit(job_id, edited):
+                return await revisions.edit(job_id, edited)
             case protocol.MakeSamples(environment):
                 return await inspector.make_samples(environment)
-            case protocol.Diagnose(environment):
-                return await inspector.diagnose(environment)
-            case protocol.GetCatalog():
-                return await asyncio.to_thread((await intake.library()).catalog)
-            case protocol.SaveRoute(route, replacing):
-                await asyncio.to_thread((await intake.library()).save_route, route, replacing)
+        return _NOT_MINE
+
+    async def _looking(self, request: protocol.Request[Any]) -> object:
+        owner = self._owner
+        match request:
             case protocol.ListJobs(finished, where):
                 return self._list(finished, where)
+            case protocol.ExportHistory(where):
+                return history_csv(job for job in self._list(True, where) if job.end_time)
             case protocol.Show(job_id, outputs):
-                return detail_job(owner.find(job_id), time.time(), outputs)
+                return await self._show(job_id, outputs)
             case protocol.ReadLog(job_id, task, attempt, start):
                 return read_log(log_file(owner.home, attempt_tag(job_id, task, attempt)), start)
-            case protocol.GetPicture(job_id):
+            case protocol.GetPicture(job_id, frame):
                 first = Path(owner.find(job_id).job.plan.source.picture)
-                return read_picture(owner.home.job_folder(job_id) / PICTURE_NAME, first)
-            case protocol.Cancel(job_ids) | protocol.Remove(job_ids):
-                await self._cancel(job_ids, remove=isinstance(request, protocol.Remove))
-            case protocol.Retry(job_ids, frames):
-                await retry(owner, job_ids, frames)
+                folder = owner.home.job_folder(job_id)
+                if frame is not None:
+                    return read_picture(folder / work.FRAME_PICTURES / f"{frame}.jpg")
+                return read_picture(folder / work.PICTURE_NAME, first)
             case protocol.GetStatus():
                 return owner.status()
-            case protocol.GetSettings():
-                return owner.settings.listed()
-            case protocol.Stop():
-                self._stop()
+        return _NOT_MINE
+
+    async def _changing(self, request: protocol.Request[Any]) -> object:
+        match request:
+            case protocol.Cancel(job_ids) | protocol.Remove(job_ids):
+                await steering.cancel(self._owner, job_ids, isinstance(request, protocol.Remove))
+            case protocol.Retry(job_ids, frames):
+                await retry(self._owner, self._revisions, job_ids, frames)
+            case protocol.Restore(job_ids):
+                await restore(self._owner, self._revisions, job_ids)
             case _:
-                self._edit(request)
+                return _NOT_MINE
         return None
 
-    def _edit(self, request: protocol.Request[Any]) -> None:
+    async def _watching(self, request: protocol.Request[Any]) -> object:
+        watches = self._parts.watches
+        match request:
+            case protocol.AddWatch(rule, environment, new_only):
+                return await watches.add(rule, environment, new_only)
+            case protocol.SetWatch(watch, rule):
+                await watches.change(watch, rule)
+            case protocol.RemoveWatch(watch):
+                watches.remove(watch)
+            case protocol.ViewWatch(watch, where, group, limit):
+                return watches.find(watch).contents(where, group, limit)
+            case protocol.EmitWatch(watch):
+                return await watches.find(watch).send_now()
+            case protocol.DropFromWatch(watch, where, group, paths):
+                return watches.find(watch).drop(where, group, paths)
+            case _:
+                return _NOT_MINE
+        return None
+
+    async def _upkeep(self, request: protocol.Request[Any]) -> object:
         owner, settings = self._owner, self._owner.settings
         match request:
-            case protocol.SetPriority(job_ids, priority):
-                with owner.editing() as board:
-                    for job_id in job_ids:
-                        board.set_priority(
-                            owner.unfinished(job_id), checks.checked_priority(priority)
-                        )
-            case protocol.Move(job_ids, target, side):
-                with owner.editing() as board:
-                    board.move([*map(owner.unfinished, job_ids)], side, owner.unfinished(target))
-            case protocol.Hold(job_ids, held):
-                with owner.editing() as board:
-                    for job_id in job_ids:
-                        board.hold(owner.unfinished(job_id), held)
-            case protocol.Pause(paused):
-                owner.change_settings(replace(settings, paused=paused))
+            case protocol.Diagnose(environment):
+                return await self._inspector.diagnose(environment)
+            case protocol.GetCatalog():
+                return await asyncio.to_thread((await self._library()).catalog)
+            case protocol.SaveRoute(route, replacing):
+                await asyncio.to_thread((await self._library()).save_route, route, replacing)
+            case protocol.GetSettings():
+                return settings.listed()
             case protocol.SetSetting(key, value):
                 changed = settings.with_value(key, value)
                 for name, path in changed.programs.items():
                     if path not in ("", settings.programs[name]) and not os.path.exists(path):
                         raise BadInputError(f"There is no {path}. Give the full path of {name}.")
                 owner.change_settings(changed)
+            case protocol.SetLane(name, limit, gap, per_machine):
+                owner.change_settings(settings.with_lane(name, Lane(limit, gap, per_machine)))
+            case protocol.RemoveLane(name):
+                owner.change_settings(settings.without_lane(name))
+            case protocol.Pause(paused):
+                owner.change_settings(replace(settings, paused=paused))
             case protocol.DismissNotice(notice):
                 dismissed = [*settings.dismissed_notices, notice]
                 owner.change_settings(replace(settings, dismissed_notices=dismissed))
+            case protocol.WhenFinished(action):
+                self._parts.power.choose(action)
+            case protocol.Stop():
+                self._parts.stop()
             case _:
-                raise BadInputError(f"The queue does not answer {type(request).__name__}.")
+                return _NOT_MINE
+        return None
+
+    async def _library(self) -> Library:
+        return await asyncio.to_thread(Library, self._owner.home.config)
+
+    async def _draft(self, ask: protocol.DraftJob) -> Draft:
+        checks.check_request(ask.job)
+        files = await self._parts.intake.planner(ask.cwd)
+        path = os.path.join(ask.cwd, ask.job.file)
+        source = await self._inspector.inspect(path, files.library, ask.environment)
+        return await asyncio.to_thread(files.draft, ask.job, source)
 
     def _list(self, finished: bool, where: str | None) -> list[JobView]:
         matches = None if where is None else job_query(where)
         owner, now = self._owner, time.time()
         lives = sorted(owner.board.scheduler, key=lambda live: not live.runs)
         if finished:
-            lives += owner.store.with_history(lambda history: list(history.ended_jobs()))[::-1]
+            lives += owner.ended_jobs()[::-1]
         return list(filter(matches, (view_job(live, now) for live in lives)))
 
-    async def _cancel(self, job_ids: list[int], remove: bool) -> None:
-        with self._owner.editing() as board:
-            # Followers go first, or they would count as failed for want of the job before them.
-            for live in [self._owner.find(job_id) for job_id in sorted(set(job_ids), reverse=True)]:
-                board.cancel(live, remove)
-        stopping = {run.live.id for run in board.runs.values()}.intersection(job_ids)
-        await self._owner.until(
-            lambda: (
-                not any(
-                    job_id in board.jobs and board.jobs[job_id].progress.cancelling
-                    for job_id in stopping
-                )
-            )
-        )
+    async def _show(self, job_id: int, outputs: bool) -> JobDetail:
+        live = self._owner.find(job_id)
+        detail = detail_job(live, time.time(), outputs)
+        detail.preview, detail.preview_frames = preview_of(self._owner.home, job_id)
+        if live.job.plan.snapshot:
+            detail.newer_save = await asyncio.to_thread(_has_newer_save, live.job.plan.source)
+        return detail
+
+
+async def _in_turn(additions: Iterable[Awaitable[protocol.Added]]) -> protocol.Added:
+    together = protocol.Added([], [])
+    for addition in additions:
+        added = await addition
+        together.ids += added.ids
+        together.warnings += added.warnings
+    return together
+
+
+def _has_newer_save(source: Source) -> bool:
+    try:
+        return stamp_of(source.path) != source.stamp
+    except OSError:
+        return False

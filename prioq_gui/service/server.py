@@ -7,7 +7,7 @@ import logging
 import operator
 import os
 import secrets
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from typing import Any
 
 import msgspec
@@ -18,8 +18,7 @@ from prioq_gui.engine.durable import write_durably
 from prioq_gui.jobs import limits
 from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.service.feed import Feed
-from prioq_gui.service.intake import Intake
-from prioq_gui.service.owner import Owner
+from prioq_gui.service.parts import Parts
 from prioq_gui.service.requests import Desk
 
 _GREETING_SECONDS = 10.0
@@ -31,9 +30,9 @@ _request_decoder = msgspec.json.Decoder(functools.reduce(operator.or_, Request._
 
 
 class Server:
-    def __init__(self, owner: Owner, intake: Intake, stop: Callable[[], None]) -> None:
-        self._owner = owner
-        self._new_desk = functools.partial(Desk, owner, intake, stop)
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._owner = parts.owner
         self._token, self._proof = secrets.token_hex(32), secrets.token_hex(32)
         self.connections: set[Connection] = set()
 
@@ -52,7 +51,7 @@ class Server:
             connection.post(protocol.Goodbye())
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        connection = Connection(writer, self._owner, self._new_desk())
+        connection = Connection(writer, self._parts)
         try:
             if await self._is_welcome(reader):
                 connection.post(protocol.Welcome(protocol.VERSION, self._proof))
@@ -80,10 +79,11 @@ class Server:
 
 
 class Connection:
-    def __init__(self, writer: asyncio.StreamWriter, owner: Owner, desk: Desk) -> None:
+    def __init__(self, writer: asyncio.StreamWriter, parts: Parts) -> None:
         self._writer = writer
-        self._owner = owner
-        self._desk = desk
+        self._owner = parts.owner
+        self._windows = parts.notifier.windows
+        self._desk = Desk(parts)
         self._room = asyncio.Semaphore(_CALLS_IN_FLIGHT)
         self._tasks: set[asyncio.Task[None]] = set()
         self._feeding: asyncio.Task[None] | None = None
@@ -100,6 +100,7 @@ class Connection:
         """Calls under way still finish: a job is added even if its sender has left."""
         if self._feeding is not None:
             self._feeding.cancel()
+        self._windows.discard(self)
         self._writer.close()
 
     async def serve(self, reader: asyncio.StreamReader) -> None:
@@ -136,6 +137,8 @@ class Connection:
                 raise BadInputError(f"The queue cannot read that request: {error}") from None
             if isinstance(request, protocol.Subscribe):
                 self._subscribe(request.jobs)
+                if request.notifies:
+                    self._windows.add(self)
                 result = None
             else:
                 result = await self._desk.answer(request)

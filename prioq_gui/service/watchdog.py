@@ -1,5 +1,6 @@
 """A tiny parent that restarts the queue process when it dies."""
 
+import contextlib
 import subprocess
 import time
 from pathlib import Path
@@ -44,14 +45,41 @@ def _keep_alive(home: Home, arguments: list[str]) -> int:
         with service_lock(home).acquire(poll_interval=0.25):
             if not home.endpoint.exists():
                 return 0
-    early_deaths = 0
+    home.start_error.unlink(missing_ok=True)
+    early_deaths, ever_listened = 0, False
     while home.data.exists():
-        started = time.monotonic()
+        started, endpoint = time.monotonic(), _endpoint(home)
         status = subprocess.call(own_program("service", *arguments))
         if status in (0, COULD_NOT_START):
             return status
-        early_deaths = early_deaths + 1 if time.monotonic() - started < _HEALTHY_SECONDS else 0
+        listened = _endpoint(home) != endpoint
+        ever_listened |= listened
+        healthy = listened and time.monotonic() - started >= _HEALTHY_SECONDS
+        early_deaths = 0 if healthy else early_deaths + 1
+        if early_deaths >= _PROMPT_RESTARTS and not listened:
+            _explain_crashes(home)
+            if not ever_listened:  # otherwise its tasks are running, and it is worth trying on
+                return COULD_NOT_START
         if early_deaths > _PROMPT_RESTARTS:
             doublings = min(early_deaths - _PROMPT_RESTARTS, 10)
             time.sleep(min(0.1 * 2**doublings, _LONGEST_PAUSE_SECONDS))
     return 0
+
+
+def _endpoint(home: Home) -> bytes:
+    try:
+        return home.endpoint.read_bytes()
+    except OSError:
+        return b""
+
+
+def _explain_crashes(home: Home) -> None:
+    from prioq_gui.service.logs import last_line
+
+    said = last_line(home.service_log)
+    with contextlib.suppress(OSError):
+        home.start_error.write_text(
+            f"The queue crashes as it starts{f' ({said})' * bool(said)}. Its jobs are kept. "
+            f"Installing PrioQ again may mend it; the details are in {home.service_log}.",
+            encoding="utf-8",
+        )

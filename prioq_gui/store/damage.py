@@ -31,9 +31,11 @@ def damage_notices(*folders: Path) -> list[Notice]:
 def _consequence(file: Path) -> str | None:
     if file.name.startswith("settings"):
         return "The settings file was damaged, so the default settings are in use."
+    if file.name.endswith(("-wal", "-shm")):
+        return None
+    if file.name.startswith("watches"):
+        return "The list of watch folders was damaged, so please add them again."
     if file.name.startswith("history"):
-        if file.suffix != ".db":
-            return None
         return "The history was damaged, so finished jobs are no longer listed. The queue is kept."
     number = file.name.partition(".")[0].partition("-")[0]
     if ".qi" in file.name and number.isdecimal():

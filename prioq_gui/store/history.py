@@ -1,60 +1,41 @@
 """The database: how far every job has come, and the jobs that have ended."""
 
-import sqlite3
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.json import decode, encode
 
-from prioq_gui.engine.errors import NewerFormatError
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live import LiveJob, MadeFile
 from prioq_gui.jobs.model import Job, Passenger, Progress, Task
+from prioq_gui.store.database import open_database
 
 FORMAT = 1
 
-_SCHEMA = f"""
-BEGIN;
+_SCHEMA = """
 CREATE TABLE progress (job INTEGER PRIMARY KEY, record BLOB NOT NULL);
 CREATE TABLE tasks (
     job INTEGER, number INTEGER, record BLOB NOT NULL, PRIMARY KEY (job, number)
 ) WITHOUT ROWID;
 CREATE TABLE files (
-    job INTEGER, stop INTEGER, path TEXT, task INTEGER NOT NULL, record BLOB NOT NULL,
-    PRIMARY KEY (job, stop, path)
+    job INTEGER, stop INTEGER, path TEXT, task INTEGER NOT NULL, mtime_ns INTEGER NOT NULL,
+    record BLOB NOT NULL, PRIMARY KEY (job, stop, path)
 ) WITHOUT ROWID;
+CREATE INDEX files_by_time ON files (mtime_ns);
 CREATE TABLE ended (
-    job INTEGER PRIMARY KEY, time REAL NOT NULL, removed INTEGER NOT NULL,
-    submission TEXT NOT NULL, record BLOB NOT NULL
+    job INTEGER PRIMARY KEY, time REAL NOT NULL, removed INTEGER NOT NULL, record BLOB NOT NULL
 );
 CREATE INDEX ended_by_time ON ended (time);
-CREATE INDEX ended_by_submission ON ended (submission);
-PRAGMA user_version = {FORMAT};
-COMMIT;
+CREATE TABLE submissions (
+    submission TEXT, job INTEGER, PRIMARY KEY (submission, job)
+) WITHOUT ROWID;
 """
-
-
-def is_damage(error: sqlite3.Error) -> bool:
-    """As opposed to a full or unwritable disk, which leaves the file sound."""
-    return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class History:
     def __init__(self, path: Path) -> None:
-        if not path.exists():
-            path.touch(mode=0o600)
-        self._db = sqlite3.connect(path)
-        try:
-            (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise NewerFormatError(f"{path} was written by a newer version of PrioQ.")
-            self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                + _SCHEMA * (version == 0)
-            )
-        except BaseException:
-            self._db.close()
-            raise
+        self._db = open_database(path, FORMAT, _SCHEMA)
 
     def close(self) -> None:
         self._db.close()
@@ -72,10 +53,10 @@ class History:
                 ((job, number, encode(task)) for (job, number), task in changes.tasks.items()),
             )
             db.executemany(
-                "REPLACE INTO files VALUES (?, ?, ?, ?, ?)",
+                "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)",
                 (
-                    (job, file.stop, file.passenger.path, file.task, encode(file.passenger))
-                    for job, file in changes.files
+                    (job, stop, file.path, task, file.mtime_ns, encode(file))
+                    for job, (stop, task, file) in changes.files
                 ),
             )
             db.executemany(
@@ -83,26 +64,39 @@ class History:
                 ((live.id,) for live in lives if not live.progress.end),
             )
             db.executemany(
-                "REPLACE INTO ended VALUES (?, ?, ?, ?, ?)",
+                "REPLACE INTO ended VALUES (?, ?, ?, ?)",
                 (
-                    (job.id, progress.end_time, progress.removed, job.submission, encode(job))
+                    (job.id, progress.end_time, progress.removed, encode(job))
                     for job, progress in ((live.job, live.progress) for live in lives)
                     if progress.end
+                ),
+            )
+            db.executemany(
+                "REPLACE INTO submissions VALUES (?, ?)",
+                (
+                    (submission, live.id)
+                    for live in lives
+                    if live.progress.end
+                    for submission in (live.job.submission, *live.job.joined)
                 ),
             )
 
     def bring_to_life(self, job: Job) -> LiveJob:
         """The job with all that is recorded of it."""
         row = self._db.execute("SELECT record FROM progress WHERE job = ?", (job.id,)).fetchone()
-        if row is None:
+        progress = None if row is None else decode(row[0], type=Progress)
+        if progress is None or progress.first_task != job.first_task:
             return LiveJob(job)
+        since = (job.id, job.first_task)
         tasks = self._db.execute(
-            "SELECT record FROM tasks WHERE job = ? ORDER BY number", (job.id,)
+            "SELECT record FROM tasks WHERE job = ? AND number >= ? ORDER BY number", since
         )
-        files = self._db.execute("SELECT stop, task, record FROM files WHERE job = ?", (job.id,))
+        files = self._db.execute(
+            "SELECT stop, task, record FROM files WHERE job = ? AND task >= ?", since
+        )
         return LiveJob(
             job,
-            decode(row[0], type=Progress),
+            progress,
             (decode(record, type=Task) for (record,) in tasks),
             (MadeFile(stop, task, decode(record, type=Passenger)) for stop, task, record in files),
         )
@@ -122,8 +116,20 @@ class History:
             yield LiveJob(decode(job, type=Job), decode(progress, type=Progress))
 
     def ids_submitted_as(self, submission: str) -> list[int]:
-        rows = self._db.execute("SELECT job FROM ended WHERE submission = ?", (submission,))
+        rows = self._db.execute("SELECT job FROM submissions WHERE submission = ?", (submission,))
         return [job_id for (job_id,) in rows]
+
+    def made(self, path: str, mtime_ns: int) -> bool:
+        """Whether a job made this very file, by whatever name it knew the folder."""
+        name = os.path.basename(path)
+        rows = self._db.execute(
+            "SELECT record FROM files WHERE mtime_ns = ? AND substr(path, ?) = ?",
+            (mtime_ns, -len(name), name),
+        )
+        return any(
+            not file.kept and os.path.realpath(file.path) == os.path.realpath(path)
+            for file in (decode(record, type=Passenger) for (record,) in rows)
+        )
 
     def highest_id(self) -> int:
         return int(self._db.execute("SELECT max(job) FROM progress").fetchone()[0] or 0)

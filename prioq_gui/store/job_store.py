@@ -17,7 +17,8 @@ from prioq_gui.jobs.model import Job
 from prioq_gui.jobs.views import Notice
 from prioq_gui.store import job_payload
 from prioq_gui.store.damage import damage_notices, set_aside
-from prioq_gui.store.history import History, is_damage
+from prioq_gui.store.database import is_damage
+from prioq_gui.store.history import History
 
 Result = TypeVar("Result")
 
@@ -177,7 +178,7 @@ class JobStore:
         kept = self._kept_environment(live.id)
         spent = live.progress.end == "done" and live.job.plan.source.kind == "command"
         with contextlib.suppress(OSError):
-            if spent or live.progress.removed:
+            if spent:
                 kept.unlink(missing_ok=True)
             elif item is not None:
                 kept.parent.mkdir(mode=0o700, exist_ok=True)

@@ -12,6 +12,7 @@ from prioq_gui.engine.errors import NewerFormatError
 from prioq_gui.jobs import limits
 from prioq_gui.jobs.errors import BadInputError
 from prioq_gui.jobs.request import Value
+from prioq_gui.jobs.typed import parse_switch
 from prioq_gui.store.damage import set_aside
 
 FORMAT = 1
@@ -23,6 +24,14 @@ _TAKES = {
     "idle_seconds": "a number of seconds, 1 or more",
     "blender": "the path of the program, or nothing to search for it",
     "ffmpeg": "the path of the program, or nothing to search for it",
+    "low_priority": "true or false",
+    "previews": "true or false",
+    "notify": "true or false",
+    "keep_days": "a number of days, 0 or more",
+    "silent_seconds": "a number of seconds, 1 or more",
+    "countdown_seconds": "a number of seconds from 1 to 86400",
+    "sleep_command": "a line for the shell, or nothing for the system's own way",
+    "shutdown_command": "a line for the shell, or nothing for the system's own way",
 }
 
 
@@ -39,6 +48,14 @@ class Settings(Struct, kw_only=True, frozen=True):
     idle_seconds: Annotated[float, Meta(ge=1, le=1e9)] = 300
     blender: str = ""
     ffmpeg: str = ""
+    low_priority: bool = True
+    previews: bool = True
+    notify: bool = True
+    keep_days: Annotated[float, Meta(ge=0, le=1e6)] = 30
+    silent_seconds: Annotated[float, Meta(ge=1, le=1e9)] = 120
+    countdown_seconds: Annotated[float, Meta(ge=1, le=86400)] = 60
+    sleep_command: str = ""
+    shutdown_command: str = ""
     paused: bool = False
     lanes: dict[str, Lane] = msgspec.field(
         default_factory=lambda: {"blender": Lane(limit=1, per_machine=True)}
@@ -59,10 +76,35 @@ class Settings(Struct, kw_only=True, frozen=True):
             near = difflib.get_close_matches(key, _TAKES, n=1)
             hint = f'Did you mean "{near[0]}"?' if near else f"There are: {', '.join(_TAKES)}."
             raise BadInputError(f'There is no setting "{key}". {hint}')
+        if isinstance(getattr(self, key), bool):
+            value = parse_switch(str(value))
         try:
             return msgspec.convert(msgspec.to_builtins(self) | {key: value}, Settings, strict=False)
         except msgspec.ValidationError:
             raise BadInputError(f'The setting {key} takes {_TAKES[key]}, not "{value}".') from None
+
+    def with_lane(self, name: str, lane: Lane) -> "Settings":
+        if not name.strip() or name != name.strip() or len(name) > limits.NAME_CHARACTERS:
+            raise BadInputError(
+                f"A lane's name has 1 to {limits.NAME_CHARACTERS} characters, "
+                "and no space at either end."
+            )
+        if lane.limit is not None and not 0 <= lane.limit <= limits.LANE_LIMIT:
+            raise BadInputError(
+                f"A lane's limit is from 0 to {limits.LANE_LIMIT:,}, not {lane.limit}."
+            )
+        if not 0 <= lane.gap <= limits.TIMEOUT:
+            raise BadInputError(f"A lane's gap is from 0 to {limits.TIMEOUT:,} seconds.")
+        lanes = self.lanes | {name: lane}
+        if len(lanes) > limits.LANES:
+            raise BadInputError(f"There can be at most {limits.LANES:,} lanes.")
+        return msgspec.structs.replace(self, lanes=lanes)
+
+    def without_lane(self, name: str) -> "Settings":
+        if name not in self.lanes:
+            raise BadInputError(f'There is no lane "{name}".')
+        lanes = {other: lane for other, lane in self.lanes.items() if other != name}
+        return msgspec.structs.replace(self, lanes=lanes)
 
 
 class _Version(Struct):

@@ -1,0 +1,13 @@
+"""When a task has been quiet for too long to be working."""
+
+from prioq_gui.jobs.live import Run
+
+TIMES_THE_USUAL = 5
+
+
+def patience(run: Run, at_least: float) -> float | None:
+    """Seconds of silence that would be odd, going by the job's finished frames; None if unknown."""
+    progress = run.live.progress
+    if not run.frames or not progress.frame_seconds:
+        return None
+    return max(TIMES_THE_USUAL * (progress.startup_seconds + progress.frame_seconds), at_least)

@@ -1,0 +1,43 @@
+"""The plan of a job that only runs a command."""
+
+import shlex
+
+from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.model import COMMAND_RETRIES, Plan, Source, Stop
+from prioq_gui.jobs.request import JobRequest
+from prioq_gui.service import endings, keeper
+
+_LONGEST_NAME = 80
+
+
+class CommandPlanner:
+    def __init__(self, cwd: str, environment: dict[str, str]) -> None:
+        self._cwd = cwd
+        self._environment = environment
+        self._found: set[str] = set()
+
+    def plan(self, request: JobRequest) -> Plan:
+        if isinstance(request.command, str):
+            line, command = request.command, keeper.in_shell(request.command, self._environment)
+        else:
+            line, command = shlex.join(request.command), request.command
+        if not request.after:  # or an earlier job may be about to build it
+            self._check_program(command[0])
+        name = " ".join(line[: 2 * _LONGEST_NAME].split())
+        if len(name) > _LONGEST_NAME:
+            name = name[: _LONGEST_NAME - 1] + "…"
+        stop = Stop(
+            name="Command",
+            recipe="command",
+            command=command,
+            lanes=(request.lane,) if request.lane else (),
+            retries=COMMAND_RETRIES if request.retries is None else request.retries,
+        )
+        source = Source(kind="command", name=name, summary="Command")
+        return Plan(source=source, route="", stops=[stop])
+
+    def _check_program(self, program: str) -> None:
+        if program not in self._found:
+            if keeper.find_program(program, self._cwd, self._environment) is None:
+                raise BadInputError(endings.explain_missing_program(program, self._cwd))
+            self._found.add(program)

@@ -1,0 +1,26 @@
+"""The long-lived parts of the queue process, put together."""
+
+from collections.abc import Callable
+
+from prioq_gui.service.finishing import Notifier, PowerSwitch
+from prioq_gui.service.intake import Intake
+from prioq_gui.service.owner import Owner
+from prioq_gui.service.previews import Previews
+from prioq_gui.service.watching import Watches
+
+
+class Parts:
+    def __init__(self, owner: Owner, stop: Callable[[], None]) -> None:
+        self.owner = owner
+        self.stop = stop
+        self.intake = Intake(owner)
+        self.previews = Previews(owner)
+        self.notifier = Notifier(owner)
+        self.power = PowerSwitch(owner, self.notifier)
+        self.watches = Watches(owner, self.intake)
+
+    @property
+    def is_needed(self) -> bool:
+        owner = self.owner
+        waiting = owner.watches or owner.when_finished != "nothing"
+        return bool(owner.has_work or waiting or self.previews.is_busy)

@@ -1,0 +1,184 @@
+"""The bus that takes frames, as they arrive, on to each render's preview movie."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from prioq_gui.engine.bus import Bus, BusRoute, BusStop
+from prioq_gui.engine.bus_scheduler import DisjointRoutesBusScheduler
+from prioq_gui.home import Home
+from prioq_gui.jobs import work
+from prioq_gui.jobs.changes import Changes
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.jobs.live import LiveJob
+from prioq_gui.jobs.model import Passenger
+from prioq_gui.jobs.reports import SECRET_VARIABLE
+from prioq_gui.launch import detached, own_program
+from prioq_gui.service import niceness, process_tree
+from prioq_gui.service.orders import order_for
+from prioq_gui.service.owner import Owner
+
+DUTY = 0.03  # of one processor, for as long as renders last
+
+_COUNT_NAME = "preview.count"
+_log = logging.getLogger(__name__)
+
+
+def preview_of(home: Home, job_id: int) -> tuple[str, int]:
+    """The path of a job's preview and its number of frames."""
+    folder = home.job_folder(job_id)
+    with contextlib.suppress(OSError, ValueError):
+        frames = int((folder / _COUNT_NAME).read_bytes())
+        if frames and (folder / work.PREVIEW_NAME).exists():
+            return str(folder / work.PREVIEW_NAME), frames
+    return "", 0
+
+
+class Previews:
+    """Every frame asks for a trip, the scheduler keeps one, and the bus rests between trips."""
+
+    def __init__(self, owner: Owner) -> None:
+        self._owner = owner
+        self._loop = asyncio.get_running_loop()
+        self._scheduler = DisjointRoutesBusScheduler(Bus(), _note_failure)
+        self._routes: dict[int, BusRoute] = {}
+        self._rendering: set[int] = set()
+        self._called = asyncio.Event()
+        self._last_call = asyncio.Event()  # a render is over, so its preview does not wait
+        self._trip = asyncio.Lock()
+        self._cost = 0.0
+        self._marker = f"preview {owner.home.data}"
+        owner.observers.append(self._hear)
+        for live in owner.board.jobs.values():
+            if (stop := _rendering_stop(live)) is not None and live.files:
+                self._send(live, stop, ())
+        self._driver = asyncio.create_task(self._drive())
+
+    @property
+    def is_busy(self) -> bool:
+        return self._called.is_set() or self._trip.locked()
+
+    async def start_over(self, job_id: int) -> None:
+        """Forget the preview and pictures of a job that begins afresh."""
+        self._routes.pop(job_id, None)
+        async with self._trip:
+            folder = self._owner.home.job_folder(job_id)
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    def _hear(self, changes: Changes) -> None:
+        for job_id, file in changes.files:
+            live = changes.progress[job_id]
+            if file.stop == _rendering_stop(live) and not file.passenger.extra:
+                self._send(live, file.stop, [file.passenger])
+        for job_id in self._rendering.intersection(changes.progress):
+            live = changes.progress[job_id]
+            if live.state not in ("queued", "running") or not live.stop.frames:
+                self._rendering.remove(job_id)
+                self._last_call.set()
+
+    def _send(self, live: LiveJob, stop: int, frames: Iterable[Passenger]) -> None:
+        owner = self._owner
+        if not owner.settings.previews:
+            self._routes.pop(live.id, None)
+            return
+        if (route := self._routes.get(live.id)) is None:
+            order = order_for(owner.home, live, stop, f"{live.id}-preview", owner.settings.programs)
+            encode = partial(self._encode, order, owner.store.environment(live.id))
+            route = self._routes[live.id] = BusRoute(
+                [BusStop("Render"), BusStop("Preview", encode)]
+            )
+            frames = live.made_at(stop)
+        for frame in frames:
+            route[0].wait_for_bus(frame)
+        self._rendering.add(live.id)
+        self._scheduler.schedule(route)
+        self._called.set()
+
+    async def _drive(self) -> None:
+        # An encode left by an earlier queue process would share files with ours.
+        await self._called.wait()
+        await asyncio.to_thread(process_tree.end_tree, self._marker, None, [])
+        while True:
+            await self._called.wait()
+            self._called.clear()
+            self._last_call.clear()
+            self._cost = 0.0
+            # Trips asked for meanwhile wait for the next round.
+            for _ in range(sum(bool(route[0].waiting) for route in self._routes.values())):
+                async with self._trip:
+                    await asyncio.to_thread(self._one_trip)
+            for job_id in self._routes.keys() - self._rendering:
+                if not self._called.is_set():
+                    del self._routes[job_id]
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._last_call.wait(), self._cost / DUTY)
+
+    def _one_trip(self) -> None:
+        """Pass over trips that nobody boards, such as those of a job that began afresh."""
+        before = self._cost
+        while self._cost == before and self._scheduler.run_next():
+            pass
+
+    def _encode(
+        self, order: work.Order, environment: dict[str, str], here: BusStop, frames: list[Passenger]
+    ) -> None:
+        route = self._routes.get(order.job)
+        if route is None or route[1] is not here:
+            return
+        newest = {(frame.frame or 0, frame.path): frame for frame in frames}
+        order.passengers = [newest[key] for key in sorted(newest)]
+        folder = Path(order.folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "preview.order").write_bytes(msgspec.json.encode(order))
+        with (
+            (folder / "preview.log").open("wb") as log,
+            subprocess.Popen(
+                own_program("recipe", "preview", str(folder / "preview.order")),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=(environment or dict(os.environ)) | {SECRET_VARIABLE: self._marker},
+                **detached(),
+            ) as encoder,
+        ):
+            niceness.lower_priority(encoder.pid, niceness.IDLE)
+            said, seconds = _finish(encoder)
+        self._cost += seconds
+        if encoder.returncode != 0 or not said.isdecimal():
+            raise PrioQError(f"job {order.job}: {said or f'see {folder}'}")
+        (folder / f".{_COUNT_NAME}").write_text(said, encoding="ascii")
+        os.replace(folder / f".{_COUNT_NAME}", folder / _COUNT_NAME)
+        _log.info("Preview of job %d took %d frames in %.2f s", order.job, len(newest), seconds)
+        self._loop.call_soon_threadsafe(self._owner.mention, order.job)
+
+
+def _finish(encoder: subprocess.Popen[bytes]) -> tuple[str, float]:
+    """What it printed, and the processor time that it used, or else the time that it took."""
+    assert encoder.stdout is not None
+    began = time.monotonic()
+    said = encoder.stdout.read().decode(errors="replace").strip()
+    if sys.platform == "win32":
+        encoder.wait()
+        return said, time.monotonic() - began
+    _, status, usage = os.wait4(encoder.pid, 0)
+    encoder.returncode = os.waitstatus_to_exitcode(status)
+    return said, usage.ru_utime + usage.ru_stime
+
+
+def _rendering_stop(live: LiveJob) -> int | None:
+    return next((index for index, stop in enumerate(live.job.plan.stops) if stop.frames), None)
+
+
+def _note_failure(_: BusRoute, error: Exception) -> None:
+    """The frames go back to their stop, and ride with the next one. The render is not affected."""
+    _log.warning("A preview was not made: %s", error)

@@ -1,0 +1,39 @@
+"""Deletes PrioQ's own old files. Outputs, the history and damaged files are never touched."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+from prioq_gui.home import Home
+from prioq_gui.jobs import limits
+
+
+def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -> None:
+    """Whatever was last changed before that time, unless an unfinished job needs it."""
+    by_job = [
+        *home.logs.glob("*-*-*.log"),
+        *home.data.glob("jobs/*"),
+        *home.data.glob("environments/*"),
+    ]
+    for path in by_job:
+        number = path.name.partition("-")[0]
+        if number.isdecimal() and int(number) not in unfinished:
+            _remove_if_old(path, before)
+    for path in home.cache.glob("*"):
+        if str(path) not in pictures:
+            _remove_if_old(path, before)
+    with contextlib.suppress(OSError):
+        if home.service_log.stat().st_size > limits.SERVICE_LOG_BYTES:
+            # Not renamed, because the watchdog holds it open.
+            shutil.copyfile(home.service_log, home.service_log.with_suffix(".old"))
+            os.truncate(home.service_log, 0)
+
+
+def _remove_if_old(path: Path, before: float) -> None:
+    with contextlib.suppress(OSError):
+        if path.lstat().st_mtime < before:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
