@@ -1,0 +1,137 @@
+"""The asyncio client: calls and updates on one connection, which heals itself."""
+
+import asyncio
+import contextlib
+import socket
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Literal, TypeVar
+
+from prioq_gui.client import protocol
+from prioq_gui.client.connection import (
+    NotRunningError,
+    decode,
+    encode_call,
+    open_connection,
+    result_of,
+)
+from prioq_gui.client.protocol import Goodbye, Refusal, Reply, Request, Update
+from prioq_gui.home import Home
+from prioq_gui.jobs.errors import PrioQError
+
+Result = TypeVar("Result")
+LinkState = Literal["connecting", "up", "down", "stopped"]
+
+_RESENDS = 5
+_SECONDS_BETWEEN_TRIES = 1.0
+_LONGEST_LINE = 1 << 30
+
+
+class StreamingClient:
+    """`run` keeps the connection up. Each new connection starts again at update number 1."""
+
+    def __init__(
+        self,
+        home: Home,
+        on_update: Callable[[Update], None],
+        on_state: Callable[[LinkState, str], None],
+    ) -> None:
+        self._home = home
+        self._on_update = on_update
+        self._on_state = on_state
+        self.notifies = False  # see `protocol.Subscribe`
+        self._may_start = True
+        self._writer: asyncio.StreamWriter | None = None
+        self._calls = 0
+        self._answers: dict[int, asyncio.Future[Reply | Refusal]] = {}
+        self._settled = asyncio.Event()  # connected, or known not to be
+        self._trouble = ""
+
+    def start_queue(self) -> None:
+        """Allow a queue that was stopped on purpose to be started again."""
+        if not self._may_start:
+            self._may_start = True
+            self._settled.clear()
+            self._on_state("connecting", "")
+
+    async def send(self, request: Request[Result]) -> Result:
+        """Wait for a request's result. It is sent again if the queue restarts meanwhile."""
+        self._calls += 1
+        call_id = self._calls
+        line = encode_call(call_id, request)
+        for _ in range(_RESENDS):
+            while not self._settled.is_set():
+                await self._settled.wait()
+            if self._writer is None:
+                raise PrioQError(self._trouble)
+            answer = self._answers[call_id] = asyncio.get_running_loop().create_future()
+            self._writer.write(line)
+            try:
+                with contextlib.suppress(ConnectionResetError):
+                    return result_of(request, await answer)
+            finally:
+                del self._answers[call_id]
+        raise PrioQError(f"The queue keeps stopping. See {self._home.service_log}.")
+
+    async def run(self) -> None:
+        while True:
+            try:
+                connection = await self._connect()
+            except PrioQError as error:
+                if not isinstance(error, NotRunningError):
+                    self._give_up("down", str(error))
+                await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+                continue
+            with contextlib.suppress(OSError):
+                await self._listen(connection)
+            if self._may_start:
+                self._settled.clear()
+                self._on_state("down", "")
+            else:
+                self._give_up("stopped", "The queue is stopped. Start it to go on.")
+
+    def _give_up(self, state: LinkState, trouble: str) -> None:
+        self._trouble = trouble
+        self._settled.set()
+        self._on_state(state, trouble)
+
+    async def _connect(self) -> socket.socket:
+        opened: Future[socket.socket] = Future()
+        opened.set_running_or_notify_cancel()
+
+        def connect() -> None:
+            try:
+                opened.set_result(open_connection(self._home, self._may_start))
+            except PrioQError as error:
+                opened.set_exception(error)
+
+        # Not an executor's thread, which would keep a closed window's process waiting.
+        threading.Thread(target=connect, daemon=True).start()
+        return await asyncio.wrap_future(opened)
+
+    async def _listen(self, connection: socket.socket) -> None:
+        reader, writer = await asyncio.open_connection(sock=connection, limit=_LONGEST_LINE)
+        try:
+            writer.write(encode_call(0, protocol.Subscribe(notifies=self.notifies)))
+            self._writer, self._may_start = writer, True
+            self._settled.set()
+            self._on_state("up", "")
+            while (line := await reader.readline()).endswith(b"\n"):
+                match message := decode(line):
+                    case Goodbye():
+                        self._may_start = False
+                        return
+                    case Update():
+                        self._on_update(message)
+                        await asyncio.sleep(0)  # a long snapshot must leave room for painting
+                    case Reply() | Refusal():
+                        answer = self._answers.get(message.id)
+                        if answer is not None and not answer.done():
+                            answer.set_result(message)
+        finally:
+            self._writer = None
+            writer.close()
+            for answer in self._answers.values():
+                if not answer.done():
+                    answer.set_exception(ConnectionResetError())

@@ -1,0 +1,65 @@
+"""Follows one attempt's log as it grows."""
+
+import asyncio
+import contextlib
+import re
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from prioq_gui.client import protocol
+from prioq_gui.jobs import limits
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.models.link import Link
+from prioq_gui.models.words import tr
+
+_SECONDS_BETWEEN_READS = 0.5
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class LogName(NamedTuple):
+    job: int
+    task: int
+    attempt: int
+
+
+class LogTail(QObject):
+    cleared = Signal()
+    grew = Signal(str)
+
+    def __init__(self, link: Link) -> None:
+        super().__init__()
+        self._link = link
+        self._name: LogName | None = None
+        self._growing = False
+        self._task: asyncio.Task[None] | None = None
+
+    def follow(self, name: LogName | None, growing: bool = False) -> None:
+        self._growing = growing
+        if name != self._name:
+            self._name = name
+            if self._task is not None:
+                self._task.cancel()
+            self.cleared.emit()
+            self._task = None if name is None else self._link.spawn(self._read(name))
+
+    async def _read(self, name: LogName) -> None:
+        most = limits.LOG_PART_BYTES
+        start, shown_to = -most, 0
+        while True:
+            last_read = not self._growing
+            with contextlib.suppress(PrioQError):
+                part = await self._link.send(protocol.ReadLog(*name, start))
+                if part.size - part.end > most:  # it grows faster than anyone can read
+                    start = -most
+                    continue
+                if part.start > shown_to:
+                    self.grew.emit(tr("[Earlier lines are left out here.]") + "\n")
+                if part.text:
+                    self.grew.emit(_TERMINAL_CODES.sub("", part.text))
+                start = shown_to = part.end
+                if part.text and part.end < part.size:
+                    continue
+                if last_read:
+                    return
+            await asyncio.sleep(_SECONDS_BETWEEN_READS)

@@ -1,0 +1,41 @@
+"""Runs a fetch again whenever it is out of date, never twice at once."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.models.link import Link
+
+
+class Refresher:
+    """A refused fetch is dropped: its job has gone, or the status bar says the queue has."""
+
+    def __init__(self, link: Link, fetch: Callable[[], Awaitable[None]], rest: float = 0.0) -> None:
+        self._link = link
+        self._fetch = fetch
+        self._rest = rest
+        self._stale = False
+        self._task: asyncio.Task[None] | None = None
+
+    def request(self) -> None:
+        self._stale = True
+        if self._task is None or self._task.done():
+            self._task = self._link.spawn(self._run())
+
+    def restart(self) -> None:
+        """Drop the answer under way, which is about something no longer shown."""
+        self.stop()
+        self.request()
+
+    def stop(self) -> None:
+        if self._task is not None:
+            self._task.cancel()
+        self._task = None
+
+    async def _run(self) -> None:
+        while self._stale:
+            self._stale = False
+            with contextlib.suppress(PrioQError):
+                await self._fetch()
+            await asyncio.sleep(self._rest)

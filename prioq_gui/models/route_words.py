@@ -1,0 +1,74 @@
+"""What the route map and the task list say about a job."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from prioq_gui.jobs.frames import unpack_frames
+from prioq_gui.jobs.views import JobDetail, JobView, TaskView
+from prioq_gui.models.words import counted, duration, joined, tr
+
+frames_of = lru_cache(maxsize=16)(unpack_frames)
+
+
+def current_stop(job: JobView) -> int:
+    """The first stop that is not done, or the last."""
+    return min(sum(stop.state == "done" for stop in job.stops), len(job.stops) - 1)
+
+
+def stop_caption(job: JobDetail, index: int) -> str:
+    stop, detail = job.stops[index], job.stop_details[index]
+    total, done = len(frames_of(detail.frames)), len(frames_of(detail.frames_done))
+    if stop.state == "failed":
+        failed = len(frames_of(detail.frames_failed))
+        return (
+            counted(failed, tr("1 frame failed"), tr("{} frames failed"))
+            if failed
+            else tr("failed")
+        )
+    if stop.state == "done":
+        if not detail.made:
+            return tr("done")
+        words = tr("{} delivered") if detail.recipe == "deliver" else tr("{} made")
+        return words.format(f"{done or detail.made:,}")
+    if stop.state in ("held", "cancelled"):
+        return tr("held") if stop.state == "held" else tr("cancelled")
+    if total and (done or stop.state == "running"):
+        return tr("{} of {} made").format(f"{done:,}", f"{total:,}")
+    if stop.state == "running":
+        return f"{stop.progress:.0%}" if stop.progress else tr("working")
+    if index == 1 and job.preview_frames and not detail.waiting:
+        return tr("preview has {}").format(f"{job.preview_frames:,}")
+    waiting = detail.waiting or total
+    return tr("{} waiting").format(f"{waiting:,}") if waiting else tr("to come")
+
+
+def bus_caption(job: JobDetail) -> str:
+    at = current_stop(job)
+    here = job.stop_details[at]
+    if job.state == "done":
+        return tr("Arrived")
+    if job.state == "failed":
+        return tr("Stopped at {}").format(job.stops[at].name)
+    if frames := len(frames_of(here.frames_done)):
+        return counted(frames, tr("1 frame aboard"), tr("{} frames aboard"))
+    if here.waiting:
+        return counted(here.waiting, tr("1 file aboard"), tr("{} files aboard"))
+    return {"running": tr("Boarding"), "queued": tr("Waiting to leave")}.get(job.state, "")
+
+
+def task_caption(task: TaskView, now: datetime) -> str:
+    words = {
+        "queued": tr("waiting"),
+        "held": tr("held"),
+        "running": tr("running"),
+        "done": tr("done"),
+        "failed": tr("failed"),
+        "cancelled": tr("cancelled"),
+    }[task.state]
+    if not task.attempts:
+        return words
+    last = task.attempts[-1]
+    tries = tr("try {}").format(last.number) if last.number > 1 else ""
+    return joined(
+        words, tries, duration(((last.end_time or now) - last.start_time).total_seconds())
+    )

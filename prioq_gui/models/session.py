@@ -1,0 +1,78 @@
+"""Everything that the window knows of one queue, and can ask of it."""
+
+import asyncio
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from prioq_gui.client import protocol
+from prioq_gui.client.blocking import caller_environment, submission
+from prioq_gui.engine.durable import write_durably
+from prioq_gui.home import Home
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.jobs.request import Catalog, Route, Value
+from prioq_gui.jobs.views import Finding, ShotList
+from prioq_gui.models.focus import Focus
+from prioq_gui.models.job_table import JobTable
+from prioq_gui.models.link import Link
+from prioq_gui.models.mirror import Mirror
+from prioq_gui.models.pictures import Thumbnails
+from prioq_gui.models.preferences import Preferences
+from prioq_gui.models.steering import Steering
+from prioq_gui.models.words import tr
+
+
+class Session:
+    def __init__(self, home: Home) -> None:
+        self.preferences = Preferences(home)
+        self.link = Link(home)
+        self.mirror = Mirror()
+        self.link.updated.connect(self.mirror.apply)
+        self.queue = JobTable(self.mirror, finished=False)
+        self.finished = JobTable(self.mirror, finished=True)
+        self.steering = Steering(self.link, self.mirror)
+        self.thumbnails = Thumbnails(self.link)
+        self.focus = Focus(self.link, self.mirror)
+        self.spawn = self.link.spawn
+
+    async def add_samples(self) -> None:
+        requests = await self.link.send(protocol.MakeSamples(caller_environment()))
+        self.steering.announce(await self.link.send(submission(requests)))
+
+    async def read_list(self, path: str) -> ShotList:
+        return await self.link.send(protocol.ReadList(path))
+
+    async def add_list(self, shots: ShotList) -> None:
+        add = replace(submission(shots.jobs), cwd=shots.folder, origins=shots.origins)
+        self.steering.announce(await self.link.send(add))
+
+    async def export_history(self, path: str) -> None:
+        text = await self.link.send(protocol.ExportHistory())
+        try:
+            await asyncio.to_thread(write_durably, Path(path), text.encode("utf-8-sig"))
+        except OSError as error:
+            raise PrioQError(tr("{} cannot be written: {}.").format(path, error.strerror)) from None
+
+    async def load_older_jobs(self) -> None:
+        self.mirror.take_older(await self.link.send(protocol.ListJobs(finished=True)))
+
+    async def set_lane(self, name: str, limit: int | None, gap: float, per_machine: bool) -> None:
+        await self.link.send(protocol.SetLane(name, limit, gap, per_machine))
+
+    async def remove_lane(self, name: str) -> None:
+        await self.link.send(protocol.RemoveLane(name))
+
+    async def catalog(self) -> Catalog:
+        return await self.link.send(protocol.GetCatalog())
+
+    async def save_route(self, route: Route, replace: bool) -> None:
+        await self.link.send(protocol.SaveRoute(route, replace))
+
+    async def settings(self) -> dict[str, Value]:
+        return await self.link.send(protocol.GetSettings())
+
+    async def set_setting(self, key: str, value: Value) -> None:
+        await self.link.send(protocol.SetSetting(key, value))
+
+    async def diagnose(self) -> list[Finding]:
+        return await self.link.send(protocol.Diagnose(caller_environment()))

@@ -1,0 +1,205 @@
+"""Dropped files on their way to becoming jobs."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QImage
+
+from prioq_gui.client import protocol
+from prioq_gui.client.blocking import caller_environment
+from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.jobs.request import DEFAULT_PRIORITY, Existing, JobRequest, Value
+from prioq_gui.jobs.views import Draft, JobDetail
+from prioq_gui.models.link import Link
+from prioq_gui.models.pictures import THUMBNAIL, decode_picture
+from prioq_gui.models.preferences import Preferences
+
+_DRAFTS_AT_ONCE = 4
+
+
+class Habit(Struct, kw_only=True):
+    """The choices last made for a kind of file. Replacing files is never a habit."""
+
+    priority: int | float = DEFAULT_PRIORITY
+    route: str = ""
+    deliver: str = ""
+    project: str = ""
+    existing: Existing = "version"
+    settings: dict[str, Value] = {}
+
+
+@dataclass(eq=False)
+class Entry:
+    request: JobRequest
+    fresh: bool = True  # straight from a drop, so the habit for its kind applies
+    draft: Draft | None = None  # the last that worked, so that a wrong edit can be put right
+    error: str = ""
+    picture: QImage = field(default_factory=QImage)
+    touched: set[str] = field(default_factory=set)  # fields that no habit may overrule
+    drafting: asyncio.Task[None] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.draft.name if self.draft else os.path.basename(self.request.file)
+
+    @property
+    def ready(self) -> bool:
+        return self.drafting is None and not self.error
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.draft.warnings if self.draft else []
+
+
+class Submission(QObject):
+    changed = Signal()
+
+    def __init__(self, link: Link, preferences: Preferences, editing: JobDetail | None) -> None:
+        super().__init__()
+        self.editing = editing
+        self.priority: int | None = None  # for all; until it is set, the first habit's
+        self._link = link
+        self._preferences = preferences
+        self._environment = caller_environment()
+        self._cwd = editing.cwd if editing else os.path.expanduser("~")
+        self._room = asyncio.Semaphore(_DRAFTS_AT_ONCE)
+        self._searches: set[asyncio.Task[None]] = set()
+        self.entries: list[Entry] = []
+        if editing is not None and editing.request is not None:
+            self.priority = editing.priority
+            request = replace(editing.request, hold=editing.held, due=editing.due)
+            self._enter([Entry(request, fresh=False)])
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._searches) or any(entry.drafting for entry in self.entries)
+
+    def take_paths(self, paths: list[str]) -> None:
+        search = self._link.spawn(self._search(paths))
+        self._searches.add(search)
+        search.add_done_callback(self._searched)
+        self.changed.emit()
+
+    def edit(self, entries: list[Entry], **changes: Any) -> None:
+        for entry in entries:
+            before, entry.request = entry.request, replace(entry.request, **changes)
+            entry.touched.update(changes)
+            if entry.request != before and changes.keys() - {"due", "hold"}:
+                self._redraft(entry)
+        self.changed.emit()
+
+    def check_again(self, entry: Entry) -> None:
+        """The file may have been put right meanwhile."""
+        self.leave_out(entry)
+        self.take_paths([entry.request.file])
+
+    def leave_out(self, entry: Entry) -> None:
+        if entry.drafting is not None:
+            entry.drafting.cancel()
+        self.entries.remove(entry)
+        self.changed.emit()
+
+    def abandon(self) -> None:
+        for task in [*self._searches, *(entry.drafting for entry in self.entries)]:
+            if task is not None:
+                task.cancel()
+
+    async def add(self) -> protocol.Added:
+        """Queue those that can work."""
+        entries = [entry for entry in self.entries if entry.ready]
+        for entry in entries:
+            entry.request.priority = DEFAULT_PRIORITY if self.priority is None else self.priority
+        requests = [entry.request for entry in entries]
+        if self.editing is not None:
+            return await self._link.send(protocol.Edit(self.editing.id, requests[0]))
+        add = protocol.Add(requests, os.urandom(16).hex(), self._cwd, self._environment)
+        added = await self._link.send(add)
+        for entry in entries:
+            if entry.fresh and entry.draft is not None:
+                self._preferences.set(f"habits/{entry.draft.kind}", _habit(entry))
+        return added
+
+    def _searched(self, search: asyncio.Task[None]) -> None:
+        self._searches.discard(search)
+        self.changed.emit()
+
+    async def _search(self, paths: list[str]) -> None:
+        try:
+            found = await self._link.send(protocol.FindSources(paths, self._cwd))
+        except PrioQError as error:
+            if len(paths) == 1 or not isinstance(error, BadInputError):
+                self._enter([Entry(JobRequest(file=paths[0]), error=str(error))])
+            else:  # one name that is not valid text must not cost the rest
+                await self._search(paths[: len(paths) // 2])
+                await self._search(paths[len(paths) // 2 :])
+        else:
+            self._enter([Entry(JobRequest(file=path)) for path in found])
+
+    def _enter(self, entries: list[Entry]) -> None:
+        listed = {entry.request.file for entry in self.entries}
+        for entry in entries:
+            if entry.request.file not in listed:
+                self.entries.append(entry)
+                if not entry.error:
+                    self._redraft(entry)
+        self.changed.emit()
+
+    def _redraft(self, entry: Entry) -> None:
+        if entry.drafting is not None:
+            entry.drafting.cancel()
+        entry.drafting = self._link.spawn(self._draft(entry))
+
+    async def _draft(self, entry: Entry) -> None:
+        try:
+            async with self._room:
+                draft = await self._ask(entry.request)
+                if entry.draft is None:
+                    draft = await self._with_habit(entry, draft) if entry.fresh else draft
+                    entry.picture = await decode_picture(draft.picture, THUMBNAIL)
+            entry.draft, entry.error = draft, ""
+        except PrioQError as error:
+            entry.error = str(error)
+        entry.drafting = None
+        self.changed.emit()
+
+    async def _with_habit(self, entry: Entry, plain: Draft) -> Draft:
+        habit = self._preferences.get(f"habits/{plain.kind}", Habit())
+        if self.priority is None:
+            self.priority = int(habit.priority)
+        usual = {key: value for key, value in asdict(habit).items() if key not in entry.touched}
+        del usual["priority"]
+        request = replace(entry.request, **usual)
+        try:
+            draft = plain if request == entry.request else await self._ask(request)
+        except BadInputError:  # its route was deleted since, say
+            return plain
+        entry.request = replace(entry.request, **usual)
+        return draft
+
+    async def _ask(self, request: JobRequest) -> Draft:
+        return await self._link.send(protocol.DraftJob(request, self._cwd, self._environment))
+
+
+def belongs_to_one_file(setting: str, draft: Draft) -> bool:
+    """A camera's name means nothing in another scene, and trust is given file by file."""
+    key = setting.rpartition(".")[2]
+    return key in draft.choices or "script" in key
+
+
+def _habit(entry: Entry) -> Habit:
+    request, draft = entry.request, entry.draft
+    assert draft is not None
+    settings = {} if request.stops else request.settings
+    return Habit(
+        priority=request.priority,
+        route=request.route,
+        deliver=request.deliver,
+        project=request.project,
+        existing="version" if request.existing == "replace" else request.existing,
+        settings={k: v for k, v in settings.items() if not belongs_to_one_file(k, draft)},
+    )

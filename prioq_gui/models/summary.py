@@ -1,0 +1,31 @@
+"""The last day's work, as someone wants to hear it in the morning."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from prioq_gui.jobs.views import JobView
+
+
+class Summary(NamedTuple):
+    """Ids of jobs. A job that ended well may be in more than one list."""
+
+    finished: list[int]
+    recovered: list[int]
+    warned: list[int]
+    failed: list[int]  # still in the queue, waiting for a person, however old
+
+
+def summarise(jobs: Iterable[JobView], now: datetime) -> Summary:
+    since, summary = now - timedelta(days=1), Summary([], [], [], [])
+    for job in jobs:
+        if job.end_time is None:
+            if job.state == "failed":
+                summary.failed.append(job.id)
+        elif job.state == "done" and job.end_time >= since:
+            summary.finished.append(job.id)
+            if job.recovered:
+                summary.recovered.append(job.id)
+            if job.warnings:
+                summary.warned.append(job.id)
+    return summary

@@ -1,0 +1,114 @@
+"""Watch folders: changing them, and listing what one of them holds."""
+
+import os
+from typing import Literal, NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from prioq_gui.client import protocol
+from prioq_gui.client.blocking import caller_environment
+from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.views import QueueStatus
+from prioq_gui.jobs.watches import WatchContents, WatchedFile, WatchRule, WatchView
+from prioq_gui.models.link import Link
+from prioq_gui.models.refresher import Refresher
+from prioq_gui.models.words import counted, joined, moment, tr
+
+FILES_LISTED = 200
+
+
+class WatchLine(NamedTuple):
+    kind: Literal["heading", "waiting", "arriving", "skipped"]
+    text: str
+    note: str
+    path: str = ""
+
+
+def watches_in(status: QueueStatus | None) -> list[WatchView]:
+    return status.watches if status else []
+
+
+def describe_watch(watch: WatchView) -> str:
+    return joined(
+        tr("{} arriving").format(f"{watch.arriving:,}") if watch.arriving else "",
+        tr("{} waiting").format(f"{watch.waiting:,}") if watch.waiting else "",
+        counted(watch.taken, tr("1 job made"), tr("{} jobs made")),
+        tr("{} skipped").format(f"{watch.skipped:,}") if watch.skipped else "",
+        tr("next batch {}").format(moment(watch.next_time)) if watch.next_time else "",
+    )
+
+
+class Watching(QObject):
+    lines_changed = Signal()
+
+    def __init__(self, link: Link) -> None:
+        super().__init__()
+        self._link = link
+        self._watch: int | None = None
+        self._typed = ""
+        self.lines: list[WatchLine] = []
+        self.matching = 0
+        self.query_error = ""
+        self._contents = Refresher(link, self._fetch, rest=0.3)
+
+    def look_at(self, watch: int | None, typed: str) -> None:
+        self._watch, self._typed = watch, typed.strip()
+        self._contents.request()
+
+    async def add(self, rule: WatchRule, new_only: bool) -> int:
+        return await self._link.send(protocol.AddWatch(rule, caller_environment(), new_only))
+
+    async def change(self, watch: int, rule: WatchRule) -> None:
+        await self._link.send(protocol.SetWatch(watch, rule))
+
+    async def remove(self, watch: int) -> None:
+        await self._link.send(protocol.RemoveWatch(watch))
+
+    async def send_now(self, watch: int) -> list[int]:
+        return await self._link.send(protocol.EmitWatch(watch))
+
+    async def drop(self, watch: int, path: str = "", typed: str = "") -> list[str]:
+        """Take one file off the list, or all that match what was typed."""
+        request = protocol.DropFromWatch(watch, _query(typed), paths=[path] if path else None)
+        dropped = await self._link.send(request)
+        self._contents.request()
+        return dropped
+
+    async def _fetch(self) -> None:
+        contents, self.query_error = WatchContents(groups=[], arriving=[], skipped=[]), ""
+        if self._watch is not None:
+            try:
+                view = protocol.ViewWatch(self._watch, _query(self._typed), limit=FILES_LISTED)
+                contents = await self._link.send(view)
+            except BadInputError as error:
+                self.query_error = str(error) if self._typed else ""
+        self.matching = sum(group.count for group in contents.groups)
+        self.lines = _lines(contents)
+        self.lines_changed.emit()
+
+
+def _query(typed: str) -> str | None:
+    if "$" in typed or typed.lstrip().startswith("{{"):
+        return typed
+    return " and ".join(f"{word.lower()!r} in lower($name)" for word in typed.split()) or None
+
+
+def _lines(contents: WatchContents) -> list[WatchLine]:
+    lines: list[WatchLine] = []
+    if contents.arriving:
+        lines.append(WatchLine("heading", tr("Arriving"), ""))
+        lines += [WatchLine("arriving", *_about(file)) for file in contents.arriving]
+    for group in filter(lambda group: group.count, contents.groups):
+        files = counted(group.count, tr("1 file"), tr("{} files"))
+        shown = tr("the first {} shown").format(len(group.files)) * (group.count > len(group.files))
+        lines.append(WatchLine("heading", joined(tr("Waiting"), group.name), joined(files, shown)))
+        lines += [WatchLine("waiting", *_about(file)) for file in group.files]
+    if contents.skipped:
+        lines.append(WatchLine("heading", tr("Skipped"), ""))
+        lines += [WatchLine("skipped", *_about(file)) for file in contents.skipped]
+    return lines
+
+
+def _about(file: WatchedFile) -> tuple[str, str, str]:
+    frames = counted(file.frames, tr("1 frame"), tr("{} frames")) if file.frames else ""
+    return os.path.basename(file.path), file.note or joined(frames, moment(file.time)), file.path

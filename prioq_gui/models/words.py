@@ -1,0 +1,48 @@
+"""Times, counts and other short phrases, as the window says them."""
+
+from datetime import datetime
+
+from PySide6.QtCore import QCoreApplication, QLocale
+
+from prioq_gui.jobs.views import JobView
+
+
+def tr(text: str) -> str:
+    return QCoreApplication.translate("PrioQ", text)
+
+
+def counted(number: int, one: str, many: str) -> str:
+    """`one` or `many`, with the number in place of any `{}`."""
+    return (one if number == 1 else many).format(f"{number:,}")
+
+
+def joined(*parts: str) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def named(jobs: list[JobView]) -> str:
+    return jobs[0].name if len(jobs) == 1 else tr("{} jobs").format(f"{len(jobs):,}")
+
+
+def moment(time: datetime, now: datetime | None = None) -> str:
+    """The clock alone for today, with the weekday if within the week, and otherwise the date."""
+    time = time.astimezone()
+    days = abs((time.date() - (now or datetime.now()).astimezone().date()).days)
+    if days == 0:
+        return f"{time:%H:%M}"
+    if days < 7:
+        return (
+            f"{QLocale().dayName(time.isoweekday(), QLocale.FormatType.ShortFormat)} {time:%H:%M}"
+        )
+    return f"{time:%Y-%m-%d}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return tr("{} s").format(f"{max(seconds, 0.0):.1f}".removesuffix(".0"))
+    if seconds < 59.5:
+        return tr("{} s").format(round(seconds))
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if not hours:
+        return tr("{} min").format(minutes)
+    return tr("{} h {} min").format(hours, minutes) if minutes else tr("{} h").format(hours)

@@ -1,0 +1,120 @@
+"""Starts the window."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+from types import TracebackType
+
+import qasync
+from PySide6.QtCore import QEvent, QTimer, QtMsgType, Signal, qInstallMessageHandler, qVersion
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication
+
+from prioq_gui.home import Home
+from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.launch import has_screen
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import tr
+from prioq_gui.ui.single import Doorbell
+from prioq_gui.ui.theme import Theme, font, icon
+from prioq_gui.ui.window import Window
+
+_NO_SCREEN = "PrioQ cannot open its window: there is no screen. For the commands, see: prioq --help"
+_SMALLEST_POINTS = 10
+
+_log = logging.getLogger(__name__)
+
+
+class _Application(QApplication):
+    file_opened = Signal(object)  # macOS sends "Open with" as an event, not as an argument
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit([event.file()])
+        return super().event(event)
+
+
+def main(arguments: list[str]) -> int:
+    if not has_screen():
+        print(_NO_SCREEN, file=sys.stderr)
+        return 1
+    application = _create_application()
+    if arguments == ["--check"]:
+        print(f"Qt {qVersion()} on {application.platformName()}")
+        return 0
+    home = Home.find()
+    try:
+        home.create()
+        doorbell = Doorbell(home)
+        if not doorbell.claim_or_ring(arguments):
+            return 0
+        logging.basicConfig(filename=home.logs / "window.log", format="%(asctime)s %(message)s")
+    except OSError as error:
+        print(f"PrioQ cannot use {home.data}: {error.strerror or error}.", file=sys.stderr)
+        return 1
+    except PrioQError as error:
+        print(error, file=sys.stderr)
+        return 1
+    with qasync.QEventLoop(application) as loop:
+        asyncio.set_event_loop(loop)
+        session = Session(home)
+        window = Window(session, Theme(application, session.preferences.get("theme", "system")))
+        _wire(application, window, doorbell)
+        loop.call_soon(_open, window, arguments)
+        loop.run_forever()
+        doorbell.close()
+        session.preferences.save()
+        loop.run_until_complete(session.link.close())
+    return 0
+
+
+def _create_application() -> _Application:
+    said: list[str] = []
+
+    def listen(kind: QtMsgType, _context: object, message: str) -> None:
+        said.append(message.strip().splitlines()[0] if message.strip() else "")
+        if kind == QtMsgType.QtFatalMsg:  # Qt would now abort, with a core dump
+            print(f"PrioQ cannot open its window: {said[0]}", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    qInstallMessageHandler(listen)
+    application = _Application(["PrioQ"])
+    qInstallMessageHandler(None)
+    application.setApplicationName("PrioQ")
+    application.setDesktopFileName("prioq")
+    application.setWindowIcon(icon("prioq"))
+    application.setQuitOnLastWindowClosed(False)
+    application.setFont(font(max(_SMALLEST_POINTS / application.font().pointSizeF(), 1)))
+    return application
+
+
+def _wire(application: _Application, window: Window, doorbell: Doorbell) -> None:
+    def take(paths: list[str]) -> None:
+        window.session.link.start_queue()
+        window.take_paths(paths)
+        window.come_forward()
+
+    def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
+        _log.error("The window failed", exc_info=error)
+        logs = window.session.link.home.logs
+        window.toast.complain(tr("PrioQ itself failed at that. See {}.").format(logs))
+
+    sys.excepthook = report
+    doorbell.rung.connect(take)
+    application.file_opened.connect(take)
+    window.left.connect(lambda: application.exit(0))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: application.exit(0))
+    pulse = QTimer(window, interval=500)  # Python sees a signal only while it is running
+    pulse.timeout.connect(lambda: None)
+    pulse.start()
+
+
+def _open(window: Window, paths: list[str]) -> None:
+    window.show()
+    has_tray = window.tray.isSystemTrayAvailable()
+    window.tray.setVisible(has_tray)
+    window.session.link.open(notifies=has_tray and window.tray.supportsMessages())
+    window.take_paths(paths)

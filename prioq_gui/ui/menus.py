@@ -1,0 +1,180 @@
+"""The menu bar, and the actions that are about the whole queue."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu
+
+from prioq_gui.models.words import tr
+from prioq_gui.ui import desktop
+from prioq_gui.ui.lanes_sheet import LanesSheet
+from prioq_gui.ui.parts import literal
+from prioq_gui.ui.route_editor import RouteEditor
+from prioq_gui.ui.settings_sheet import AboutSheet, SettingsSheet
+
+if TYPE_CHECKING:
+    from prioq_gui.ui.window import Window
+
+Keys = QKeySequence.StandardKey
+
+
+class Menus(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window, self._session = window, window.session
+        self._coverable: list[QAction] = []
+        bar = window.menuBar()
+        self._fill_file(bar.addMenu(tr("&File")))
+        self._fill_edit(bar.addMenu(tr("&Edit")))
+        window.job_actions.fill(bar.addMenu(tr("&Job")))
+        self._fill_queue(bar.addMenu(tr("&Queue")))
+        self._fill_view(bar.addMenu(tr("&View")))
+        self.about = self._add(bar.addMenu(tr("&Help")), tr("About PrioQ"), "", self._open_about)
+        self.about.setMenuRole(QAction.MenuRole.AboutRole)
+        self._session.steering.history_changed.connect(self.review)
+        self._session.mirror.status_changed.connect(self.review)
+        self._session.queue.modelReset.connect(self.review)
+        window.host.covered_changed.connect(self.review)
+        self.review()
+
+    def _fill_file(self, menu: QMenu) -> None:
+        window = self._window
+        self._add(menu, tr("Add files…"), Keys.Open, window.choose_files)
+        self._add(menu, tr("Add a folder…"), "", window.choose_folder)
+        self._add(menu, tr("Try a sample"), "", window.jobs.add_samples)
+        self._add(menu, tr("Watch a folder…"), "", self._watch)
+        menu.addSeparator()
+        self._add(menu, tr("Export the history as CSV…"), "", self._choose_export)
+        menu.addSeparator()
+        menu.addAction(tr("Close the window"), QKeySequence("Ctrl+W"), window.close)
+        self.quit = menu.addAction(tr("Quit"), QKeySequence("Ctrl+Q"), window.quit)
+        self.quit.setMenuRole(QAction.MenuRole.QuitRole)
+
+    def _fill_edit(self, menu: QMenu) -> None:
+        steering = self._session.steering
+        self.undo = self._add(menu, tr("Undo"), Keys.Undo, steering.undo)
+        self.redo = self._add(menu, tr("Redo"), Keys.Redo, steering.redo)
+        menu.addSeparator()
+        self.paste = menu.addAction(tr("Paste files"), QKeySequence(Keys.Paste), self._paste)
+        self._add(menu, tr("Filter"), Keys.Find, self._window.focus_filter)
+        menu.addSeparator()
+        self.settings = self._add(menu, tr("Settings…"), "Ctrl+,", self._open_settings)
+        self.settings.setMenuRole(QAction.MenuRole.PreferencesRole)
+
+    def _fill_queue(self, menu: QMenu) -> None:
+        self.pause = self._add(menu, tr("Pause queue"), "Ctrl+Shift+P", self._toggle_pause)
+        menu.addSeparator()
+        self.routes = self._add(menu, tr("Routes…"), "", self._open_routes)
+        self.lanes = self._add(menu, tr("Lanes…"), "", self._open_lanes)
+
+    def _fill_view(self, menu: QMenu) -> None:
+        window = self._window
+        for at, name in enumerate((tr("Queue"), tr("Finished"), tr("Watch folders"))):
+            self._add(menu, name, f"Ctrl+{at + 1}", partial(window.tabs.setCurrentIndex, at))
+        menu.addSeparator()
+        sorting, grouping = menu.addMenu(tr("Sort by")), menu.addMenu(tr("Group by"))
+        self._add(sorting, tr("The usual order"), "", lambda: window.jobs.list.table.sort_by(None))
+        for at, name in enumerate(
+            (tr("Name"), tr("Priority"), tr("Route"), tr("Progress"), tr("Time"))
+        ):
+            self._add(sorting, name, "", partial(self._sort, at))
+        group = QActionGroup(self)
+        names = {
+            "": tr("Nothing"),
+            "owner": tr("Owner"),
+            "project": tr("Project"),
+            "route": tr("Route"),
+        }
+        self.groupings = {
+            field: self._add(grouping, name, "", partial(self._group, field))
+            for field, name in names.items()
+        }
+        for action in self.groupings.values():
+            action.setCheckable(True)
+            group.addAction(action)
+
+    def _add(self, menu: QMenu, text: str, keys: str | Keys, act: Callable[[], object]) -> QAction:
+        action = menu.addAction(text)
+        action.setShortcuts(
+            [QKeySequence(keys)] if isinstance(keys, str) else QKeySequence.keyBindings(keys)
+        )
+        action.triggered.connect(lambda: act())
+        self._coverable.append(action)
+        return action
+
+    def review(self) -> None:
+        steering, status = self._session.steering, self._session.mirror.status
+        free = not self._window.host.sheets
+        for action in self._coverable:
+            action.setEnabled(free)
+        pairs = (
+            (self.undo, tr("Undo"), steering.undoable),
+            (self.redo, tr("Redo"), steering.redoable),
+        )
+        for action, verb, steps in pairs:
+            action.setEnabled(free and bool(steps))
+            action.setText(literal(f"{verb}: {steps[-1].text[:60]}") if steps else verb)
+        self.pause.setText(tr("Resume queue") if status and status.paused else tr("Pause queue"))
+        self.groupings[self._session.queue.grouped_by].setChecked(True)
+
+    def _sort(self, column: int) -> None:
+        self._window.jobs.list.sort_by(column)
+
+    def _group(self, field: str) -> None:
+        for table in (self._session.queue, self._session.finished):
+            table.group_by(field)
+
+    def _toggle_pause(self) -> None:
+        if (status := self._session.mirror.status) is not None:
+            self._session.steering.pause(not status.paused)
+
+    def _paste(self) -> None:
+        data = QApplication.clipboard().mimeData()
+        if data is not None and (paths := desktop.paths_in(data)):
+            self._window.take_paths(paths)
+        else:
+            self._window.toast.tell(tr("There are no files on the clipboard."))
+
+    def _watch(self) -> None:
+        self._window.tabs.setCurrentIndex(2)
+        self._window.watches.add_watch()
+
+    def _choose_export(self) -> None:
+        desktop.choose_new_file(self._window, tr("Export the history"), "history.csv", self.export)
+
+    def export(self, path: str) -> None:
+        async def export() -> None:
+            await self._session.export_history(path)
+            self._window.toast.tell(
+                tr("Saved {}.").format(path),
+                tr("Show folder"),
+                lambda: self._session.spawn(desktop.open_folder_of(path)),
+            )
+
+        self._session.spawn(export())
+
+    def _open_routes(self) -> None:
+        async def open_editor() -> None:
+            editor = RouteEditor(self._session, await self._session.catalog())
+            editor.chosen.connect(
+                lambda _, name: self._window.toast.tell(tr("Saved the route {}.").format(name))
+            )
+            self._window.host.present(editor)
+
+        self._session.spawn(open_editor())
+
+    def _open_lanes(self) -> None:
+        self._window.host.present(LanesSheet(self._session))
+
+    def _open_settings(self) -> None:
+        async def open_sheet() -> None:
+            settings = await self._session.settings()
+            self._window.host.present(SettingsSheet(self._session, self._window.theme, settings))
+
+        self._session.spawn(open_sheet())
+
+    def _open_about(self) -> None:
+        self._window.host.present(AboutSheet(self._session))

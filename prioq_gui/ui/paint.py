@@ -1,0 +1,177 @@
+"""The shapes that rows, the route map and sheets share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtWidgets import QWidget
+
+from prioq_gui.ui.theme import color, font, icon
+
+LEFT = Qt.AlignmentFlag.AlignLeft
+RIGHT = Qt.AlignmentFlag.AlignRight
+CENTER = Qt.AlignmentFlag.AlignHCenter
+TOP_PRIORITY = 10
+URGENT = 8
+
+STATE_COLORS = {
+    "queued": "faint",
+    "held": "warning",
+    "running": "accent",
+    "done": "good",
+    "failed": "bad",
+    "cancelled": "faint",
+}
+_KIND_ICONS = {
+    "blender": "kind-scene",
+    "video": "kind-video",
+    "sequence": "kind-pictures",
+    "images": "kind-pictures",
+    "command": "kind-command",
+    "folder": "kind-folder",
+}
+# Strokes on a circle of radius 1, so that a state never depends on colour alone.
+_MARKS = {
+    "done": [(-0.42, 0.02, -0.12, 0.32), (-0.12, 0.32, 0.42, -0.28)],
+    "failed": [(-0.33, -0.33, 0.33, 0.33), (-0.33, 0.33, 0.33, -0.33)],
+    "held": [(-0.22, -0.34, -0.22, 0.34), (0.22, -0.34, 0.22, 0.34)],
+    "cancelled": [(-0.38, 0.0, 0.38, 0.0)],
+}
+
+
+@contextmanager
+def painting(widget: QWidget) -> Iterator[QPainter]:
+    with QPainter(widget) as painter, smooth(painter):
+        yield painter
+
+
+@contextmanager
+def smooth(painter: QPainter) -> Iterator[None]:
+    painter.save()
+    hints = QPainter.RenderHint
+    painter.setRenderHints(hints.Antialiasing | hints.SmoothPixmapTransform)
+    try:
+        yield
+    finally:
+        painter.restore()
+
+
+def box(
+    painter: QPainter, rect: QRectF, radius: float, fill: QColor, edge: QColor | None = None
+) -> None:
+    painter.setPen(Qt.PenStyle.NoPen if edge is None else QPen(edge, 1))
+    painter.setBrush(fill)
+    inner = rect if edge is None else rect.adjusted(0.5, 0.5, -0.5, -0.5)
+    painter.drawRoundedRect(inner, radius, radius)
+
+
+def dashed_box(painter: QPainter, rect: QRectF, radius: float, edge: QColor, width: float) -> None:
+    painter.setPen(QPen(edge, width, Qt.PenStyle.DashLine))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(rect, radius, radius)
+
+
+def line(painter: QPainter, start: QPointF, end: QPointF, ink: QColor, width: float) -> None:
+    painter.setPen(QPen(ink, width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
+    painter.drawLine(start, end)
+
+
+def text(
+    painter: QPainter,
+    rect: QRectF,
+    words: str,
+    ink: str = "text",
+    face: QFont | None = None,
+    align: Qt.AlignmentFlag = LEFT,
+    elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
+) -> None:
+    """One line, cut to fit."""
+    face = face or font()
+    painter.setFont(face)
+    painter.setPen(color(ink))
+    fitting = QFontMetricsF(face).elidedText(" ".join(words.splitlines()), elide, rect.width())
+    painter.drawText(rect, align | Qt.AlignmentFlag.AlignVCenter, fitting)
+
+
+def width_of(words: str, face: QFont) -> float:
+    return QFontMetricsF(face).horizontalAdvance(words) + 1
+
+
+def two_lines(painter: QPainter, rect: QRectF, title: str, below: str, ink: str = "muted") -> None:
+    """A name over a smaller line. A long name loses its middle, as versions come last."""
+    height = QFontMetricsF(font(1.05)).height() + 3
+    upper = QRectF(rect.left(), rect.center().y() - height, rect.width(), height)
+    text(painter, upper, title, face=font(1.05, True), elide=Qt.TextElideMode.ElideMiddle)
+    text(painter, upper.translated(0, height), below, ink, font(0.92))
+
+
+def bar(painter: QPainter, rect: QRectF, fraction: float, ink: str) -> None:
+    radius = rect.height() / 2
+    box(painter, rect, radius, color("line"))
+    if fraction > 0:
+        filled = QRectF(rect)
+        filled.setWidth(max(rect.width() * min(fraction, 1), rect.height()))
+        box(painter, filled, radius, color(ink))
+
+
+def state_mark(painter: QPainter, center: QPointF, radius: float, state: str) -> None:
+    ink, stroke = color(STATE_COLORS[state]), max(radius / 4.2, 1.5)
+    hollow = state in ("queued", "running")
+    painter.setPen(QPen(ink, stroke))
+    painter.setBrush(color("panel") if hollow else ink)
+    inner = radius - stroke / 2
+    if state == "failed":
+        square = QRectF(center.x() - inner, center.y() - inner, 2 * inner, 2 * inner)
+        painter.drawRoundedRect(square, radius / 4, radius / 4)
+    else:
+        painter.drawEllipse(center, inner, inner)
+    if state == "running":
+        painter.setBrush(ink)
+        painter.drawEllipse(center, radius * 0.36, radius * 0.36)
+    for x1, y1, x2, y2 in _MARKS.get(state, ()):
+        start, end = center + QPointF(x1, y1) * radius, center + QPointF(x2, y2) * radius
+        line(painter, start, end, color("panel"), stroke)
+
+
+def picture(painter: QPainter, rect: QRectF, image: QImage, radius: float) -> None:
+    """Fills the rectangle, cropping what does not fit."""
+    outline = QPainterPath()
+    outline.addRoundedRect(rect, radius, radius)
+    scale = min(image.width() / rect.width(), image.height() / rect.height())
+    part = QRectF(0, 0, rect.width() * scale, rect.height() * scale)
+    part.moveCenter(QRectF(image.rect()).center())
+    with smooth(painter):
+        painter.setClipPath(outline, Qt.ClipOperation.IntersectClip)
+        painter.drawImage(rect, image, part)
+
+
+def thumbnail(painter: QPainter, rect: QRectF, image: QImage, kind: str) -> None:
+    if not image.isNull():
+        picture(painter, rect, image, 5)
+        return
+    box(painter, rect, 5, color("control"))
+    place = QRect(0, 0, 24, 24)
+    place.moveCenter(rect.center().toPoint())
+    icon(_KIND_ICONS.get(kind, "kind-file")).paint(painter, place)
+
+
+def slider_track(rect: QRectF) -> QRectF:
+    """Where the knob travels, in a rectangle that also holds the number."""
+    return QRectF(rect.left() + 8, rect.center().y() - 2, rect.width() - 44, 4)
+
+
+def priority_at(rect: QRectF, x: float) -> int:
+    track = slider_track(rect)
+    return min(max(round((x - track.left()) / track.width() * TOP_PRIORITY), 0), TOP_PRIORITY)
+
+
+def priority_slider(painter: QPainter, rect: QRectF, priority: int, lit: bool = False) -> None:
+    track, fraction = slider_track(rect), priority / TOP_PRIORITY
+    bar(painter, track, fraction, "warning" if priority >= URGENT else "muted")
+    painter.setPen(QPen(color("accent"), 2) if lit else QPen(color("faint"), 1))
+    painter.setBrush(color("knob"))
+    knob = QPointF(track.left() + track.width() * fraction, track.center().y())
+    painter.drawEllipse(knob, 7, 7)
+    number = QRectF(rect.right() - 26, rect.top(), 26, rect.height())
+    text(painter, number, str(priority), face=font(1.05, True), align=CENTER)

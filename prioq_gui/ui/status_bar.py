@@ -1,0 +1,125 @@
+"""The foot of the window, and the notices at its head."""
+
+from datetime import datetime
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QWidget
+
+from prioq_gui.jobs.views import Notice
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import joined, tr
+from prioq_gui.ui import desktop
+from prioq_gui.ui.fields import Choice
+from prioq_gui.ui.parts import Banner, OneLine, button, column, discard, label, row, set_look
+
+_NOTICES_SHOWN = 2
+
+
+class StatusBar(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.setProperty("look", "bar")
+        self._light, self.words = label("●"), OneLine("muted")
+        self.when_finished = Choice()
+        self.when_finished.setAccessibleName(tr("When all work is done"))
+        self.when_finished.setProperty("look", "quiet")
+        self.when_finished.setMinimumContentsLength(12)
+        self.when_finished.chosen.connect(session.steering.when_finished)
+        caption = label(tr("When all is done:"), "muted")
+        self.setLayout(row(self._light, self.words, caption, self.when_finished, margins=(16, 3)))
+        session.mirror.status_changed.connect(self._show)
+        session.link.state_changed.connect(self._show)
+        session.link.refused.connect(self._show)
+        self._show()
+
+    def _show(self) -> None:
+        link, status = self._session.link, self._session.mirror.status
+        self.when_finished.setEnabled(link.state == "up")
+        self.when_finished.offer(
+            {"nothing": tr("Do nothing"), "sleep": tr("Sleep"), "shutdown": tr("Shut down")},
+            status.when_finished if status else "nothing",
+        )
+        if link.state == "up" and status is not None:
+            look = "caution" if status.paused else "good"
+            words = joined(
+                tr("Paused") if status.paused else "",
+                tr("{} of {} slots busy").format(status.busy, status.slots),
+                tr("Work goes on if you close this window"),
+            )
+        elif link.state == "stopped":
+            look, words = "muted", tr("The queue is stopped")
+        elif link.state == "down":
+            look, words = "error", tr("Not connected to the queue. Trying again…")
+        else:
+            look, words = "caution", tr("Starting the queue…")
+        set_look(self._light, look)
+        self.words.setText(words)
+
+
+class Notices(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._notices: list[Notice] = []
+        self.banners: list[Banner] = []
+        self.down = Banner("bad")
+        self.stopped = Banner("note", button(tr("Start it"), session.link.start_queue, "link"))
+        stay = partial(session.steering.when_finished, "nothing")
+        self.countdown = Banner("warning", button(tr("Stay on"), stay, "primary"))
+        self._column = column(self.countdown, self.down, self.stopped, spacing=6)
+        self.setLayout(self._column)
+        self._clock = QTimer(self, interval=500)
+        self._clock.timeout.connect(self._show)
+        session.mirror.status_changed.connect(self._show)
+        session.link.state_changed.connect(self._show)
+        self.hide()
+
+    def _show(self) -> None:
+        link, status = self._session.link, self._session.mirror.status
+        lost = tr("The queue stopped, and is being started again. Your jobs are saved.")
+        self.down.say(link.trouble or lost if link.state == "down" else "")
+        stopped = tr("The queue was stopped. Its jobs are kept, and nothing new starts.")
+        self.stopped.say(stopped if link.state == "stopped" else "")
+        self._show_countdown()
+        notices = status.notices[:_NOTICES_SHOWN] if status else []
+        if notices != self._notices:
+            self._notices = notices
+            for banner in self.banners:
+                discard(banner)
+            self.banners = [self._make_banner(notice) for notice in notices]
+        own = (self.down, self.stopped, self.countdown)
+        self.setVisible(bool(notices) or any(banner.label.text() for banner in own))
+
+    def _show_countdown(self) -> None:
+        status = self._session.mirror.status
+        if status is None or status.countdown_end is None or self._session.link.state != "up":
+            self._clock.stop()
+            self.countdown.say("")
+            return
+        self._clock.start()
+        left = max(round((status.countdown_end - datetime.now().astimezone()).total_seconds()), 0)
+        words = (
+            tr("All work is done. This computer goes to sleep in {} s.")
+            if status.when_finished == "sleep"
+            else tr("All work is done. This computer shuts down in {} s.")
+        )
+        self.countdown.say(words.format(left))
+
+    def _make_banner(self, notice: Notice) -> Banner:
+        session = self._session
+        buttons = [
+            button(tr("Dismiss"), partial(session.steering.dismiss_notice, notice.id), "link")
+        ]
+        if notice.path:
+            show = button(
+                tr("Show folder"),
+                lambda: session.spawn(desktop.open_folder_of(notice.path)),
+                "link",
+            )
+            buttons.insert(0, show)
+        banner = Banner("warning", *buttons)
+        self._column.addWidget(banner)
+        banner.say(notice.text)
+        return banner

@@ -1,0 +1,80 @@
+"""The tray icon: progress at a glance, and a word when jobs end."""
+
+from PySide6.QtCore import QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QMenu, QSystemTrayIcon, QWidget
+
+from prioq_gui.jobs.views import JobView
+from prioq_gui.models.mirror import Mirror
+from prioq_gui.models.words import counted, joined, named, tr
+from prioq_gui.ui import paint
+from prioq_gui.ui.theme import icon
+
+_GATHER_MILLISECONDS = 2000
+
+
+def ending_message(jobs: list[JobView]) -> tuple[str, str]:
+    """One title and text for all the jobs that have just ended."""
+    failed = [job for job in jobs if job.state == "failed"]
+    done = [job for job in jobs if job.state == "done"]
+    if failed:
+        others = tr("{} finished.").format(named(done)) if done else ""
+        return tr("{} failed").format(named(failed)), f"{failed[0].error or ''} {others}".strip()
+    warnings = [warning for job in done for warning in job.warnings]
+    return tr("{} finished").format(named(done)), warnings[0] if warnings else done[0].folder
+
+
+class Tray(QSystemTrayIcon):
+    window_wanted = Signal()
+
+    def __init__(self, window: QWidget, mirror: Mirror, *actions: QAction) -> None:
+        super().__init__(icon("prioq"), window)
+        self._window, self._mirror = window, mirror
+        self._percent: int | None = None
+        self._ended: list[JobView] = []
+        menu = QMenu(window)
+        menu.addAction(tr("Show PrioQ"), self.window_wanted.emit)
+        menu.addActions(actions)
+        self.setContextMenu(menu)
+        self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
+        self._gathering.timeout.connect(self._notify)
+        self.activated.connect(self._clicked)
+        self.messageClicked.connect(self.window_wanted)
+        mirror.jobs_changed.connect(self._show_progress)
+        mirror.job_ended.connect(self._note_ending)
+
+    def _clicked(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        if reason == self.ActivationReason.Trigger:
+            self.window_wanted.emit()
+
+    def _show_progress(self) -> None:
+        running = self._mirror.find(self._mirror.running)
+        percent = (
+            round(100 * sum(job.progress for job in running) / len(running)) if running else None
+        )
+        left = counted(self._mirror.unfinished, tr("1 job left"), tr("{} jobs left"))
+        self.setToolTip(joined("PrioQ", "" if percent is None else f"{percent}%", left))
+        if percent != self._percent:
+            self._percent = percent
+            self.setIcon(icon("prioq") if percent is None else _with_bar(percent / 100))
+
+    def _note_ending(self, job: JobView) -> None:
+        self._ended.append(job)
+        if not self._gathering.isActive():
+            self._gathering.start()
+
+    def _notify(self) -> None:
+        ended, self._ended = self._ended, []
+        if self.isVisible() and not self._window.isActiveWindow():
+            title, text = ending_message(ended)
+            # Some desktops read a notification's text as markup.
+            self.showMessage(title, text.replace("<", "\u2039"), icon("prioq"))
+
+
+def _with_bar(fraction: float) -> QIcon:
+    pixmap = QPixmap(64, 64)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter, paint.smooth(painter):
+        icon("prioq").paint(painter, 6, 0, 52, 52)
+        paint.bar(painter, QRectF(2, 51, 60, 12), fraction, "good")
+    return QIcon(pixmap)

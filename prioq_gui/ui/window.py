@@ -1,0 +1,281 @@
+"""The main window: its bars and pages, drops, and leaving."""
+
+import os
+
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtWidgets import QFrame, QLineEdit, QMainWindow, QStackedWidget, QTabBar
+
+from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.filtering import job_filter
+from prioq_gui.jobs.views import JobView
+from prioq_gui.models.session import Session
+from prioq_gui.models.watching import watches_in
+from prioq_gui.models.words import counted, tr
+from prioq_gui.ui import desktop
+from prioq_gui.ui.invitation import DropGlow
+from prioq_gui.ui.job_actions import JobActions
+from prioq_gui.ui.jobs_page import JobsPage
+from prioq_gui.ui.list_sheet import LIST_ENDINGS, ListSheet
+from prioq_gui.ui.menus import Menus
+from prioq_gui.ui.parts import STRETCH, Banner, button, column, frame, row, set_look
+from prioq_gui.ui.question import Question
+from prioq_gui.ui.sheet import SheetHost
+from prioq_gui.ui.status_bar import Notices, StatusBar
+from prioq_gui.ui.submit_sheet import SubmitSheet
+from prioq_gui.ui.theme import Theme, icon
+from prioq_gui.ui.toast import Toast
+from prioq_gui.ui.tray import Tray
+from prioq_gui.ui.watch_page import WatchPage
+
+QUEUE_TAB, FINISHED_TAB, WATCH_TAB = range(3)
+_MOST_LISTS = 8
+_TYPING_MILLISECONDS = 200
+_LINGER_MILLISECONDS = 30_000  # in the tray once the work is done, for its last notification
+
+
+class Window(QMainWindow):
+    left = Signal()  # the process has no more reason to run
+
+    def __init__(self, session: Session, theme: Theme) -> None:
+        super().__init__()
+        self.session, self.theme = session, theme
+        self._quitting = False
+        self.setWindowTitle("PrioQ")
+        self.setWindowIcon(icon("prioq"))
+        self.setAcceptDrops(True)
+        self.setMinimumSize(1000, 600)
+        contents = QFrame()
+        self.host = SheetHost(contents)
+        self.job_actions = JobActions(session, self.host.present)
+        top_bar = self._make_top_bar()
+        self.jobs = JobsPage(session, self.job_actions, self.choose_files)
+        self.watches = WatchPage(session, self.host.present)
+        self.notices, self.status, self.filter_error = (
+            Notices(session),
+            StatusBar(session),
+            Banner("warning"),
+        )
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.jobs)
+        self._pages.addWidget(self.watches)
+        middle = column(self.notices, self.filter_error, self._pages, margins=(14, 12))
+        middle.setStretch(2, 1)
+        contents.setLayout(column(top_bar, middle, self.status, spacing=0))
+        self.setCentralWidget(self.host)
+        self.toast, self.glow = Toast(self), DropGlow(self)
+        self.menus = Menus(self)
+        self.tray = Tray(self, session.mirror, self.menus.pause, self.menus.quit)
+        self._lingering = QTimer(self, singleShot=True, interval=_LINGER_MILLISECONDS)
+        self._connect()
+        self._restore_layout()
+        self._show_counts()
+        self.jobs.setFocus()
+
+    def _make_top_bar(self) -> QFrame:
+        add = button(tr("+ Add files"), self.choose_files, "primary")
+        self.pause = button(tr("Pause queue"), lambda: self.menus.pause.trigger())
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setProperty("look", "pages")
+        self.tabs.setAccessibleName(tr("Pages"))
+        for _ in (QUEUE_TAB, FINISHED_TAB, WATCH_TAB):
+            self.tabs.addTab("")
+        self.filter = QLineEdit(placeholderText=tr("Filter: words, or $priority > 5"))
+        self.filter.setAccessibleName(tr("Filter jobs"))
+        self.filter.setClearButtonEnabled(True)
+        self.filter.setFixedWidth(300)
+        bar = row(add, self.pause, self.tabs, STRETCH, self.filter, margins=(14, 0))
+        bar.insertSpacing(2, 24)
+        return frame(bar, "bar")
+
+    def _connect(self) -> None:
+        session, steering = self.session, self.session.steering
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self._typing.timeout.connect(self._apply_filter)
+        self.filter.textChanged.connect(self._filter_typed)
+        self.filter.returnPressed.connect(self.jobs.setFocus)
+        self.tabs.currentChanged.connect(self._show_page)
+        self.jobs.tab_wanted.connect(self.tabs.setCurrentIndex)
+        self.jobs.clear_filter_wanted.connect(self.filter.clear)
+        self.jobs.queue.cannot_drag.connect(self._explain_order)
+        self.job_actions.cannot_move.connect(self._explain_order)
+        self.host.covered_changed.connect(self._covered_changed)
+        self.tray.window_wanted.connect(self.come_forward)
+        self._lingering.timeout.connect(self.left)
+        session.link.refused.connect(self.toast.complain)
+        session.mirror.jobs_changed.connect(self._show_counts)
+        session.mirror.status_changed.connect(self._show_counts)
+        session.mirror.job_ended.connect(self._tell_of_ending)
+        steering.told.connect(self.toast.tell)
+        steering.taken_off.connect(lambda text: self.toast.tell(text, tr("Undo"), steering.undo))
+
+    # Files coming in
+
+    def choose_files(self) -> None:
+        desktop.choose_files(self, self.session.preferences.get("folder", ""), self.take_paths)
+
+    def choose_folder(self) -> None:
+        start = self.session.preferences.get("folder", "")
+        desktop.choose_folder(self, start, lambda path: self.take_paths([path]))
+
+    def take_paths(self, paths: list[str]) -> None:
+        """Files join the submit sheet that is open. Shot lists dropped alone each get their own."""
+        if not paths:
+            return
+        self.session.link.start_queue()
+        self.session.preferences.set(
+            "folder", os.path.dirname(paths[0]).encode(errors="replace").decode()
+        )
+        if all(path.lower().endswith(LIST_ENDINGS) for path in paths) and len(paths) <= _MOST_LISTS:
+            for path in reversed(paths):
+                self.host.present(ListSheet(self.session, path))
+            return
+        sheet = self.host.sheets[-1] if self.host.sheets else None
+        if not isinstance(sheet, SubmitSheet) or sheet.submission.editing:
+            sheet = SubmitSheet(self.session)
+            self.host.present(sheet)
+        sheet.submission.take_paths(paths)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if count := len(desktop.paths_in(event.mimeData())):
+            self.glow.light_up(counted(count, tr("Drop to add it"), tr("Drop to add {} files")))
+            self.dragMoveEvent(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source deletes its files
+        event.accept()
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.glow.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.glow.hide()
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.take_paths(desktop.paths_in(event.mimeData()))
+        self.come_forward()
+
+    # What is shown
+
+    def focus_filter(self) -> None:
+        field = self.watches.query if self.tabs.currentIndex() == WATCH_TAB else self.filter
+        field.setFocus()
+        field.selectAll()
+
+    def _filter_typed(self, text: str) -> None:
+        if text:
+            self._typing.start()
+        else:
+            self._apply_filter()
+
+    def _apply_filter(self) -> None:
+        text, problem = self.filter.text().strip(), ""
+        try:
+            self.jobs.set_filter(job_filter(text) if text else None)
+        except BadInputError as error:
+            problem = str(error)
+        self.filter_error.say(problem)
+        set_look(self.filter, "wrong" if problem else "")
+
+    def _show_page(self, tab: int) -> None:
+        self._pages.setCurrentWidget(self.watches if tab == WATCH_TAB else self.jobs)
+        self.filter.setVisible(tab != WATCH_TAB)
+        if tab == WATCH_TAB:
+            self.job_actions.list = None
+            self.job_actions.review()
+        else:
+            self.jobs.show_tab(finished=tab == FINISHED_TAB)
+            if not self.tabs.hasFocus():
+                self.jobs.setFocus()
+
+    def _show_counts(self) -> None:
+        mirror = self.session.mirror
+        counts = (
+            mirror.unfinished,
+            len(mirror.jobs) - mirror.unfinished,
+            len(watches_in(mirror.status)),
+        )
+        for at, name in enumerate((tr("Queue"), tr("Finished"), tr("Watch folders"))):
+            text = f"{name}  {counts[at]:,}" if counts[at] else name
+            if text != self.tabs.tabText(at):
+                self.tabs.setTabText(at, text)
+        paused = mirror.status is not None and mirror.status.paused
+        self.pause.setText(tr("Resume queue") if paused else tr("Pause queue"))
+        set_look(self.pause, "caution" if paused else "")
+        if self._has_work():
+            self._lingering.stop()
+        elif self.isHidden() and self.tray.isVisible() and not self._lingering.isActive():
+            self._lingering.start()
+
+    def _covered_changed(self) -> None:
+        self.job_actions.set_covered(bool(self.host.sheets))
+        if not self.host.sheets:
+            (self.watches if self.tabs.currentIndex() == WATCH_TAB else self.jobs).setFocus()
+
+    def _explain_order(self) -> None:
+        words = tr("Jobs can be moved only while they are listed in run order.")
+        self.toast.tell(words, tr("Show run order"), self.jobs.show_run_order)
+
+    def _tell_of_ending(self, job: JobView) -> None:
+        """The job that someone is watching must not just vanish from the list."""
+        if job.state == "done" and job.id == self.session.focus.job_id and not self.host.sheets:
+            self.toast.tell(
+                tr("{} is done.").format(job.name), tr("Show"), lambda: self.show_finished(job.id)
+            )
+
+    def show_finished(self, job_id: int) -> None:
+        self.tabs.setCurrentIndex(FINISHED_TAB)
+        self.jobs.finished.choose([job_id])
+
+    # Coming and going
+
+    def come_forward(self) -> None:
+        self._lingering.stop()
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.session.focus.refresh()  # its file may have been saved again meanwhile
+        super().changeEvent(event)
+
+    def quit(self) -> None:
+        self._quitting = True
+        self.close()
+
+    def _has_work(self) -> bool:
+        mirror = self.session.mirror
+        waiting = (job.state == "queued" for job in mirror.in_run_order())
+        return self.session.link.state == "up" and (bool(mirror.running) or any(waiting))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        preferences = self.session.preferences
+        if (
+            self._has_work()
+            and self.isVisible()
+            and not preferences.get("told_work_goes_on", False)
+        ):
+            preferences.set("told_work_goes_on", True)
+            about = tr("Your jobs keep running with this window closed. Open PrioQ to see them.")
+            close = self.quit if self._quitting else self.close
+            self.host.present(
+                Question(self.session, tr("The work goes on"), about, tr("Close the window"), close)
+            )
+            self._quitting = False
+            event.ignore()
+            return
+        preferences.set("geometry", self.saveGeometry().data())
+        preferences.set("columns", self.jobs.saveState().data())
+        preferences.save()
+        event.accept()
+        if self._quitting or not (self.tray.isVisible() and self._has_work()):
+            self.left.emit()
+
+    def _restore_layout(self) -> None:
+        preferences = self.session.preferences
+        if not self.restoreGeometry(preferences.get("geometry", b"")):
+            room = self.screen().availableSize()
+            self.resize(min(1400, room.width()), min(860, room.height()))
+        self.jobs.restoreState(preferences.get("columns", b""))
