@@ -43,6 +43,7 @@ class _Setting(Struct, kw_only=True, forbid_unknown_fields=True):
 class _RecipeFile(Struct, kw_only=True, forbid_unknown_fields=True):
     command: Annotated[list[str], Meta(min_length=1)]
     outputs: list[str] | str = []
+    prints_output: bool = False
     extensions: list[str] | str = []
     title: str = ""
     description: str = ""
@@ -98,10 +99,11 @@ class CustomRecipe(Recipe):
                     f'"{output}" must have {{frame}} in it if, and only if, the command has '
                     "{frame}, {first} or {last}."
                 )
-        if bool(self._outputs) != ("output" in self._used) or self._has_frames > bool(
-            self._outputs
-        ):
+        writes = "output" in self._used or self._file.prints_output
+        if bool(self._outputs) != writes or (self._has_frames and not writes):
             raise BadInputError("List what the command writes, and have it write into {output}.")
+        if self._file.prints_output and not self._used.isdisjoint({"first", "last"}):
+            raise BadInputError("A command that prints its output takes one {frame} at a time.")
 
     def inspect(self, path: str, tools: Tools) -> Source:
         source = super().inspect(path, tools)
@@ -133,6 +135,7 @@ class CustomRecipe(Recipe):
         orders = custom_run.Instructions(
             command=file.command,
             outputs=self._outputs,
+            prints_output=file.prints_output,
             progress=file.progress,
             values=values,
             recipe_file=str(self._path),

@@ -27,6 +27,7 @@ _LONGEST_PROGRESS_LINE = 500
 class Instructions(msgspec.Struct, kw_only=True):
     command: list[str]
     outputs: list[str]
+    prints_output: bool
     progress: str
     values: dict[str, Any]
     recipe_file: str
@@ -86,7 +87,12 @@ def _run_once(
 
     with task.scratch(folder) if folder else contextlib.nullcontext() as scratch:
         arguments = own_programs.expand(orders.command[1:], values | {"output": scratch}, files)
-        problem = own_programs.run_own_program([program, *arguments], values["folder"], hear)
+        printed = (
+            scratch / fill(orders.outputs[0], values) if scratch and orders.prints_output else None
+        )
+        problem = own_programs.run_own_program(
+            [program, *arguments], values["folder"], hear, printed
+        )
         if scratch is not None:
             _collect(task, orders, scratch, frames, problem, os.path.basename(name))
         elif problem:

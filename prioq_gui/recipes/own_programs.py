@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from prioq_gui.jobs.errors import BadInputError, PrioQError
@@ -43,12 +44,17 @@ def expand(command: Sequence[str], values: Mapping[str, object], files: list[str
     ]
 
 
-def run_own_program(command: list[str], cwd: str, hear: Callable[[str], None]) -> str | None:
+def run_own_program(
+    command: list[str], cwd: str, hear: Callable[[str], None], stdout: Path | None = None
+) -> str | None:
     """None if it ended well, or else a sentence."""
     name, last, complaint = os.path.basename(command[0]), "", ""
     if not os.path.isdir(cwd):
         raise PrioQError(f"The folder {cwd} is gone.")
-    with started(command, cwd) as program:
+    with (
+        stdout.open("wb") if stdout else nullcontext() as file,
+        started(command, cwd, stdout=file) as program,
+    ):
         for line in program.lines():
             hear(line)
             last = line.strip() or last

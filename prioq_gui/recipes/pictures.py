@@ -70,11 +70,12 @@ def read_picture(path: Path | str) -> Picture:
         stored = spec.format.basetype
         is_linear = stored in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE)
         kind = "float" if is_linear else "uint8" if stored == oiio.UINT8 else "uint16"
-        file.geterror()
         first = min(channels)
         pixels = file.read_image(part, 0, first, max(channels) + 1, kind)
         last = len(parts) - 1
         if pixels is None or (last != part and file.read_image(last, 0, 0, 1, kind) is None):
+            raise UnreadableError(path)
+        if "premature end" in file.geterror().lower():  # libjpeg fills in the rest with grey
             raise UnreadableError(path)
     finally:
         file.close()

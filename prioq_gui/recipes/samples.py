@@ -23,7 +23,7 @@ def make_samples(folder: Path, tools: Tools) -> list[JobRequest]:
         scene = _once(folder / "bounce.blend", _make_scene, tools)
         jobs.append(JobRequest(file=scene, route="dailies", priority=7, project="Samples"))
     frames = os.path.join(_once(folder / "sunrise", _make_frames, tools), "sunrise.####.exr")
-    video = _once(folder / "colours.mov", _make_video, tools)
+    video = _once(folder / "fractal.mov", _make_video, tools)
     return [
         *jobs,
         JobRequest(file=video, project="Samples"),
@@ -50,7 +50,7 @@ def _make_scene(path: Path, tools: Tools) -> None:
 
 def _make_video(path: Path, tools: Tools) -> None:
     arguments = [
-        *("-f", "lavfi", "-i", "gradients=size=960x540:rate=24:speed=0.03:seed=7"),
+        *("-f", "lavfi", "-i", "mandelbrot=size=480x270:rate=24:maxiter=200:end_pts=80"),
         *("-f", "lavfi", "-i", "sine=frequency=330:beep_factor=2,volume=0.3", "-t", "4"),
         *("-c:v", "prores_ks", "-profile:v", "proxy", "-c:a", "pcm_s16le", path.name),
     ]

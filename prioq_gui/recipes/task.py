@@ -75,9 +75,10 @@ class Program:
     """A running program. `lines` copies what it prints into the task's log."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdout is not None
+        words = process.stdout or process.stderr
+        assert words is not None
         self.process = process
-        self._text = io.TextIOWrapper(process.stdout, encoding="utf-8", errors="replace")
+        self._text = io.TextIOWrapper(words, encoding="utf-8", errors="replace")
 
     @property
     def stdin(self) -> IO[bytes]:
@@ -99,15 +100,18 @@ def write_log(line: str) -> None:
 
 @contextmanager
 def started(
-    command: Sequence[str], cwd: Path | str | None = None, feed: bool = False
+    command: Sequence[str],
+    cwd: Path | str | None = None,
+    feed: bool = False,
+    stdout: IO[bytes] | None = None,
 ) -> Iterator[Program]:
     """The program is killed if the block is left while it runs."""
     try:
         process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
             cwd=cwd,
         )
     except OSError as error:
