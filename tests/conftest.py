@@ -10,6 +10,9 @@ def queue(tmp_path, monkeypatch):
     # Or the tests would notify, and keep awake, the desktop of whoever runs them.
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     real = RealQueue(tmp_path / "home", tmp_path)
+    # At a low priority, tasks would hardly move on a busy machine.
+    real.home.mkdir(mode=0o700)
+    (real.home / "settings.json").write_text('{"low_priority": false}')
     yield real
     real.client.close()
     real.kill_everything()

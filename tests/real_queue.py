@@ -34,6 +34,19 @@ def until_exists(path):
     return f"while [ ! -e '{path}' ]; do sleep 0.05; done"
 
 
+def write(path, text="text"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def stand_in(folder, name, script):
+    """A program of this name, for a folder that is put first on PATH."""
+    program = write(folder / name, f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    return program
+
+
 def lines(path):
     return path.read_text().split() if path.exists() else []
 
@@ -71,6 +84,23 @@ class RealQueue:
 
     def order(self):
         return [job.id for job in self.client.send(protocol.ListJobs())]
+
+    def jobs(self):
+        """Finished ones too."""
+        return self.client.send(protocol.ListJobs(finished=True))
+
+    def recipe(self, name, script, outputs="{name}.out", arguments=(), **more):
+        """Teach the queue files that end in .NAME: a shell script gets the file and the folder."""
+        command = ["sh", "-c", script, "sh", "{file}", "{output}", *arguments]
+        fields = {"extensions": [f".{name}"], "command": command, "outputs": [outputs], **more}
+        (self.home / "recipes").mkdir(parents=True, exist_ok=True)
+        text = "".join(f"{key} = {json.dumps(value)}\n" for key, value in fields.items())
+        (self.home / "recipes" / f"{name}.toml").write_text(text)
+
+    def frame_recipe(self, before_each=":", **more):
+        """A quick renderer of .anim files. The shell line sees the frame's number as $3."""
+        script = f'{before_each}; cat "$1" > "$2/f$3.txt"'
+        self.recipe("anim", script, "f{frame}.txt", ["{frame}"], **more)
 
     def status(self):
         return self.client.send(protocol.GetStatus())

@@ -1,6 +1,8 @@
 """Finds the queue process, and starts it when there is none."""
 
+import contextlib
 import os
+import shutil
 import subprocess
 
 import msgspec
@@ -10,6 +12,8 @@ from prioq_gui.home import Home
 from prioq_gui.jobs.errors import PrioQError
 from prioq_gui.jobs.reports import ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE
 from prioq_gui.launch import detached, own_program
+
+_LEAST_FREE_BYTES = 64 * 1024
 
 
 def read_endpoint(home: Home) -> Endpoint | None:
@@ -47,8 +51,7 @@ def start_error(home: Home) -> PrioQError:
         reason = home.start_error.read_text(encoding="utf-8")
     except OSError:
         reason = ""
-    return PrioQError(
-        reason
-        or f"The queue did not start. Check that the disk of {home.data} is not full, "
-        f"and see {home.service_log}."
-    )
+    with contextlib.suppress(OSError):
+        if shutil.disk_usage(home.data).free < _LEAST_FREE_BYTES:
+            reason = f"The disk is full, so the queue cannot start in {home.data}. Free some space."
+    return PrioQError(reason or f"The queue did not start. See {home.service_log}.")

@@ -61,6 +61,7 @@ def view_job(live: LiveJob, now: float) -> JobView:
         end_time=_local(progress.end_time),
         folder=folders[-1] if folders else job.cwd,
         pictures=progress.pictures + bool(plan.source.picture),
+        slots=live.stop.weight,
         silent=any(run.silent for run in live.runs),
         recovered=_recovered(live) if state != "failed" else "",
     )

@@ -85,8 +85,12 @@ class Scheduler:
     def adopt(self, run: Run) -> None:
         self._core.adopt((run.live.id, run.task.number), run.stop.lanes, run.stop.weight)
 
-    def started(self, run: Run, now: float) -> None:
-        self._core.started(run.stop.lanes, now)
+    def count_gaps_from(self, run: Run, moment: float) -> bool:
+        """False if none of its lanes has a gap."""
+        paced = [lane for lane in map(self.lane, run.stop.lanes) if lane.gap]
+        for lane in paced:
+            lane.last_start = moment
+        return bool(paced)
 
     def release(self, run: Run) -> None:
         self._core.finish((run.live.id, run.task.number))

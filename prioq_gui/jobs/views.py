@@ -44,6 +44,7 @@ class JobView(Struct, kw_only=True):
     end_time: datetime | None  # set once it has left the queue for the history
     folder: str
     pictures: int  # 0 for none; changes when there is a newer one
+    slots: int = 1  # that its next task takes
     silent: bool = False  # a task has said nothing for far longer than its siblings did
     recovered: str = ""  # what it got over by itself: "Carried on after 1 interruption."
 
@@ -196,5 +197,7 @@ def describe_activity(job: JobView, queue: QueueStatus) -> str:
             )
     if queue.busy >= queue.slots:
         return "Waiting for a slot"
+    if queue.busy + (needed := min(job.slots, queue.slots)) > queue.slots:
+        return f"Waiting for {needed} free slots"
     paced = [lane.name for lane in queue.lanes if lane.name in job.lanes and lane.gap]
     return f"Waiting its turn in lane {paced[0]}" if paced else "Waiting"

@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import psutil
@@ -39,17 +40,13 @@ class AttemptProcess:
         self._stopping = False
         self._family: list[psutil.Process] = []
 
-    def run(self, launch: Launch) -> Ending:
-        name = launch.command[0]
-        if not os.path.isdir(launch.cwd):
-            return self._not_started(f"The job's folder {launch.cwd} is gone.")
-        if (program := find_program(name, launch.cwd, launch.environment)) is None:
-            return self._not_started(endings.explain_missing_program(name, launch.cwd))
+    def run(self, launch: Launch, began: Callable[[], None]) -> Ending:
         try:
-            keeper = self._spawn([program, *launch.command[1:]], launch)
-        except OSError as error:
-            where = f" ({error.filename})" if error.filename else ""
-            return self._not_started(f"It could not be started: {error.strerror}{where}.", False)
+            keeper = self._start(launch)
+        finally:
+            began()
+        if isinstance(keeper, Ending):
+            return keeper
         code = keeper.wait()
         status = self.files.read_status()
         exit_status = status.exit_status if status else None
@@ -57,6 +54,18 @@ class AttemptProcess:
         if exit_status is None and code >= 0 and not self._stopping:
             exit_status = code
         return self._end(exit_status, time.time(), keeper.pid)
+
+    def _start(self, launch: Launch) -> subprocess.Popen[bytes] | Ending:
+        name = launch.command[0]
+        if not os.path.isdir(launch.cwd):
+            return self._not_started(f"The job's folder {launch.cwd} is gone.")
+        if (program := find_program(name, launch.cwd, launch.environment)) is None:
+            return self._not_started(endings.explain_missing_program(name, launch.cwd))
+        try:
+            return self._spawn([program, *launch.command[1:]], launch)
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
+            return self._not_started(f"It could not be started: {error.strerror}{where}.", False)
 
     def _spawn(self, command: list[str], launch: Launch) -> subprocess.Popen[bytes]:
         if launch.order is not None:

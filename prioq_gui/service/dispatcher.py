@@ -22,7 +22,11 @@ from prioq_gui.service.attempt_files import AttemptFiles, attempts_folder
 from prioq_gui.service.attempt_process import AttemptProcess
 from prioq_gui.service.orders import launch_for
 from prioq_gui.service.report_port import ReportPort
+from prioq_gui.store.lane_starts import save_starts
 from prioq_gui.store.settings import Settings
+
+_LONGEST_START_SECONDS = 60.0
+_START_JITTER_SECONDS = 0.02
 
 _log = logging.getLogger(__name__)
 
@@ -51,12 +55,33 @@ class Dispatcher:
 
     def start(self, run: Run, environment: dict[str, str], settings: Settings) -> None:
         process = self._take_off(run, time.time())
+        # Its lanes stay shut until the process is really there, however long that takes.
+        paced = self._pace(run, _LONGEST_START_SECONDS)
+
+        def began() -> None:
+            if paced:
+                self._loop.call_soon_threadsafe(self._pace, run, _START_JITTER_SECONDS)
+
         try:
             launch = launch_for(self._home, run, environment, settings, self._port.address)
         except Exception:
+            began()
             self._loop.call_soon(self._land, run.attempt.secret, self._own_fault())
         else:
-            self._fly(run.attempt.secret, partial(process.run, launch))
+            self._fly(run.attempt.secret, partial(process.run, launch, began))
+
+    def _pace(self, run: Run, from_now: float) -> bool:
+        scheduler, now = self._board.scheduler, time.monotonic()
+        if not scheduler.count_gaps_from(run, now + from_now):
+            return False
+        starts = {
+            name: time.time() + min(lane.last_start - now, _START_JITTER_SECONDS)
+            for name, lane in scheduler.lanes.items()
+            if lane.gap and lane.last_start is not None
+        }
+        save_starts(self._home.data, starts)
+        self._changed()
+        return True
 
     def adopt_all(self) -> None:
         """Pick up what the last queue process left running, and end what no job knows of."""

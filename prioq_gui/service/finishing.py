@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import subprocess
 import sys
@@ -40,8 +39,6 @@ _POWER_COMMANDS = {
 }
 _VERBS = {"sleep": "go to sleep", "shutdown": "shut down"}
 
-_log = logging.getLogger(__name__)
-
 
 class Notifier:
     """Gathers the ends of jobs, so that a thousand make a few notifications."""
@@ -72,14 +69,8 @@ class Notifier:
                 self.tell(*summarise(ended))
 
     def tell(self, title: str, text: str) -> None:
-        def show() -> None:
-            try:
-                desktop.notify(title, text)
-            except (PrioQError, OSError) as error:
-                _log.info("No notification was shown: %s", error)
-
         if not self.windows:
-            asyncio.get_running_loop().run_in_executor(None, show)
+            asyncio.get_running_loop().run_in_executor(None, desktop.notify, title, text)
 
 
 def summarise(ended: list[tuple[str, str | None]]) -> tuple[str, str]:

@@ -24,6 +24,7 @@ from prioq_gui.jobs.views import FinishAction, LaneView, Notice, QueueStatus
 from prioq_gui.jobs.watches import WatchView
 from prioq_gui.service.dispatcher import Dispatcher
 from prioq_gui.store.job_store import JobStore, SaveError
+from prioq_gui.store.lane_starts import load_starts
 from prioq_gui.store.settings import Lane, Settings, load_settings, save_settings
 
 _SAVE_AGAIN_SECONDS = 2.0
@@ -52,6 +53,9 @@ class Owner:
         self._stepped = asyncio.Event()
         self._save_problem: str | None = None
         self._apply_settings()
+        for name, start in load_starts(home.data).items():
+            ago = max(time.time() - start, 0)
+            self.board.scheduler.lane(name).last_start = time.monotonic() - ago
         self.board.load(self.store.load(self.board.jobs.values))
         self.board.pause(self.settings.paused)
         self.dispatcher.adopt_all()
@@ -209,7 +213,6 @@ class Owner:
         self._save_problem = None
         for run in changes.start:
             self.dispatcher.start(run, self.store.environment(run.live.id), self.settings)
-            self.board.scheduler.started(run, time.monotonic())
         for run in changes.kill:
             self.dispatcher.kill(run)
         for run in changes.give_way:

@@ -151,7 +151,8 @@ class Previews:
                 **detached(),
             ) as encoder,
         ):
-            niceness.lower_priority(encoder.pid, niceness.IDLE)
+            if self._owner.settings.low_priority:
+                niceness.lower_priority(encoder.pid, niceness.IDLE)
             said, seconds = _finish(encoder)
         self._cost += seconds
         if encoder.returncode != 0 or not said.isdecimal():

@@ -1,10 +1,9 @@
-"""Keeps each job's hidden copy of its scene for exactly as long as the job is in the queue."""
+"""Keeps a job's hidden files, such as its copy of the scene, only while it is in the queue."""
 
 import asyncio
 import contextlib
 import hashlib
 import os
-from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,23 +24,23 @@ class Snapshots:
         self._notes = owner.home.data / "snapshots"
         self._worker = ThreadPoolExecutor(1)  # one, so that a discard never overtakes a take
         self._of_job: dict[int, Plan] = {}
-        self._users: Counter[str] = Counter()
+        self._in_use: set[str] = set()
         self._follow(owner.board.jobs.values())
         owner.listeners.append(self._follow)
-        self._worker.submit(self._discard_strays, set(self._users))
+        self._worker.submit(self._discard_strays, set(self._in_use))
 
     @contextlib.asynccontextmanager
     async def taken(self, plans: Iterable[Plan]) -> AsyncIterator[None]:
         """Copies that no saved job has come to need are discarded on leaving."""
         wanted = [plan for plan in plans if plan.snapshot]
-        self._users.update(plan.snapshot for plan in wanted)
         try:
             for plan in wanted:
                 await asyncio.wrap_future(self._worker.submit(self._take, plan))
             yield
         finally:
             for plan in wanted:
-                self._release(plan)
+                if plan.snapshot not in self._in_use:
+                    self._worker.submit(self._discard, plan)
 
     async def is_missing(self, plan: Plan) -> bool:
         exists = self._worker.submit(os.path.exists, plan.snapshot)
@@ -54,17 +53,14 @@ class Snapshots:
     def _follow(self, lives: Iterable[LiveJob]) -> None:
         for live in lives:
             before, plan = self._of_job.pop(live.id, None), live.job.plan
-            if plan.snapshot and not live.progress.end:
+            if before is not None and (
+                live.progress.end or (before is not plan and before != plan)
+            ):
+                self._in_use.discard(before.snapshot)
+                self._worker.submit(self._discard, before)
+            if plan.source.path and not live.progress.end:
                 self._of_job[live.id] = plan
-                self._users[plan.snapshot] += 1
-            if before is not None:
-                self._release(before)
-
-    def _release(self, plan: Plan) -> None:
-        self._users[plan.snapshot] -= 1
-        if not self._users[plan.snapshot]:
-            del self._users[plan.snapshot]
-            self._worker.submit(self._discard, plan)
+                self._in_use.add(plan.snapshot)
 
     def _note(self, plan: Plan) -> Path:
         return self._notes / f"{hashlib.sha256(plan.snapshot.encode()).hexdigest()[:32]}.json"

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import stat
 import threading
@@ -30,6 +31,7 @@ def connect(queue):
 
 
 def test_it_listens_on_loopback_only_and_its_files_are_private(queue):
+    shutil.rmtree(queue.home)
     queue.add("--hold", "--", "true")
     addresses = {c.laddr.ip for c in psutil.Process(queue.pid()).net_connections("inet")}
     assert addresses == {"127.0.0.1"}
@@ -110,7 +112,6 @@ def test_a_stranger_on_a_stale_port_is_sent_no_request(queue):
 
         thread = threading.Thread(target=pretend)
         thread.start()
-        queue.home.mkdir()
         endpoint = protocol.Endpoint(1, 1, stranger.getsockname()[1], "token", "proof")
         (queue.home / "endpoint.json").write_bytes(protocol.encode(endpoint))
         with pytest.raises(PrioQError, match="not running"):
