@@ -16,6 +16,7 @@ from prioq_gui.recipes.probing import LOCAL_ONLY, Video, as_file
 from prioq_gui.recipes.task import RunningTask, write_log
 
 PART_SECONDS = 30
+_RUN_UP_SECONDS = 0.06
 WAY_PAST_DAMAGE = (
     'Copy or make it again, or turn on "Go on past damage" (--set allow_damage=yes) '
     "to use what is there."
@@ -90,8 +91,12 @@ class _Transcode:
         self._task.warn(sentence)
 
     def _picture_filters(self) -> list[str]:
-        steady = f"fps={self._rate}:start_time=0:eof_action=pass"
-        return [*["yadif=deint=interlaced"] * self._video.is_interlaced, steady]
+        """A steady rate. A late start is filled, unless it is only a sound codec's run-up."""
+        return [
+            *["yadif=deint=interlaced"] * self._video.is_interlaced,
+            *["setpts=PTS-STARTPTS"] * (self._video.delay < _RUN_UP_SECONDS),
+            f"fps={self._rate}:start_time=0",
+        ]
 
     def _colour_filters(self) -> list[str]:
         video = self._video

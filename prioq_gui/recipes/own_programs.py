@@ -13,7 +13,7 @@ from prioq_gui.recipes.templates import fill, names_used
 from prioq_gui.recipes.tools import MissingProgramError
 
 ALL_FILES = "{files}"
-_ERROR_LINE = re.compile(r"error|fail|cannot|not found", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"\berror\b", re.IGNORECASE)
 _LONGEST_QUOTE = 300
 
 

@@ -59,7 +59,11 @@ def route_stops(request: JobRequest, source: Source, library: Library) -> list[R
 def split_request(request: JobRequest, source: Source, library: Library) -> list[JobRequest]:
     """One request for each camera, if several were asked for."""
     first = route_stops(request, source, library)[0]
-    cameras = cameras_asked_for(source, first.settings) if first.recipe == "blender" else []
+    cameras = (
+        cameras_asked_for(source, first.settings)
+        if first.recipe == source.kind == "blender"
+        else []
+    )
     if len(cameras) < 2:
         return [request]
     rest = {

@@ -30,6 +30,7 @@ class Video:
     height: int
     rate: Fraction
     start: float
+    delay: float  # after the start of the sound
     seconds: float  # 0 if the file does not say
     has_sound: bool
     has_alpha: bool
@@ -67,7 +68,7 @@ def probe(path: Path | str, tools: Tools, count: bool = False) -> Video:
             f"{name} is not a video that ffmpeg can read. It may be damaged, or its copy may "
             "not have finished. Copy or export it again."
         )
-    video = pictures[0]
+    video, container = pictures[0], found.get("format", {})
     turned = any(abs(each.get("rotation", 0)) == 90 for each in video.get("side_data_list", []))
     width, height = (video["width"], video["height"])[:: -1 if turned else 1]
     return Video(
@@ -77,7 +78,8 @@ def probe(path: Path | str, tools: Tools, count: bool = False) -> Video:
         height=height,
         rate=_rate(video),
         start=float(video.get("start_time", 0)),
-        seconds=_seconds(video, found.get("format", {}), len(streams)),
+        delay=float(video.get("start_time", 0)) - float(container.get("start_time", 0)),
+        seconds=_seconds(video, container, len(streams)),
         has_sound=any(stream.get("codec_type") == "audio" for stream in streams),
         has_alpha=video.get("pix_fmt", "").startswith(_WITH_ALPHA),
         is_interlaced=video.get("field_order") in ("tt", "bb", "tb", "bt"),

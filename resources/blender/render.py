@@ -67,6 +67,10 @@ def render(scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
     if bpy.context.window is not None:  # simulations are kept only for the active scene
         bpy.context.window.scene = scene
     bpy.context.evaluated_depsgraph_get()
+    if bpy.app.version >= (5, 0):  # which prints no progress unless its log is turned up
+        bpy.app.handlers.render_stats.append(
+            lambda stats: print(f"Fra:{scene.frame_current} {stats}", flush=True)
+        )
     played = None
     for frame in orders["frames"]:
         if os.path.exists(orders["yield_file"]):

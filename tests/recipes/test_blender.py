@@ -198,8 +198,8 @@ for kind, folder, name in (("PNG", "//passes", "sub/matte_"), ("OPEN_EXR_MULTILA
     node = tree.nodes.new("CompositorNodeOutputFile")
     if hasattr(node, "directory"):
         node.format.media_type = "IMAGE" if kind == "PNG" else "MULTI_LAYER_IMAGE"
-        node.directory, node.file_name = (folder, "") if kind == "PNG" else ("//deep", "all.##")
-        node.file_output_items.new("RGBA", name)
+        node.directory, node.file_name = (folder + "/sub", "") if kind == "PNG" else ("//deep", "all.##")
+        node.file_output_items.new("RGBA", name.removeprefix("sub/"))
     else:
         node.base_path, node.file_slots[0].path = folder, name
     node.format.file_format = kind
@@ -334,9 +334,9 @@ def test_a_scene_from_a_newer_blender_says_so(queue, tmp_path):
     changes = "bpy.context.preferences.filepaths.use_file_compression = False"
     scene = make_scene(tmp_path / "a.blend", changes=changes)
     data = scene.read_bytes()
-    version = 9 if data[7:8] in b"_-" else 14
-    scene.write_bytes(data[:version] + b"909" + data[version + 3 :])
-    assert "saved by Blender 9.9" in queue.cli("add", scene, "--hold").stderr
+    minor = 10 if data[7:8] in b"_-" else 15
+    scene.write_bytes(data[:minor] + b"99" + data[minor + 2 :])
+    assert ".99, and this is Blender" in queue.cli("add", scene, "--hold").stderr
 
 
 def test_a_missing_blender_is_named_and_costs_no_other_job(queue, refusal, tmp_path, scene):

@@ -130,7 +130,7 @@ def test_a_video_keeps_its_frames_sound_and_colour_and_is_never_replaced(run, tm
 def test_videos_of_many_kinds_come_out_whole(queue, tmp_path):
     hdr = ["-color_trc", "arib-std-b67", "-colorspace", "bt2020nc", "-color_primaries", "bt2020"]
     kinds = {
-        "a.avi": [],
+        "a.avi": ["-c:a", "pcm_s16le"],
         "b.mkv": [],
         "c.ts": ["-flags", "+ilme+ildct"],
         "d.webm": ["-cpu-used", "8"],
@@ -143,7 +143,7 @@ def test_videos_of_many_kinds_come_out_whole(queue, tmp_path):
     for job_id in queue.cli("add", "in", "--output", "out").stdout.split():
         job = queue.wait_for(int(job_id), "done")
         colours = middle(movie_frames(job.outputs[0]))[:, 0]
-        assert 48 <= len(colours) <= 49, job.name
+        assert len(colours) == frame_count(job.file), job.name
         assert colours == pytest.approx(64 if job.name == "e.mov" else 255, abs=8), job.name
 
 

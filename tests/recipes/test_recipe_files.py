@@ -55,6 +55,7 @@ def test_a_renderer_of_ranges_keeps_what_it_finished_before_a_crash(queue, run, 
         frames = "1-4"
     """
     write(queue.home, "recipes/ranges.toml", recipe)
+    queue.set("slots", 1)
     job = run(script)
     assert (tmp_path / "seen").read_text().split() == ["1", "2", "3", "3", "4"]
     assert len(job.outputs) == 5
