@@ -26,9 +26,11 @@ EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 Row = tuple[str, dict[str, Any]]  # where it is, and its fields
 
 _FIELDS = JobRequest.__struct_fields__
+_NUMBER_OR_TEXT = ("frames", "after", "retries", "name", "project", "key", "lane")
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 _SETTING = "set "
+_NO_JOB = re.compile(r"\s*($|#|//)")
 _END = "\uffff"
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _RANGE_AS_DATE = re.compile(rf"\d+[-/ ]({_MONTH})|({_MONTH})[-/ ]\d+|\d+[-/.]\d+[-/.]\d+$", re.I)
@@ -48,7 +50,7 @@ def read_list_from(
     file: BinaryIO, name: str, folder: str, defaults: JobRequest | None = None
 ) -> ShotList:
     given = msgspec.to_builtins(defaults or JobRequest())
-    text = _text_of(file, name)
+    text = re.sub(r"(?m)^```\w*(?=\r?$)", "", _text_of(file, name))  # as pasted from a chat
     shots = ShotList(jobs=[], origins=[], folder=folder, commands=[], warnings=[])
     is_json = re.match(r"\s*(\{|\[\s*[{\]])", text) or name.lower().endswith(EXTENSIONS[2:])
     now = datetime.now()
@@ -88,7 +90,7 @@ def _json_rows(text: str, name: str) -> Iterator[Row]:
         found = ((f"{name}, job {n}", item) for n, item in enumerate(decode(text, name), 1))
     else:
         lines = enumerate(io.StringIO(text, newline=None), 1)
-        places = ((f"{name}, line {n}", line) for n, line in lines if line.strip())
+        places = ((f"{name}, line {n}", line) for n, line in lines if not _NO_JOB.match(line))
         found = ((origin, decode(line, origin)) for origin, line in places)
     for origin, item in found:
         if not isinstance(item, dict):
@@ -191,7 +193,7 @@ def _request(
     read: dict[str, Any] = {}
     usual, settings = defaults.get("settings", {}), {}
     for key, value in fields.items():
-        if key in ("frames", "after", "name", "project", "key", "lane") and type(value) is int:
+        if key in _NUMBER_OR_TEXT and type(value) in (int, float):
             value = str(value)
         if key.startswith(_SETTING):
             settings[key.removeprefix(_SETTING)] = value

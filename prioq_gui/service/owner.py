@@ -212,7 +212,7 @@ class Owner:
         self.board.changes = Changes()
         self._save_problem = None
         for run in changes.start:
-            self.dispatcher.start(run, self.store.environment(run.live.id), self.settings)
+            self.dispatcher.start(run, self.store.environment(run.live.job), self.settings)
         for run in changes.kill:
             self.dispatcher.kill(run)
         for run in changes.give_way:

@@ -93,7 +93,7 @@ class Previews:
             return
         if (route := self._routes.get(live.id)) is None:
             order = order_for(owner.home, live, stop, f"{live.id}-preview", owner.settings.programs)
-            encode = partial(self._encode, order, owner.store.environment(live.id))
+            encode = partial(self._encode, order, owner.store.environment(live.job))
             route = self._routes[live.id] = BusRoute(
                 [BusStop("Render"), BusStop("Preview", encode)]
             )

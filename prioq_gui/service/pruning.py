@@ -11,16 +11,11 @@ from prioq_gui.jobs import limits
 
 def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -> None:
     """Whatever was last changed before that time, unless an unfinished job needs it."""
-    by_job = [
-        *home.logs.glob("*-*-*.log"),
-        *home.data.glob("jobs/*"),
-        *home.data.glob("environments/*"),
-    ]
-    for path in by_job:
+    for path in (*home.logs.glob("*-*-*.log"), *home.data.glob("jobs/*")):
         number = path.name.partition("-")[0]
         if number.isdecimal() and int(number) not in unfinished:
             _remove_if_old(path, before)
-    for path in home.cache.glob("*"):
+    for path in (*home.cache.glob("*"), *home.data.glob("environments/*")):
         if str(path) not in pictures:
             _remove_if_old(path, before)
     with contextlib.suppress(OSError):

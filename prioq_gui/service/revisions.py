@@ -111,7 +111,7 @@ class Revisions:
         return await asyncio.to_thread(plan)
 
     def _environment(self, live: LiveJob) -> dict[str, str]:
-        return self._owner.store.environment(live.id) or dict(os.environ)
+        return self._owner.store.environment(live.job) or dict(os.environ)
 
     async def _bring_to_rest(self, job_id: int) -> bool:
         """Stop what runs of the job, and start nothing more. True if it had begun."""

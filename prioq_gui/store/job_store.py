@@ -1,6 +1,7 @@
 """Keeps the .qi files and the history in step."""
 
 import contextlib
+import hashlib
 import os
 import sqlite3
 from collections.abc import Callable, Iterable
@@ -83,9 +84,7 @@ class JobStore:
 
     def _reconcile(self, jobs: list[Job]) -> list[LiveJob]:
         lives = self.with_history(lambda history: [history.bring_to_life(job) for job in jobs])
-        for live in lives:
-            if live.progress.end:
-                self._retire(live)
+        self._retire(lives)
         return [live for live in lives if not live.progress.end]
 
     def save(self, changes: Changes) -> None:
@@ -96,9 +95,7 @@ class JobStore:
                 self.with_history(lambda history: history.record(changes))
         except (OSError, sqlite3.Error) as error:
             raise SaveError(self.folder, error) from error
-        for live in changes.progress.values():
-            if live.progress.end:
-                self._retire(live)
+        self._retire(changes.progress.values())
         for run in changes.start:
             self._files.reserve(run.live.id)
 
@@ -108,8 +105,8 @@ class JobStore:
             while self._files.spread():
                 pass
 
-    def environment(self, job_id: int) -> dict[str, str]:
-        return job_payload.unpack_environment(self._packed_environment(job_id))
+    def environment(self, job: Job) -> dict[str, str]:
+        return job_payload.unpack_environment(self._packed_environment(job))
 
     def with_history(self, use: Callable[[History], Result]) -> Result:
         """Use the history, replacing it first if it proves to be damaged."""
@@ -140,8 +137,10 @@ class JobStore:
         items = []
         for live in changes.jobs.values():
             job = live.job
+            if live.progress.end and job.id not in changes.environments:
+                continue  # the history has it from here on
             if (given := changes.environments.get(job.id)) is None:
-                environment = self._packed_environment(job.id)
+                environment = self._packed_environment(job)
             elif (environment := packed.get(id(given), b"")) == b"":
                 environment = packed[id(given)] = job_payload.pack_environment(given)
             payload = job_payload.pack_job(job, environment)
@@ -159,33 +158,37 @@ class JobStore:
         except (OSError, ValueError):
             return 0
 
-    def _kept_environment(self, job_id: int) -> Path:
-        return self.folder / "environments" / str(job_id)
+    def _kept_environment(self, job: Job) -> Path:
+        """One file serves all the jobs of a submission."""
+        name = hashlib.sha256((job.submission or str(job.id)).encode()).hexdigest()[:32]
+        return self.folder / "environments" / name
 
-    def _packed_environment(self, job_id: int) -> bytes:
-        if (item := self._files.get(job_id)) is not None:
+    def _packed_environment(self, job: Job) -> bytes:
+        if (item := self._files.get(job.id)) is not None:
             return job_payload.packed_environment_of(item.data)
         try:
-            packed = self._kept_environment(job_id).read_bytes()
+            packed = self._kept_environment(job).read_bytes()
             job_payload.unpack_environment(packed)
         except (OSError, job_payload.DamagedEnvironmentError):
             return b""
         return packed
 
-    def _retire(self, live: LiveJob) -> None:
-        """Delete an ended job's file, keeping its environment only if it may run again."""
-        item = self._files.get(live.id)
-        kept = self._kept_environment(live.id)
-        spent = live.progress.end == "done" and live.job.plan.source.kind == "command"
+    def _retire(self, lives: Iterable[LiveJob]) -> None:
+        """Delete the files of those that ended, keeping the environments of any that may rerun."""
+        kept = set()
+        for live in lives:
+            if live.progress.end and (item := self._files.get(live.id)) is not None:
+                job = live.job
+                spent = live.progress.end == "done" and job.plan.source.kind == "command"
+                if not spent and (job.submission or job.id) not in kept:
+                    kept.add(job.submission or job.id)
+                    self._keep_environment(job, job_payload.packed_environment_of(item.data))
+                with contextlib.suppress(OSError):  # the next start reconciles it
+                    self._files.complete(item, flush=False)
+
+    def _keep_environment(self, job: Job, packed: bytes) -> None:
+        path = self._kept_environment(job)
         with contextlib.suppress(OSError):
-            if spent:
-                kept.unlink(missing_ok=True)
-            elif item is not None:
-                kept.parent.mkdir(mode=0o700, exist_ok=True)
-                with open(
-                    kept, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)
-                ) as file:
-                    file.write(job_payload.packed_environment_of(item.data))
-        if item is not None:
-            with contextlib.suppress(OSError):  # the next start reconciles it
-                self._files.complete(item, flush=False)
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(packed)

@@ -27,6 +27,7 @@ def read(text, name="shots.csv"):
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", ",,\n", "\n,,,\n\n")),
         f"\ufeff{CLEAN}",
         f"Shots for Friday,,,\n\n{CLEAN}",
+        f"```csv\n{CLEAN}```\n",
         f"sep=;\n{CLEAN.replace(',', ';')}",
         'Notes,FILE,Frames,--priority,Hold\n"a, b\nc",sh\\a.blend,1-10,"8,0",TRUE\n,b é.mov',
         '{"file": "sh/a.blend", "frames": "1-10", "priority": "8", "hold": true}\r\n\n'

@@ -55,6 +55,11 @@ def test_lengths_of_time(typed, seconds):
     assert parse_seconds(typed) == seconds
 
 
+def test_a_separator_that_could_mean_thousands_is_refused():
+    with pytest.raises(BadInputError, match="thousands or a fraction"):
+        parse_seconds("1,200")
+
+
 @pytest.mark.parametrize(
     ("typed", "due"),
     [
@@ -64,13 +69,20 @@ def test_lengths_of_time(typed, seconds):
         ("tomorrow at 13.30", "02-01 13:30"),
         ("2030-03-04", "03-04 23:59"),
         ("2030-03-04 09:15", "03-04 09:15"),
+        ("2030-03-04T09:15", "03-04 09:15"),
+        ("2030/3/4 9:15:00", "03-04 09:15"),
+        ("04.03.2030 09:15", "03-04 09:15"),
+        ("3/14/2030 9:15 PM", "03-14 21:15"),
+        ("14/03/2030", "03-14 23:59"),
+        ("4-Mar-2030", "03-04 23:59"),
+        ("March 4, 2030 at 9am", "03-04 09:00"),
     ],
 )
 def test_due_times(typed, due):
     assert f"{parse_due(typed, NOON):%m-%d %H:%M}" == due
 
 
-@pytest.mark.parametrize("typed", ["25:00", "03/04/2030", "soon", ""])
+@pytest.mark.parametrize("typed", ["25:00", "03/04/2030", "soon", "", "31/02/2030", "4 Foo 2030", "47514"])
 def test_due_times_that_cannot_be_meant(typed):
     with pytest.raises(BadInputError):
         parse_due(typed, NOON)
