@@ -27,6 +27,7 @@ class Link(QObject):
         self.trouble = ""
         self._client = StreamingClient(home, self.updated.emit, self._set_state)
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._closed = False
         self.send = self._client.send
         self.start_queue = self._client.start_queue
 
@@ -35,6 +36,7 @@ class Link(QObject):
         self.spawn(self._client.run())
 
     async def close(self) -> None:
+        self._closed = True
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -42,6 +44,8 @@ class Link(QObject):
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run work in the background. If it fails, the artist is told."""
         task = asyncio.ensure_future(work)
+        if self._closed:
+            task.cancel()
         self._tasks.add(task)
         task.add_done_callback(self._ended)
         return task

@@ -68,7 +68,10 @@ def task_caption(task: TaskView, now: datetime) -> str:
     if not task.attempts:
         return words
     last = task.attempts[-1]
-    tries = tr("try {}").format(last.number) if last.number > 1 else ""
+    failures = sum(attempt.outcome == "failed" for attempt in task.attempts[:-1])
+    if task.state == "queued":
+        return tr("will try again") if last.outcome == "failed" else words
+    tries = tr("try {}").format(failures + 1) if failures else ""
     return joined(
         words, tries, duration(((last.end_time or now) - last.start_time).total_seconds())
     )

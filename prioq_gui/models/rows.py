@@ -20,14 +20,13 @@ class Rows(QAbstractListModel, Generic[Item]):
         before, after = len(self.items), len(items)
         if after > before:
             self.beginInsertRows(ROOT, before, after - 1)
-            self.items = list(items)
+            self.items += items[before:]
             self.endInsertRows()
         elif after < before:
             self.beginRemoveRows(ROOT, after, before - 1)
-            self.items = list(items)
+            del self.items[after:]
             self.endRemoveRows()
-        else:
-            self.items = list(items)
+        self.items = list(items)
         if self.items:
             self.dataChanged.emit(self.index(0), self.index(after - 1))
 

@@ -163,9 +163,19 @@ class Submission(QObject):
                     entry.picture = await decode_picture(draft.picture, THUMBNAIL)
             entry.draft, entry.error = draft, ""
         except PrioQError as error:
+            if entry.draft is None and isinstance(error, BadInputError):
+                entry.draft = await self._draft_elsewhere(entry.request)
             entry.error = str(error)
         entry.drafting = None
         self.changed.emit()
+
+    async def _draft_elsewhere(self, request: JobRequest) -> Draft | None:
+        """If only the output folder is wrong, this gives the form on which to choose another."""
+        try:
+            draft = await self._ask(replace(request, output=str(self._link.home.data)))
+        except PrioQError:
+            return None
+        return replace(draft, folder="", outputs=[])
 
     async def _with_habit(self, entry: Entry, plain: Draft) -> Draft:
         habit = self._preferences.get(f"habits/{plain.kind}", Habit())
@@ -186,9 +196,9 @@ class Submission(QObject):
 
 
 def belongs_to_one_file(setting: str, draft: Draft) -> bool:
-    """A camera's name means nothing in another scene, and trust is given file by file."""
+    """A camera's name means nothing in another scene, and a risk is taken file by file."""
     key = setting.rpartition(".")[2]
-    return key in draft.choices or "script" in key
+    return key in draft.choices or key in ("scripts", "allow_damage")
 
 
 def _habit(entry: Entry) -> Habit:

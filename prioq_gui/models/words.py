@@ -24,6 +24,10 @@ def named(jobs: list[JobView]) -> str:
     return jobs[0].name if len(jobs) == 1 else tr("{} jobs").format(f"{len(jobs):,}")
 
 
+def route_title(name: str) -> str:
+    return name[:1].upper() + name[1:]
+
+
 def moment(time: datetime, now: datetime | None = None) -> str:
     """The clock alone for today, with the weekday if within the week, and otherwise the date."""
     time = time.astimezone()

@@ -8,7 +8,7 @@ from prioq_gui.jobs.frames import format_frames
 from prioq_gui.jobs.views import JobDetail
 from prioq_gui.models.route_words import current_stop, frames_of
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import counted, duration, joined, tr
+from prioq_gui.models.words import counted, duration, joined, route_title, tr
 from prioq_gui.ui.frame_strip import FrameStrip, Picture
 from prioq_gui.ui.job_actions import JobActions
 from prioq_gui.ui.parts import (
@@ -164,7 +164,7 @@ class DetailPanel(QFrame):
 def _about(job: JobDetail) -> str:
     frames = max((len(frames_of(stop.frames)) for stop in job.stop_details), default=0)
     return joined(
-        job.route or job.summary,
+        tr("{} route").format(route_title(job.route)) if job.route else job.summary,
         counted(frames, tr("1 frame"), tr("{} frames")) if frames else "",
         f"{job.width}×{job.height}" if job.width else "",
         tr("{} a frame").format(duration(job.frame_seconds)) if job.frame_seconds else "",

@@ -13,7 +13,7 @@ from prioq_gui.jobs.errors import BadInputError
 from prioq_gui.jobs.request import Catalog, Option, RouteStop, Value
 from prioq_gui.jobs.typed import parse_due
 from prioq_gui.models.submission import Entry, Submission, belongs_to_one_file
-from prioq_gui.models.words import joined, tr
+from prioq_gui.models.words import joined, route_title, tr
 from prioq_gui.ui import paint
 from prioq_gui.ui.fields import Choice, Folder, Form, Text
 from prioq_gui.ui.option_form import OptionForm, value_text
@@ -80,17 +80,19 @@ class EntryForm(QWidget):
         self._name.setFont(font(1.15, True))
         self.leave_out = button(tr("Leave out"), self._leave_out, "link")
         self._again = button(tr("Check again"), self._check_again, "link")
-        self.error, self.warnings = Banner("bad"), Banner("warning")
+        self.way_out = button(tr("Turn it on"), self._take_way_out, "link")
+        self.error, self.warnings = Banner("bad", self.way_out), Banner("warning")
         self.for_all = check_box("", True)
         self._make_fields()
         self.more = button("", self._fold, "link")
-        self._changed = OneLine("caution")
+        self.changed_settings = OneLine("caution")
         self._reset = button(tr("Reset"), self._reset_settings, "link")
         self._stops = column(spacing=10)
         self._folded = frame(column(self._extras, self._stops, spacing=14))
         self._folded.hide()
-        self._more_row = frame(row(self.more, self._changed, self._reset))
+        self._more_row = frame(row(self.more, self.changed_settings, self._reset))
         names = frame(column(STRETCH, self._name, self._about, STRETCH, spacing=3))
+        names.setFixedHeight(self._portrait.height())
         top = row(self._portrait, names, self._again, self.leave_out, spacing=12)
         top.setStretch(1, 1)
         body = column(
@@ -148,6 +150,7 @@ class EntryForm(QWidget):
         self._name.setText(entry.name)
         self._about.setText(describe_entry(entry))
         self.error.say(entry.error or self.due_error)
+        self.way_out.setVisible(self._switch_named_in(entry.error) is not None)
         self.warnings.say("" if entry.error else "\n".join(entry.warnings))
         self._again.setVisible(entry.fresh and bool(entry.error or entry.warnings))
         self.leave_out.setVisible(len(self._submission.entries) > 1)
@@ -167,23 +170,20 @@ class EntryForm(QWidget):
 
     def _show_fields(self, entry: Entry) -> None:
         request, draft = entry.request, entry.draft
-        endings = tuple(ending for recipe in self.catalog.recipes for ending in recipe.extensions)
-        # The usual output folder may be the very reason why there is no draft.
-        known = draft is not None or bool(entry.error and request.file.lower().endswith(endings))
         self._form.setRowVisible(self.frames, draft is not None and draft.frames_editable)
-        self._form.setRowVisible(self.output, known)
-        for field in (self._route_row, self.existing, self._makes):
+        for field in (self._route_row, self.output, self.existing, self._makes):
             self._form.setRowVisible(field, draft is not None)
         self.output.text.follow(request.output)
         self.output.text.setPlaceholderText(draft.folder if draft else "")
         if draft is None:
             return
         self.frames.follow(request.frames or draft.frames)
-        routes = {name: name for name in draft.routes}
-        line = " → ".join(stop.name for stop in draft.stops)
+        about = {route.name: route.description for route in self.catalog.routes}
+        routes = {name: joined(route_title(name), about.get(name, "")) for name in draft.routes}
         current = _EDITED if request.stops else request.route or draft.route
-        name = tr("Edited for this job") if request.stops else current
-        self.route.offer(routes | {current: name if line == name else f"{name}:  {line}"}, current)
+        name = tr("Edited for this job") if request.stops else route_title(current)
+        line = " → ".join(stop.name for stop in draft.stops)
+        self.route.offer(routes | {current: name if line == name else joined(name, line)}, current)
         self.existing.offer(existing_choices(), request.existing)
         self._makes.setText("\n".join(_short(path, draft.folder) for path in draft.outputs if path))
 
@@ -192,13 +192,14 @@ class EntryForm(QWidget):
 
     def _show_settings(self, entry: Entry) -> None:
         stops = entry.draft.stops if entry.draft else []
+        asked = entry.request.settings
         changed = [
             f"{option.label}: {value_text(option, value)}"
             for stop in stops
             for option in self._options(stop)
-            if (value := entry.request.settings.get(_key(stop, option.key))) is not None
+            if (value := asked.get(_key(stop, option.key), asked.get(option.key))) is not None
         ]
-        self._changed.setText(joined(*changed))
+        self.changed_settings.setText(joined(*changed))
         self._reset.setVisible(bool(entry.request.settings))
         wanted = (
             entry,
@@ -270,6 +271,15 @@ class EntryForm(QWidget):
         except BadInputError as error:
             due, self.due_error = None, str(error)
         self._submission.edit(self._targets(alone=False), due=due)
+
+    def _switch_named_in(self, error: str) -> Option | None:
+        """A refusal may name the switch that lets it go ahead, and a refused file has no form."""
+        options = (option for recipe in self.catalog.recipes for option in recipe.options)
+        return next((o for o in options if o.type == "switch" and f'"{o.label}"' in error), None)
+
+    def _take_way_out(self) -> None:
+        if self.entry is not None and (option := self._switch_named_in(self.entry.error)):
+            self._edit(alone=True, settings=self.entry.request.settings | {option.key: True})
 
     def _fold(self) -> None:
         self._folded.setVisible(not self.is_unfolded)

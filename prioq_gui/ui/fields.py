@@ -19,6 +19,7 @@ from prioq_gui.ui import desktop, paint
 from prioq_gui.ui.parts import button, label, row, tip
 
 _LABEL_WIDTH = 128
+_WIDEST_LIST = 800
 
 
 class Choice(QComboBox):
@@ -45,6 +46,10 @@ class Choice(QComboBox):
             for key, text in wanted.items():
                 self.addItem(text, key)
         self.setCurrentIndex(max(self.findData(value), 0))
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 8, _WIDEST_LIST))
+        super().showPopup()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

@@ -15,7 +15,7 @@ from prioq_gui.ui import desktop
 from prioq_gui.ui.job_list import JobList
 from prioq_gui.ui.log_view import LogSheet, telling_task
 from prioq_gui.ui.question import DueSheet, Question
-from prioq_gui.ui.sheet import Sheet
+from prioq_gui.ui.sheet import SheetHost
 from prioq_gui.ui.submit_sheet import SubmitSheet
 
 Fits = Callable[[JobView], object]
@@ -38,9 +38,9 @@ class JobActions(QObject):
     changed = Signal()
     cannot_move = Signal()
 
-    def __init__(self, session: Session, present: Callable[[Sheet], None]) -> None:
-        super().__init__()
-        self._session, self._present = session, present
+    def __init__(self, session: Session, host: SheetHost) -> None:
+        super().__init__(host)
+        self._session, self._present = session, host.present
         self.list: JobList | None = None
         self.log_task: Callable[[], TaskView | None] = lambda: None
         self.fitting: set[QAction] = set()
@@ -127,7 +127,7 @@ class JobActions(QObject):
         self.review()
 
     def review(self) -> None:
-        jobs = self.list.chosen(_JOBS_JUDGED_BY) if self.list else []
+        jobs = self._chosen(_JOBS_JUDGED_BY)
         detail = self._session.focus.detail if jobs else None
         self.fitting = {action for action, fits in self._on_jobs.items() if any(map(fits, jobs))}
         if detail is not None:
@@ -139,6 +139,13 @@ class JobActions(QObject):
         dismisses = jobs and all(job.state == "failed" for job in jobs)
         self.cancel.setText(tr("Dismiss") if dismisses else tr("Cancel"))
         self.changed.emit()
+
+    def _chosen(self, most: int | None = None) -> list[JobView]:
+        """The selection, or else the job that is still shown in detail after it ended."""
+        if self.list is None:
+            return []
+        shown = self._session.focus.job_id
+        return self.list.chosen(most) or self._session.mirror.find([shown] if shown else [])
 
     def _review_soon(self) -> None:
         if not self._soon.isActive():
@@ -155,7 +162,7 @@ class JobActions(QObject):
         self, text: str, keys: str, act: Callable[[list[JobView]], None], fits: Fits
     ) -> QAction:
         def run() -> None:
-            if jobs := list(filter(fits, self.list.chosen() if self.list else [])):
+            if jobs := list(filter(fits, self._chosen())):
                 act(jobs)
 
         action = self._action(text, keys, run)

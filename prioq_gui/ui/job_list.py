@@ -16,12 +16,12 @@ from prioq_gui.ui.parts import tip
 _Select = QItemSelectionModel.SelectionFlag
 # Each column's least width, its share of the spare width, and its greatest width.
 _WIDTHS = {
-    Column.PRIORITY: (124, 0.12, 180),
-    Column.ROUTE: (84, 0.12, 150),
-    Column.PROGRESS: (140, 0.3, 420),
-    Column.READY: (92, 0.03, 120),
+    Column.PRIORITY: (120, 0.08, 180),
+    Column.ROUTE: (80, 0.08, 150),
+    Column.PROGRESS: (150, 0.16, 420),
+    Column.READY: (90, 0.02, 120),
 }
-_LEAST_WIDTH = 640
+_LEAST_WIDTH = 680
 
 
 class JobList(QTableView):
@@ -44,7 +44,7 @@ class JobList(QTableView):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
-        self.setMinimumWidth(_LEAST_WIDTH - 40)
+        self.setMinimumWidth(_LEAST_WIDTH - 70)
         self.setColumnHidden(Column.PRIORITY, table.finished)
         self._set_up_headers()
         table.modelAboutToBeReset.connect(self._keep_place)

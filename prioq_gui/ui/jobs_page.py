@@ -97,6 +97,7 @@ class JobsPage(QSplitter):
     def show_tab(self, finished: bool) -> None:
         self.list = self._actions.list = self.finished if finished else self.queue
         self.setFocusProxy(self.list)
+        self._session.focus.look_at(None)
         self._show()
         self._show_summary()
         self._follow_selection()
@@ -133,6 +134,8 @@ class JobsPage(QSplitter):
         if self._session.mirror.find(self._awaited):
             self.queue.choose(self._awaited)
             self._awaited = []
+        if self._session.focus.job_id not in self._session.mirror.jobs:
+            self._session.focus.look_at(None)
         self._show()
         if not self._summing_up.isActive():
             self._summing_up.start()
@@ -150,7 +153,7 @@ class JobsPage(QSplitter):
         if rows and (appears or self.detail.isHidden()) and self.list.focused() is None:
             first = table.job(0) or table.job(1)
             self.list.choose([first.id] if first else [])
-        self.detail.setVisible(bool(rows))
+        self.detail.setVisible(bool(rows or self._just_done()))
         sorted_ = rows and not table.finished and not table.in_run_order
         self.out_of_order.say(
             tr("This is not the order they run in, so dragging is off.") * bool(sorted_)
@@ -186,8 +189,13 @@ class JobsPage(QSplitter):
         self.tab_wanted.emit(field != "failed")
         self.list.choose(getattr(self._summarise(), field))
 
+    def _just_done(self) -> JobView | None:
+        """A job that was being watched stays in the panel, with its result, once it is done."""
+        job = self._session.mirror.jobs.get(self._session.focus.job_id or 0)
+        return job if job and job.state == "done" and self.list is self.queue else None
+
     def _follow_selection(self) -> None:
-        job = self.list.focused()
+        job = self.list.focused() or self._just_done()
         self._session.focus.look_at(job.id if job else None)
         self._actions.review()
 

@@ -64,6 +64,7 @@ def main(arguments: list[str]) -> int:
         _wire(application, window, doorbell)
         loop.call_soon(_open, window, arguments)
         loop.run_forever()
+        window.hide()
         doorbell.close()
         session.preferences.save()
         loop.run_until_complete(session.link.close())

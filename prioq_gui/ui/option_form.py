@@ -51,7 +51,7 @@ def _control(
         switch.toggled.connect(changed)
         return switch
     if option.type == "choice" or offered:
-        choices = option.choices or {"": tr("As saved")} | {name: name for name in offered or ()}
+        choices = option.choices or {"": tr("Automatic")} | {name: name for name in offered or ()}
         choice = Choice(choices, str(value))
         choice.chosen.connect(changed)
         return choice

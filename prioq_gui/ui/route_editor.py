@@ -11,7 +11,7 @@ from prioq_gui.jobs import limits
 from prioq_gui.jobs.request import Catalog, RecipeInfo, Route, RouteStop, Value
 from prioq_gui.jobs.views import Draft
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, tr
+from prioq_gui.models.words import joined, route_title, tr
 from prioq_gui.ui import paint
 from prioq_gui.ui.fields import Choice, Form, Number, Text
 from prioq_gui.ui.option_form import OptionForm, value_text
@@ -67,9 +67,9 @@ class RouteEditor(Sheet):
         self._shown: RouteStop | None = None
         self.options: OptionForm | None = None
         self.list = _StopList(tr("Stops"), 3.4, lambda stop: stop.name, self._draw_stop)
-        self.list.setFixedWidth(290)
+        self.list.setFixedWidth(340)
         self.list.setToolTip(tr("Drag a stop, or press Alt+Up or Alt+Down, to move it"))
-        self.start_from = Choice({route.name: route.name for route in catalog.routes})
+        self.start_from = Choice({route.name: route_title(route.name) for route in catalog.routes})
         self.name = Text(placeholder=tr("Optional: a name, to use it again") if draft else "")
         self.description = Text()
         top = Form()
@@ -84,9 +84,9 @@ class RouteEditor(Sheet):
         self._side = column(STRETCH, spacing=10)
         self._settings: QWidget | None = None
         left = column(self.list, row(self._add, self._remove, STRETCH))
-        self.set_body(
-            column(unloaded, top, row(left, scrolling(self._side), spacing=18), spacing=14)
-        )
+        both = row(left, scrolling(self._side), spacing=18)
+        both.setStretch(1, 1)
+        self.set_body(column(unloaded, top, both, spacing=14))
         unloaded.say("\n".join(catalog.problems[:3]) if draft is None else "")
         self.setFocusProxy(self.list)
         self.list.current_changed.connect(self._show_stop)
@@ -205,9 +205,8 @@ class RouteEditor(Sheet):
             for option in (recipe.options if recipe else [])
             if (value := stop.settings.get(option.key, option.default)) != option.default
         ]
-        paint.two_lines(
-            painter, rect.adjusted(34, 0, -18, 0), stop.name, joined(stop.recipe, *settings)
-        )
+        about = joined(*settings) or (recipe.description if recipe else stop.recipe)
+        paint.two_lines(painter, rect.adjusted(34, 0, -18, 0), stop.name, about)
         for dy in (-4, 0, 4):
             start, end = QPointF(rect.right() - 12, middle + dy), QPointF(rect.right(), middle + dy)
             paint.line(painter, start, end, color("faint"), 1.4)

@@ -60,7 +60,8 @@ class RouteMap(QWidget):
         self._job, self._chosen = job, chosen
         at = current_stop(job)
         # It stops short of the next stop, so that it is never there before the work is.
-        goal = min(at + 0.85 * job.stops[at].progress, len(job.stops) - 1.0)
+        end = self._count() - 1.0
+        goal = end if job.state == "done" else min(at + 0.85 * job.stops[at].progress, end)
         if not same or not self.isVisible():
             self._driving.stop()
             self._bus = goal
@@ -80,7 +81,8 @@ class RouteMap(QWidget):
         return QPointF(self._cell() * (along + 0.5) + self._inset(), down * _ROW_HEIGHT + _LINE_Y)
 
     def _count(self) -> int:
-        return len(self._job.stops) if self._job else 1
+        """Points on the line. A lone stop gets an end for its bus to drive to."""
+        return max(len(self._job.stops) if self._job else 0, 2)
 
     def _row_count(self) -> int:
         return math.ceil(self._count() / max((self.width() - 16) // _LEAST_STOP_WIDTH, 2))
@@ -134,6 +136,8 @@ class RouteMap(QWidget):
                     pen.setCapStyle(Qt.PenCapStyle.FlatCap)
                     pen.setDashPattern([leg.length() * travelled / 6, leg.length()])
                     painter.strokePath(leg, pen)
+            if len(job.stops) == 1:
+                self._paint_end(painter, job)
             for index in range(len(job.stops)):
                 self._paint_stop(painter, job, index)
             self._paint_bus(painter, job, legs)
@@ -153,14 +157,21 @@ class RouteMap(QWidget):
         caption = stop_caption(job, index)
         paint.text(painter, name.translated(0, 18), caption, ink, font(0.88), paint.CENTER)
 
+    def _paint_end(self, painter: QPainter, job: JobDetail) -> None:
+        point, reach = self.stop_point(1), QPointF(0, _RADIUS - 3)
+        ink = color("good" if job.state == "done" else "line")
+        paint.line(painter, point - reach, point + reach, ink, 6)
+        name = QRectF(point.x() - 50, point.y() + _RADIUS + 5, 100, 19)
+        paint.text(painter, name, tr("Ready"), "muted", align=paint.CENTER)
+
     def _paint_bus(self, painter: QPainter, job: JobDetail, legs: list[QPainterPath]) -> None:
-        at = min(int(self._bus), len(job.stops) - 1)
+        at = min(int(self._bus), len(legs))
         point = self.stop_point(at)
         if at < len(legs):
             point = legs[at].pointAtPercent(
                 legs[at].percentAtLength(legs[at].length() * (self._bus - at))
             )
-        nearest = min(abs(point.x() - self.stop_point(i).x()) for i in range(len(job.stops)))
+        nearest = min(abs(point.x() - self.stop_point(i).x()) for i in range(self._count()))
         lift = 3 + (_RADIUS - 3) * min(max((34 - nearest) / 10, 0), 1)  # up and over a stop
         x = min(max(point.x(), _BUS / 2), self.width() - _BUS / 2)
         leftwards = round((point.y() - _LINE_Y) / _ROW_HEIGHT) % 2
@@ -179,7 +190,8 @@ class RouteMap(QWidget):
 
     def _stop_near(self, point: QPointF) -> int:
         return min(
-            range(self._count()), key=lambda at: (self.stop_point(at) - point).manhattanLength()
+            range(len(self._job.stops) if self._job else 1),
+            key=lambda at: (self.stop_point(at) - point).manhattanLength(),
         )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -187,10 +199,10 @@ class RouteMap(QWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         step = {Qt.Key.Key_Left.value: -1, Qt.Key.Key_Right.value: 1}.get(event.key())
-        if step is None:
+        if step is None or self._job is None:
             super().keyPressEvent(event)
         else:
-            self.stop_chosen.emit(min(max(self._chosen + step, 0), self._count() - 1))
+            self.stop_chosen.emit(min(max(self._chosen + step, 0), len(self._job.stops) - 1))
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:

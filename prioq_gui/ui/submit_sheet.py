@@ -72,7 +72,9 @@ class SubmitSheet(Sheet):
         if self._seen is not None and not submission.busy:
             seen, self._seen = self._seen, None
             # A file that was fine until it was edited is put right, not left out.
-            mistaken = [entry for entry in submission.entries if entry.error and entry.draft]
+            mistaken = [
+                entry for entry in submission.entries if entry.error and entry.touched - {"hold"}
+            ]
             if mistaken:
                 self.files.go_to(submission.entries.index(mistaken[0]))
             elif self._problems() <= seen and not self.form.due_error and self._ready():

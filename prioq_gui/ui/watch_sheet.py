@@ -11,7 +11,7 @@ from prioq_gui.jobs.typed import parse_seconds
 from prioq_gui.jobs.watches import GROUPINGS, WatchRule, WatchView
 from prioq_gui.models.session import Session
 from prioq_gui.models.watching import Watching
-from prioq_gui.models.words import tr
+from prioq_gui.models.words import route_title, tr
 from prioq_gui.ui.entry_form import existing_choices
 from prioq_gui.ui.fields import Choice, Folder, Form, Number, PrioritySlider, Text
 from prioq_gui.ui.parts import STRETCH, check_box, column, heading, row, scrolling
@@ -46,7 +46,7 @@ class WatchSheet(Sheet):
         self.folder = Folder(rule.folder)
         self.folder.setEnabled(self._watch is None)
         self.take_existing = check_box(tr("Also take the files already there"), checked=True)
-        routes = {route.name: route.name for route in catalog.routes}
+        routes = {route.name: route_title(route.name) for route in catalog.routes}
         self.route = Choice({"": tr("The usual one for each file")} | routes, rule.route)
         self.priority = PrioritySlider(int(rule.priority))
         self.output = Folder(rule.output, tr("The usual place"))

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QMainWindow, QStackedWidget, QT
 
 from prioq_gui.jobs.errors import BadInputError
 from prioq_gui.jobs.filtering import job_filter
-from prioq_gui.jobs.views import JobView
 from prioq_gui.models.session import Session
 from prioq_gui.models.watching import watches_in
 from prioq_gui.models.words import counted, tr
@@ -47,7 +46,7 @@ class Window(QMainWindow):
         self.setMinimumSize(1000, 600)
         contents = QFrame()
         self.host = SheetHost(contents)
-        self.job_actions = JobActions(session, self.host.present)
+        self.job_actions = JobActions(session, self.host)
         top_bar = self._make_top_bar()
         self.jobs = JobsPage(session, self.job_actions, self.choose_files)
         self.watches = WatchPage(session, self.host.present)
@@ -105,7 +104,6 @@ class Window(QMainWindow):
         session.link.refused.connect(self.toast.complain)
         session.mirror.jobs_changed.connect(self._show_counts)
         session.mirror.status_changed.connect(self._show_counts)
-        session.mirror.job_ended.connect(self._tell_of_ending)
         steering.told.connect(self.toast.tell)
         steering.taken_off.connect(lambda text: self.toast.tell(text, tr("Undo"), steering.undo))
 
@@ -215,17 +213,6 @@ class Window(QMainWindow):
     def _explain_order(self) -> None:
         words = tr("Jobs can be moved only while they are listed in run order.")
         self.toast.tell(words, tr("Show run order"), self.jobs.show_run_order)
-
-    def _tell_of_ending(self, job: JobView) -> None:
-        """The job that someone is watching must not just vanish from the list."""
-        if job.state == "done" and job.id == self.session.focus.job_id and not self.host.sheets:
-            self.toast.tell(
-                tr("{} is done.").format(job.name), tr("Show"), lambda: self.show_finished(job.id)
-            )
-
-    def show_finished(self, job_id: int) -> None:
-        self.tabs.setCurrentIndex(FINISHED_TAB)
-        self.jobs.finished.choose([job_id])
 
     # Coming and going
 

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def qapp_args():
+    return ["PrioQ", "-platform", "offscreen"]

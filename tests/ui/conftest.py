@@ -1,0 +1,108 @@
+import asyncio
+import os
+import subprocess
+
+import pytest
+import qasync
+from PySide6.QtCore import QEvent
+
+from prioq_gui.home import Home
+from prioq_gui.models.session import Session
+from prioq_gui.ui.theme import Theme, font
+from prioq_gui.ui.window import Window
+from tests.media import make_scene
+from tests.models.conftest import qapp_args
+from tests.ui.artist import Artist
+
+__all__ = ["qapp_args"]
+
+
+def pytest_itemcollected(item):
+    """Any other Qt warning fails a test. These are about the offscreen platform alone."""
+    item.add_marker(pytest.mark.qt_log_ignore("^This plugin does not support", extend=True))
+
+
+@pytest.fixture(scope="session")
+def theme(qapp):
+    qapp.setFont(font(10 / qapp.font().pointSizeF()))
+    return Theme(qapp, "dark")
+
+
+@pytest.fixture(scope="session")
+def qt_loop(qapp):
+    """Driven by Qt's events, so it runs whenever a test waits."""
+    made = qasync.QEventLoop(qapp, already_running=True)
+    asyncio._set_running_loop(None)
+    return made
+
+
+@pytest.fixture
+def loop(qt_loop):
+    asyncio._set_running_loop(qt_loop)
+    yield qt_loop
+    asyncio._set_running_loop(None)
+
+
+@pytest.fixture
+def open_window(qapp, qtbot, queue, theme, loop):
+    """Opens windows on the test's real queue, inside this process."""
+    windows = []
+
+    def open_one(connected=True):
+        window = Window(Session(Home.inside(queue.home)), theme)
+        windows.append(window)
+        window.resize(1280, 720)
+        window.show()
+        window.activateWindow()
+        artist = Artist(window, qtbot)
+        if connected:
+            window.session.link.open()
+            artist.until(lambda: window.session.mirror.loaded)
+        artist.until(window.isActiveWindow)
+        return artist
+
+    yield open_one
+    for window in windows:
+        window.hide()
+        Artist(window, qtbot).until(loop.create_task(window.session.link.close()).done)
+        window.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def artist(open_window, caplog):
+    yield open_window()
+    assert not caplog.get_records("call")
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    """The bytes of a three-frame scene with a second camera."""
+    second = (
+        "other = scene.camera.copy(); other.name = 'Side'; scene.collection.objects.link(other)"
+    )
+    return make_scene(tmp_path_factory.mktemp("scene") / "shot.blend", changes=second).read_bytes()
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    """A real X server of the test's own, for windows in other processes."""
+    heard, told = os.pipe()
+    options = [
+        "-displayfd",
+        str(told),
+        "-screen",
+        "0",
+        "1600x900x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
+    with subprocess.Popen(["Xvfb", *options], pass_fds=[told], stderr=subprocess.DEVNULL) as server:
+        os.close(told)
+        with open(heard) as pipe:
+            monkeypatch.setenv("DISPLAY", f":{int(pipe.readline())}")
+        monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
+        monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+        yield
+        server.terminate()
