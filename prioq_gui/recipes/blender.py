@@ -223,6 +223,17 @@ def _checked_choices(
     if settings["blender"] and not (program := runnable(settings["blender"]) or ""):
         raise BadInputError(f"{settings['blender']} is not a program that you may run.")
     layers = _named(settings["view_layer"], scene.view_layers, "view layer")
+    # Told to render either of these, Blender saves blank frames and says nothing.
+    if scene.needs_camera and not (layers or scene.has_layer_on):
+        raise BadInputError(
+            f"Every view layer of {planner.source.name} is turned off for rendering. "
+            f"Choose one: {', '.join(scene.view_layers)}."
+        )
+    if scene.composites_to_nowhere:
+        raise BadInputError(
+            f"The compositor of {planner.source.name} has no output node. "
+            "Add one in Blender, or turn compositing off."
+        )
     return {"camera": camera, "view_layer": layers, "blender": program}
 
 

@@ -42,16 +42,6 @@ _FAULTS = (
         "Save or copy it again; Blender keeps the save before it as a .blend1 file.",
     ),
     (
-        r"All render layers are disabled",
-        False,
-        "Every view layer is turned off for rendering. Turn one on in Blender.",
-    ),
-    (
-        r"No render output node|No Group Output or File Output|No node tree in scene",
-        False,
-        "The compositor has no output node. Add one in Blender, or turn compositing off.",
-    ),
-    (
         r"Unable to open a display|Couldn't find current GLX or EGL context"
         r"|GPU backend.*(?:failed|not)|Could not create.*(?:OpenGL|GL) context",
         False,

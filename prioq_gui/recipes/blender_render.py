@@ -10,7 +10,7 @@ from prioq_gui.jobs import work
 from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.recipes.blender_log import BlenderLog, sample_fraction
 from prioq_gui.recipes.blender_program import blender_command, message_in, write_orders
-from prioq_gui.recipes.outputs import is_occupied, versions
+from prioq_gui.recipes.outputs import is_occupied, refuse_full_disk, versions
 from prioq_gui.recipes.scenes import Look
 from prioq_gui.recipes.sequences import Pattern
 from prioq_gui.recipes.task import RunningTask, started, write_log
@@ -80,12 +80,19 @@ class _Render:
             command = blender_command(
                 program, file, "render.py", write_orders(scratch, orders), settings["scripts"]
             )
-            with started(command) as blender:
-                for line in blender.lines(log=False):
-                    self._hear(line, scratch)
-        if blender.process.returncode or not (
-            self._made == len(task.order.frames) or task.should_give_way()
-        ):
+            try:
+                self._follow(command, scratch)
+            except PrioQError:
+                # Blender rarely names a full disk, and removing the scratch folder hides it.
+                refuse_full_disk(self._pattern.folder)
+                raise
+
+    def _follow(self, command: list[str], scratch: Path) -> None:
+        with started(command) as blender:
+            for line in blender.lines(log=False):
+                self._hear(line, scratch)
+        is_whole = self._made == len(self._task.order.frames)
+        if blender.process.returncode or not (is_whole or self._task.should_give_way()):
             raise self._log.as_error(blender.process.returncode)
 
     def _keeps(self, frame: int) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.jobs.errors import BadInputError
 from prioq_gui.jobs.model import Source
 from prioq_gui.jobs.request import JobRequest
 from prioq_gui.recipes.file_types import extension_of
@@ -131,14 +131,21 @@ class Planner:
             )
 
     def check_room(self, folder: str, estimate: float) -> None:
-        free = shutil.disk_usage(_nearest_existing(folder)).free
-        if free < _LEAST_FREE_BYTES:
-            raise PrioQError(disk_is_full(folder))
-        if free < estimate:
+        refuse_full_disk(folder)
+        if (free := _free_bytes(folder)) < estimate:
             self.warnings.append(
                 f"This may need about {size_text(estimate)}, and the disk of {folder} has "
                 f"only {size_text(free)} free."
             )
+
+
+def refuse_full_disk(folder: str) -> None:
+    if _free_bytes(folder) < _LEAST_FREE_BYTES:
+        raise BadInputError(disk_is_full(folder))
+
+
+def _free_bytes(folder: str) -> int:
+    return shutil.disk_usage(_nearest_existing(folder)).free
 
 
 def _nearest_existing(path: str) -> str:

@@ -45,7 +45,8 @@ class Scene(Struct, kw_only=True):
     cameras: list[str]
     needs_camera: bool
     view_layers: list[str]
-    engine: str
+    has_layer_on: bool
+    composites_to_nowhere: bool
     output: FileOutput
     bytes_per_pixel: float
     movie: Movie | None

@@ -13,9 +13,17 @@ sys.path.insert(0, os.path.dirname(__file__))
 import prioq_scene as shared
 
 EXTENSIONS = {
-    "JPEG": ".jpg", "JPEG2000": ".jp2", "TARGA": ".tga", "TARGA_RAW": ".tga", "IRIS": ".rgb",
-    "OPEN_EXR": ".exr", "OPEN_EXR_MULTILAYER": ".exr", "CINEON": ".cin", "TIFF": ".tif",
+    "JPEG": ".jpg",
+    "JPEG2000": ".jp2",
+    "TARGA": ".tga",
+    "TARGA_RAW": ".tga",
+    "IRIS": ".rgb",
+    "OPEN_EXR": ".exr",
+    "OPEN_EXR_MULTILAYER": ".exr",
+    "CINEON": ".cin",
+    "TIFF": ".tif",
 }
+COMPOSITOR_OUTPUTS = ("COMPOSITE", "GROUP_OUTPUT", "OUTPUT_FILE")
 BYTES_PER_PIXEL = {"JPEG": 0.4, "WEBP": 0.3, "PNG": 2.0, "OPEN_EXR_MULTILAYER": 16.0}
 
 
@@ -47,7 +55,10 @@ def describe_scene(scene: bpy.types.Scene) -> dict[str, Any]:
         "cameras": [thing.name for thing in scene.objects if thing.type == "CAMERA"],
         "needs_camera": renders_3d and not has_cut,
         "view_layers": [layer.name for layer in scene.view_layers],
-        "engine": render.engine,
+        "has_layer_on": any(layer.use for layer in scene.view_layers),
+        "composites_to_nowhere": bool(nodes)
+        and not has_cut
+        and not any(node.type in COMPOSITOR_OUTPUTS for node in nodes),
         "output": _main_output(scene),
         "bytes_per_pixel": BYTES_PER_PIXEL.get(render.image_settings.file_format, 5.0),
         "movie": movie,

@@ -123,6 +123,10 @@ def test_a_job_renders_the_scene_as_it_was_queued(queue, tmp_path):
 def test_what_cannot_render_is_refused_in_plain_words(queue, refusal, tmp_path, scene):
     no_camera = make_scene(tmp_path / "a.blend", changes="bpy.data.objects.remove(scene.camera)")
     assert "has no active camera. Add one" in refusal(no_camera)
+    no_layer = make_scene(tmp_path / "b.blend", changes="scene.view_layers[0].use = False")
+    assert "is turned off for rendering. Choose one: ViewLayer." in refusal(no_layer)
+    changes = "scene.use_nodes = True; nodes = scene.node_tree.nodes; nodes['Composite'].mute = 1"
+    assert "has no output node" in refusal(make_scene(tmp_path / "c.blend", changes=changes))
     (tmp_path / "cut.blend").write_bytes(scene.read_bytes()[:20_000])
     assert "cut.blend is damaged or cut off" in refusal("cut.blend")
     (tmp_path / "text.blend").write_text("not a scene")

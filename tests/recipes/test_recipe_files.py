@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,10 +95,13 @@ def test_a_route_that_cannot_take_the_file_is_refused(refusal, tmp_path):
 
 
 def test_a_package_adds_a_recipe_and_a_broken_one_is_reported(queue, installed):
-    code = "from prioq_gui.recipes.notify import NotifyRecipe\nclass Shout(NotifyRecipe): name = 'shout'"
+    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
+    code = manual.partition("```python\n")[2].partition("```")[0]
     result = queue.cli("routes", "--json", program=installed("shouting", code, "Shout"))
     assert "shout" in [recipe["name"] for recipe in json.loads(result.stdout)["recipes"]]
     assert "The recipe shouting:Missing did not load" in result.stderr
+    queue.wait_for(queue.add(write(queue.folder, "a.note", "hello")), "done")
+    assert (queue.folder / "a.txt").read_text() == "HELLO"
 
 
 @pytest.mark.parametrize(
