@@ -34,6 +34,7 @@ _MODULES = {
     "lanes": ("lane",),
     "watching": ("watch",),
     "reporting": ("report",),
+    "addon": ("addon",),
     "upkeep": ("demo", "doctor", "routes", "config", "when-finished", "service"),
 }
 _COMMANDS = {name: module for module, names in _MODULES.items() for name in names}

@@ -292,6 +292,13 @@ class Diagnose(Request[list[Finding]], tag="diagnose"):
     environment: dict[str, str] = {}
 
 
+class InstallAddon(Request[str], tag="install_addon"):
+    """Install and enable the Blender add-on, and answer with that Blender's version."""
+
+    blender: str = ""  # empty for the one that renders
+    environment: dict[str, str] = {}
+
+
 class Subscribe(Request[None], tag="subscribe"):
     """Start `Update`s: every unfinished job and the newest finished ones, then each change."""
 

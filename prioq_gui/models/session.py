@@ -74,5 +74,8 @@ class Session:
     async def set_setting(self, key: str, value: Value) -> None:
         await self.link.send(protocol.SetSetting(key, value))
 
+    async def install_addon(self) -> str:
+        return await self.link.send(protocol.InstallAddon(environment=caller_environment()))
+
     async def diagnose(self) -> list[Finding]:
         return await self.link.send(protocol.Diagnose(caller_environment()))

@@ -13,6 +13,7 @@ import msgspec
 from prioq_gui.jobs import work
 from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.recipes import custom_run
+from prioq_gui.recipes.addon import install_addon
 from prioq_gui.recipes.catalog import Library
 from prioq_gui.recipes.diagnosis import diagnose
 from prioq_gui.recipes.preview import update_preview
@@ -50,6 +51,8 @@ def _answer(arguments: list[str]) -> object:
             return make_samples(Path(folder), _tools(programs))
         case ["diagnose", config, programs]:
             return diagnose(Library(config), _tools(programs))
+        case ["addon", programs, home, blender]:
+            return install_addon(_tools(programs), blender, home)
         case ["preview", order_file]:
             return update_preview(_read_order(order_file))
     raise BadInputError(f"The recipes cannot {arguments[0]}.")

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
+from prioq_gui.home import Home
 from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.jobs.model import Source
 from prioq_gui.jobs.request import JobRequest
@@ -92,6 +93,11 @@ class Inspector:
     async def diagnose(self, environment: dict[str, str]) -> list[Finding]:
         arguments = ["diagnose", str(self._owner.home.config), self._programs]
         return await self._ask(arguments, environment, list[Finding])
+
+    async def install_addon(self, blender: str, environment: dict[str, str]) -> str:
+        home = self._owner.home
+        chosen_home = str(home.data) if home == Home.inside(home.data) else ""
+        return await self._ask(["addon", self._programs, chosen_home, blender], environment, str)
 
     @property
     def _programs(self) -> str:

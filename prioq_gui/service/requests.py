@@ -134,6 +134,8 @@ class Desk:
         match request:
             case protocol.Diagnose(environment):
                 return await self._inspector.diagnose(environment)
+            case protocol.InstallAddon(blender, environment):
+                return await self._inspector.install_addon(blender, environment)
             case protocol.GetCatalog():
                 return await asyncio.to_thread((await self._library()).catalog)
             case protocol.SaveRoute(route, replacing):

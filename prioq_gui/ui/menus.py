@@ -32,8 +32,7 @@ class Menus(QObject):
         window.job_actions.fill(bar.addMenu(tr("&Job")))
         self._fill_queue(bar.addMenu(tr("&Queue")))
         self._fill_view(bar.addMenu(tr("&View")))
-        self.about = self._add(bar.addMenu(tr("&Help")), tr("About PrioQ"), "", self._open_about)
-        self.about.setMenuRole(QAction.MenuRole.AboutRole)
+        self._fill_help(bar.addMenu(tr("&Help")))
         self._session.steering.history_changed.connect(self.review)
         self._session.mirror.status_changed.connect(self.review)
         self._session.queue.modelReset.connect(self.review)
@@ -95,6 +94,11 @@ class Menus(QObject):
         for action in self.groupings.values():
             action.setCheckable(True)
             group.addAction(action)
+
+    def _fill_help(self, menu: QMenu) -> None:
+        self.addon = self._add(menu, tr("Install the Blender add-on"), "", self._install_addon)
+        self.about = self._add(menu, tr("About PrioQ"), "", self._open_about)
+        self.about.setMenuRole(QAction.MenuRole.AboutRole)
 
     def _add(self, menu: QMenu, text: str, keys: str | Keys, act: Callable[[], object]) -> QAction:
         action = menu.addAction(text)
@@ -175,6 +179,16 @@ class Menus(QObject):
             self._window.host.present(SettingsSheet(self._session, self._window.theme, settings))
 
         self._session.spawn(open_sheet())
+
+    def _install_addon(self) -> None:
+        async def install() -> None:
+            version = await self._session.install_addon()
+            done = tr("Blender {} has “Send to PrioQ” in its Render menu from its next start.")
+            self._window.toast.tell(done.format(version))
+
+        self._window.toast.tell(tr("Installing the add-on…"))
+        self._session.link.start_queue()
+        self._session.spawn(install())
 
     def _open_about(self) -> None:
         self._window.host.present(AboutSheet(self._session))

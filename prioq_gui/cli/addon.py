@@ -1,0 +1,21 @@
+"""`prioq addon`."""
+
+import os
+
+import click
+
+from prioq_gui.cli.output import say
+from prioq_gui.client import Client, protocol
+from prioq_gui.client.blocking import caller_environment
+
+
+@click.command("addon")
+@click.option(
+    "--blender", default="", metavar="PATH", help="Another Blender than the one PrioQ renders with."
+)
+def addon_command(blender: str) -> None:
+    """Put "Send to PrioQ" in Blender's Render menu."""
+    blender = blender and os.path.abspath(os.path.expanduser(blender))
+    with Client() as client:
+        version = client.send(protocol.InstallAddon(blender, caller_environment()))
+    say(f'Blender {version} has "Send to PrioQ" in its Render menu from its next start.')

@@ -1,0 +1,40 @@
+"""Installing the "Send to PrioQ" add-on in the user's Blender."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.launch import own_program
+from prioq_gui.recipes.blender_program import message_in, write_orders
+from prioq_gui.recipes.shipped import shipped
+from prioq_gui.recipes.tools import Tools, runnable
+
+_SECONDS = 120
+
+
+def install_addon(tools: Tools, chosen: str, home: str) -> str:
+    """Returns Blender's version. `home` is the queue's PRIOQ_HOME, if it has one."""
+    program = runnable(chosen) if chosen else tools.find("blender")
+    if program is None:
+        raise BadInputError(f"{chosen} is not a program that you may run.")
+    record = {
+        "command": own_program("window")[:-1],  # without a role, it is the command line
+        "environment": {"PRIOQ_HOME": home},
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        # No --factory-startup: the preferences that are saved must be the user's own.
+        command = [program, "--background", "--python", str(shipped("blender", "install_addon.py"))]
+        command += ["--", str(write_orders(Path(scratch), record))]
+        try:
+            said = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
+            ).stdout
+        except (OSError, subprocess.TimeoutExpired):
+            raise PrioQError(f"{program} does not start.") from None
+    for answer in filter(None, map(message_in, os.fsdecode(said).splitlines())):
+        if "problem" in answer:
+            raise PrioQError(f"The add-on was not installed: {answer['problem']}.")
+        return str(answer["version"])
+    raise PrioQError(f"The add-on was not installed: {program} does not answer as Blender does.")
