@@ -198,11 +198,13 @@ else:
     scene.use_nodes = True
     tree = scene.node_tree
     layers = tree.nodes["Render Layers"]
-for kind, folder, name in (("PNG", "//passes", "sub/matte_"), ("OPEN_EXR_MULTILAYER", "//deep/all.##", "a")):
+outputs = ("PNG", "//passes", "sub/matte_"), ("OPEN_EXR_MULTILAYER", "//deep/all.##", "a")
+for kind, folder, name in outputs:
     node = tree.nodes.new("CompositorNodeOutputFile")
     if hasattr(node, "directory"):
         node.format.media_type = "IMAGE" if kind == "PNG" else "MULTI_LAYER_IMAGE"
-        node.directory, node.file_name = (folder + "/sub", "") if kind == "PNG" else ("//deep", "all.##")
+        place = (folder + "/sub", "") if kind == "PNG" else ("//deep", "all.##")
+        node.directory, node.file_name = place
         node.file_output_items.new("RGBA", name.removeprefix("sub/"))
     else:
         node.base_path, node.file_slots[0].path = folder, name
