@@ -1,4 +1,4 @@
-"""The protocol, and a client for scripts."""
+"""The protocol, and the clients that the window and the command line use."""
 
 from prioq_gui.client.blocking import Client
 from prioq_gui.jobs.errors import BadInputError, PrioQError

@@ -130,6 +130,7 @@ class QueueStatus(Struct, kw_only=True):
     lanes: list[LaneView]
     notices: list[Notice]
     watches: list[WatchView] = []
+    notify: bool = True
     when_finished: FinishAction = "nothing"
     countdown_end: datetime | None = None  # when that happens, once all work is done
 

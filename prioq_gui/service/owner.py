@@ -109,6 +109,7 @@ class Owner:
             pid=os.getpid(),
             version=__version__,
             paused=settings.paused,
+            notify=settings.notify,
             slots=settings.slots,
             busy=scheduler.slots.busy,
             jobs=len(self.board.jobs),

@@ -7,6 +7,7 @@ import os
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -15,6 +16,11 @@ from prioq_gui.jobs.live import LiveJob
 from prioq_gui.jobs.model import Plan
 from prioq_gui.recipes import snapshots
 from prioq_gui.service.owner import Owner
+
+
+class _Note(msgspec.Struct):
+    format: Literal[1]
+    plan: Plan
 
 
 class Snapshots:
@@ -67,7 +73,7 @@ class Snapshots:
 
     def _take(self, plan: Plan) -> None:
         self._notes.mkdir(exist_ok=True)
-        write_durably(self._note(plan), msgspec.json.encode(plan))
+        write_durably(self._note(plan), msgspec.json.encode(_Note(1, plan)))
         snapshots.take(plan)
 
     def _discard(self, plan: Plan) -> None:
@@ -79,6 +85,6 @@ class Snapshots:
     def _discard_strays(self, wanted: set[str]) -> None:
         for note in self._notes.glob("*.json"):
             with contextlib.suppress(OSError, msgspec.DecodeError):
-                plan = msgspec.json.decode(note.read_bytes(), type=Plan)
+                plan = msgspec.json.decode(note.read_bytes(), type=_Note).plan
                 if plan.snapshot not in wanted:
                     self._discard(plan)

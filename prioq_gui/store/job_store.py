@@ -161,7 +161,7 @@ class JobStore:
     def _kept_environment(self, job: Job) -> Path:
         """One file serves all the jobs of a submission."""
         name = hashlib.sha256((job.submission or str(job.id)).encode()).hexdigest()[:32]
-        return self.folder / "environments" / name
+        return self.folder / "environments" / f"{name}.v1"
 
     def _packed_environment(self, job: Job) -> bytes:
         if (item := self._files.get(job.id)) is not None:

@@ -59,6 +59,8 @@ class Tray(QSystemTrayIcon):
             self.setIcon(icon("prioq") if percent is None else _with_bar(percent / 100))
 
     def _note_ending(self, job: JobView) -> None:
+        if self._mirror.status is not None and not self._mirror.status.notify:
+            return
         self._ended.append(job)
         if not self._gathering.isActive():
             self._gathering.start()

@@ -82,7 +82,9 @@ def test_due_times(typed, due):
     assert f"{parse_due(typed, NOON):%m-%d %H:%M}" == due
 
 
-@pytest.mark.parametrize("typed", ["25:00", "03/04/2030", "soon", "", "31/02/2030", "4 Foo 2030", "47514"])
+@pytest.mark.parametrize(
+    "typed", ["25:00", "03/04/2030", "soon", "", "31/02/2030", "4 Foo 2030", "47514"]
+)
 def test_due_times_that_cannot_be_meant(typed):
     with pytest.raises(BadInputError):
         parse_due(typed, NOON)

@@ -15,6 +15,7 @@ from prioq_gui.ui.theme import color
 from prioq_gui.ui.tray import ending_message
 from tests.media import make_video
 from tests.models.made_up import NOON, STATUS, job, update
+from tests.real_queue import until_exists
 
 MARKUP = "<b>R&D <img src=x>"
 
@@ -131,3 +132,17 @@ def test_the_tray_shows_progress_and_one_message_for_many_endings(open_window):
     done = [job(each, state="done", end_time=NOON) for each in (1, 2)]
     failed = job(3, state="failed", error="No camera.")
     assert ending_message([*done, failed]) == ("shot 3 failed", "No camera. 2 jobs finished.")
+
+
+@pytest.mark.parametrize("notify", [True, False])
+def test_the_tray_follows_the_notify_setting(queue, open_window, monkeypatch, notify):
+    monkeypatch.setattr("prioq_gui.ui.tray._GATHER_MILLISECONDS", 600_000)
+    queue.set("notify", notify)
+    artist = open_window()
+    artist.until(lambda: artist.session.mirror.loaded)
+    gate = queue.folder / "go"
+    job_id = queue.add_shell(until_exists(gate))
+    artist.looks_at(job_id, lambda job: job.state == "running")
+    gate.touch()
+    artist.until(lambda: artist.session.mirror.jobs[job_id].state == "done")
+    assert artist.window.tray._gathering.isActive() == notify
