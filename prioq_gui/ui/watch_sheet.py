@@ -33,12 +33,14 @@ class WatchSheet(Sheet):
         )
         self._watching, self._watch = watching, watch
         self._rule = watch.rule if watch else WatchRule(folder="")
-        jobs = column(heading(tr("Jobs")), self._job_fields(catalog), STRETCH)
+        fields = self._job_fields(catalog)
+        jobs = column(heading(tr("Jobs")), fields, STRETCH)
         pace = column(heading(tr("Pace")), self._pace_fields(), STRETCH)
         both = row(jobs, pace, spacing=28)
         both.setStretch(0, 1)
         both.setStretch(1, 1)
         self.set_body(column(scrolling(both)))
+        fields.setRowVisible(self.take_existing, watch is None)
         self._show_what_applies()
 
     def _job_fields(self, catalog: Catalog) -> Form:
@@ -57,7 +59,6 @@ class WatchSheet(Sheet):
         self.hold = check_box(tr("Add the jobs on hold"), checked=rule.hold)
         form.add(tr("Folder to watch"), self.folder)
         form.add("", self.take_existing)
-        form.setRowVisible(self.take_existing, self._watch is None)
         form.add(tr("Route"), self.route)
         form.add(tr("Priority"), self.priority)
         form.add(tr("Output folder"), self.output)

@@ -1,10 +1,12 @@
 import asyncio
 import os
 import subprocess
+import traceback
 
 import pytest
 import qasync
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtWidgets import QWidget
 
 from prioq_gui.home import Home
 from prioq_gui.models.session import Session
@@ -69,9 +71,27 @@ def open_window(qapp, qtbot, queue, theme, loop):
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
+class StrayWindows(QObject):
+    """A widget shown before it has a parent flashes up as a window, and takes the keyboard."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Show and isinstance(watched, QWidget):
+            if watched.windowType() == Qt.WindowType.Window and not isinstance(watched, Window):
+                self.seen.append("".join(traceback.format_stack(limit=5)))
+        return False
+
+
 @pytest.fixture
-def artist(open_window, caplog):
+def artist(qapp, open_window, caplog):
+    strays = StrayWindows()
+    qapp.installEventFilter(strays)
     yield open_window()
+    qapp.removeEventFilter(strays)
+    assert not strays.seen, strays.seen[0]
     assert not caplog.get_records("call")
 
 
