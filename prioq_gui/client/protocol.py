@@ -104,6 +104,7 @@ class DraftJob(Request[Draft], tag="draft"):
     job: JobRequest
     cwd: str
     environment: dict[str, str] = {}
+    editing: int = 0  # the job that this request would replace
 
 
 class ListJobs(Request[list[JobView]], tag="list"):

@@ -19,6 +19,7 @@ Key = tuple[Any, ...]  # the group, 1 for a job or else a heading, what it sorts
 
 ROOT = QModelIndex()
 _MOST_CHANGES_ROW_BY_ROW = 40
+_MOST_SELECTED_ROW_BY_ROW = 200  # to move one row, Qt visits every selected cell
 _CELL_FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _TEXT_ROLES = (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole)
 
@@ -57,6 +58,7 @@ class JobTable(QAbstractTableModel):
         self.sorted_by: Column | None = None
         self.descending = False
         self.grouped_by = ""  # "owner", "project" or "route"
+        self.selected_rows = 0
         self._matches: Callable[[JobView], bool] | None = None
         self._rows: SortedList[Key] = SortedList()
         self._shown: dict[int, tuple[Key, JobView]] = {}
@@ -207,7 +209,8 @@ class JobTable(QAbstractTableModel):
                 moves[job_id] = key
             elif key is not None:
                 self._shown[job_id] = key, self.mirror.jobs[job_id]
-        if len(moves) > _MOST_CHANGES_ROW_BY_ROW or (moves and self.grouped_by):
+        many_selected = self.selected_rows > _MOST_SELECTED_ROW_BY_ROW
+        if len(moves) > _MOST_CHANGES_ROW_BY_ROW or (moves and (self.grouped_by or many_selected)):
             self._move_all(moves)
         else:
             for job_id, key in moves.items():

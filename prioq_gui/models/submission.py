@@ -192,7 +192,9 @@ class Submission(QObject):
         return draft
 
     async def _ask(self, request: JobRequest) -> Draft:
-        return await self._link.send(protocol.DraftJob(request, self._cwd, self._environment))
+        editing = self.editing.id if self.editing else 0
+        ask = protocol.DraftJob(request, self._cwd, self._environment, editing)
+        return await self._link.send(ask)
 
 
 def belongs_to_one_file(setting: str, draft: Draft) -> bool:

@@ -75,9 +75,9 @@ class FilePlanner:
     def forget_claims(self) -> None:
         self._claimed.clear()
 
-    def draft(self, request: JobRequest, source: Source) -> Draft:
+    def draft(self, request: JobRequest, source: Source, replacing: int) -> Draft:
         first, *others = self.per_camera(request, source)
-        plan = self.sketch(first, source)
+        plan = self.sketch(first, source, replacing)
         folders = [stop.folder for stop in plan.stops if stop.folder]
         return Draft(
             kind=source.kind,

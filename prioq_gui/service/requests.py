@@ -173,7 +173,12 @@ class Desk:
         files = await self._parts.intake.planner(ask.cwd)
         path = os.path.join(ask.cwd, ask.job.file)
         source = await self._inspector.inspect(path, files.library, ask.environment)
-        return await asyncio.to_thread(files.draft, ask.job, source)
+        identity = await asyncio.to_thread(
+            lambda: files.identity(files.per_camera(ask.job, source)[0], source)
+        )
+        twin = self._owner.board.waiting_twin(identity)  # which would take it in, not clash with it
+        replacing = ask.editing or (twin.id if twin else 0)
+        return await asyncio.to_thread(files.draft, ask.job, source, replacing)
 
     def _list(self, finished: bool, where: str | None) -> list[JobView]:
         matches = None if where is None else job_query(where)

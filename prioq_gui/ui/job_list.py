@@ -131,6 +131,7 @@ class JobList(QTableView):
         self.chosen_changed.emit()
 
     def _selection_changed(self) -> None:
+        self.table.selected_rows = sum(bottom - top + 1 for top, bottom in self._spans())
         self.viewport().update()
         if self._kept is None:
             self.chosen_changed.emit()
