@@ -59,9 +59,7 @@ class JobActions(QObject):
             tr("Show folder"), "Ctrl+Shift+O", self._open_folder, lambda j: j.folder
         )
         self.play = one(tr("Play"), "Ctrl+P", self._play, movie_of)
-        self.show_log = one(
-            tr("Show log"), "Ctrl+L", self._open_log, lambda j: telling_task(j.tasks)
-        )
+        self.show_log = one(tr("Show log"), "Ctrl+L", self._open_log, telling_task)
         self.show_log.setIconText(tr("Log"))
         self.hold = jobs(
             tr("Hold"),
@@ -191,7 +189,7 @@ class JobActions(QObject):
         self._session.spawn(desktop.open_path(movie_of(job)))
 
     def _open_log(self, job: JobDetail) -> None:
-        self._present(LogSheet(self._session, job, self.log_task() or telling_task(job.tasks)))
+        self._present(LogSheet(self._session, job, self.log_task() or telling_task(job)))
 
     def _edit(self, job: JobDetail) -> None:
         self._present(SubmitSheet(self._session, job))

@@ -17,11 +17,15 @@ _LINES_KEPT = 10_000
 _LONGEST_LINE = 2000  # Qt takes seconds to lay out a far longer one
 
 
-def telling_task(tasks: list[TaskView]) -> TaskView | None:
-    """The task whose log someone most likely wants: failed, else running, else the last."""
-    begun = [task for task in tasks if task.attempts]
-    order = {"failed": 2, "running": 1}
-    return max(begun, key=lambda task: (order.get(task.state, 0), task.number), default=None)
+def telling_task(job: JobDetail, stop: int | None = None) -> TaskView | None:
+    """The task whose log someone most likely wants: still failed, else running, else the last."""
+
+    def interest(task: TaskView) -> tuple[bool, bool, int]:
+        still_failed = task.state == job.stops[task.stop].state == "failed"
+        return still_failed, task.state == "running", task.number
+
+    begun = (task for task in job.tasks if task.attempts and stop in (None, task.stop))
+    return max(begun, key=interest, default=None)
 
 
 class LogView(QPlainTextEdit):

@@ -69,7 +69,7 @@ class StopTabs(QWidget):
         self._follow_log()
 
     def task(self) -> TaskView | None:
-        return self.tasks.current or telling_task(self.tasks.rows.items)
+        return self.tasks.current or (telling_task(self._job, self._stop) if self._job else None)
 
     def _turn_to(self, page: int) -> None:
         self._pages.setCurrentIndex(page)

@@ -35,7 +35,9 @@ def qt_loop(qapp):
     """Driven by Qt's events, so it runs whenever a test waits."""
     made = qasync.QEventLoop(qapp, already_running=True)
     asyncio._set_running_loop(None)
-    return made
+    yield made
+    made.stop()
+    made.close()  # which ends its threads; Qt aborts on exit while one runs
 
 
 @pytest.fixture
@@ -79,9 +81,9 @@ class StrayWindows(QObject):
         self.seen = []
 
     def eventFilter(self, watched, event):
-        if event.type() == QEvent.Type.Show and isinstance(watched, QWidget):
-            if watched.windowType() == Qt.WindowType.Window and not isinstance(watched, Window):
-                self.seen.append("".join(traceback.format_stack(limit=5)))
+        shown = event.type() == QEvent.Type.Show and isinstance(watched, QWidget)
+        if shown and watched.windowType() == Qt.WindowType.Window and type(watched) is not Window:
+            self.seen.append("".join(traceback.format_stack(limit=5)))
         return False
 
 
