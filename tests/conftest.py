@@ -1,6 +1,14 @@
+import os
+
 import pytest
 
 from tests.real_queue import RealQueue
+
+
+def pytest_configure(config):
+    """Debian's Blender ships no bytecode, and spends a second of every start compiling."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(config.cache.mkdir("bytecode"))
 
 
 @pytest.fixture

@@ -15,10 +15,11 @@ PRIOQ = [sys.executable, "-m", "prioq_gui"]
 
 def eventually(condition, seconds=120):
     """The condition's first true value. The limit only ends a hang; it measures nothing."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "it never happened"
+        time.sleep(0.02 if waited < 1 else 0.1)  # asking takes CPU from the work awaited
     return value
 
 

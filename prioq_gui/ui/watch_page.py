@@ -42,7 +42,8 @@ class WatchPage(QStackedWidget):
         self.query.setClearButtonEnabled(True)
         self.files = PaintedList[WatchLine](tr("Files"), 1.85, lambda line: line.text, _draw_line)
         self.files.when_empty = tr("No files are waiting.")
-        self.drop = button("", self._drop)
+        self.drop = button(tr("Take off the list"), self._drop)
+        self.drop.setEnabled(False)
         self.send = button(tr("Send now"), self._send_now, "primary")
         buttons = row(
             self.send,

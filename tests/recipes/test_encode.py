@@ -127,6 +127,7 @@ def test_a_video_keeps_its_frames_sound_and_colour_and_is_never_replaced(run, tm
     assert job.summary == "Video · H.264 to H.264"
 
 
+@pytest.mark.thorough
 def test_videos_of_many_kinds_come_out_whole(queue, tmp_path):
     hdr = ["-color_trc", "arib-std-b67", "-colorspace", "bt2020nc", "-color_primaries", "bt2020"]
     kinds = {
@@ -183,7 +184,9 @@ def test_a_damaged_video_never_ends_as_done(run, refusal, tmp_path):
     assert "cut off" in run("c.mkv", "--set", "allow_damage=yes").warnings[0]
 
 
-@pytest.mark.parametrize("movie_format", ["h264", "prores422"])
+@pytest.mark.parametrize(
+    "movie_format", ["h264", pytest.param("prores422", marks=pytest.mark.thorough)]
+)
 def test_a_long_transcode_goes_on_from_its_finished_parts_with_no_seam(
     queue, tmp_path, movie_format
 ):

@@ -61,7 +61,7 @@ def fence(queue, inbox, name):
     eventually(lambda: name in [job.name for job in queue.jobs()])
 
 
-@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
+@pytest.mark.parametrize("name", [pytest.param("clip.mp4", marks=pytest.mark.thorough), "clip.mkv"])
 def test_a_slow_copy_that_stalls_is_transcoded_once_and_whole(queue, inbox, tmp_path, name):
     index_first = ["-movflags", "+faststart"]
     data = make_video(tmp_path / name, 4, sound=False, arguments=index_first).read_bytes()
