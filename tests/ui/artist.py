@@ -65,7 +65,9 @@ class Artist:
             if job is not None and self.session.focus.job_id != job_id:
                 self.window.tabs.setCurrentIndex(job.end_time is not None)
                 self.window.jobs.list.choose([job_id])
-            return detail is not None and detail.id == job_id and when(detail) and detail
+            # The row and the detail arrive separately, and either can be ahead.
+            agree = job and detail and (detail.id, detail.state) == (job.id, job.state)
+            return agree and when(detail) and detail
 
         return self.until(shown)
 
