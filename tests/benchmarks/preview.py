@@ -9,9 +9,10 @@ from tests.media import frame_count, make_scene
 from tests.real_queue import eventually
 
 
-def main(frames=5000):
+def main(frames=5000, width=64, height=48):
     with fresh_queue() as queue:
-        scene = make_scene(queue.folder / "shot.blend", frames)
+        size = f"scene.render.resolution_x, scene.render.resolution_y = {width}, {height}"
+        scene = make_scene(queue.folder / "shot.blend", frames, size)
         began = time.monotonic()
         job = queue.add(scene)
         queue.cli("wait", job)

@@ -310,6 +310,31 @@ def test_a_bad_frame_is_thrown_away_and_rendered_again(run, tmp_path):
     assert [read_pixels(path).shape[:2] for path in job.outputs] == [(48, 64)] * 2
 
 
+def test_overwrite_off_skips_no_empty_frame_and_the_users_preferences_hold(
+    queue, run, tmp_path, monkeypatch
+):
+    (tmp_path / "config").mkdir()
+    monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path / "config"))
+    changes = on_each_frame("print('undo steps', bpy.context.preferences.edit.undo_steps)")
+    changes += "bpy.context.preferences.edit.undo_steps = 77; bpy.ops.wm.save_userpref()\n"
+    changes += "scene.render.use_overwrite, scene.render.use_placeholder = False, True"
+    scene = make_scene(tmp_path / "a.blend", 2, changes)
+    (tmp_path / "render").mkdir()
+    (tmp_path / "render" / "shot_0001.png").touch()
+    job = run(scene, "--set", "scripts=yes")
+    assert names(tmp_path / "render") == ["shot_0001.png", "shot_0002.png"]
+    assert [read_pixels(path).shape[:2] for path in job.outputs] == [(48, 64)] * 2
+    assert "undo steps 77" in queue.cli("log", job.id).stdout
+
+
+def test_an_exception_in_our_own_script_is_a_failure(run, tmp_path):
+    hook = on_each_frame("pass") + "text.write('bpy.ops = None')"
+    scene = make_scene(tmp_path / "a.blend", 1, hook)
+    job = run(scene, "--set", "scripts=yes", "--retries", "0", state="failed")
+    assert job.error.startswith("Frame 1 failed. Blender stopped before it had finished.")
+    assert names(tmp_path / "render") == []
+
+
 def test_hopeless_errors_are_not_retried(run, tmp_path):
     hook = on_each_frame("pass") + "text.write('bpy.context.scene.camera = None\\n')\n"
     hook += "text.write('bpy.data.objects.remove(bpy.data.objects[\"Camera\"])')"
