@@ -1,12 +1,11 @@
 """`prioq addon`."""
 
-import os
-
 import click
 
 from prioq_gui.cli.output import say
 from prioq_gui.client import Client, protocol
 from prioq_gui.client.blocking import caller_environment
+from prioq_gui.jobs.typed import full_path
 
 
 @click.command("addon")
@@ -15,7 +14,6 @@ from prioq_gui.client.blocking import caller_environment
 )
 def addon_command(blender: str) -> None:
     """Put "Send to PrioQ" in Blender's Render menu."""
-    blender = blender and os.path.abspath(os.path.expanduser(blender))
     with Client() as client:
-        version = client.send(protocol.InstallAddon(blender, caller_environment()))
+        version = client.send(protocol.InstallAddon(full_path(blender), caller_environment()))
     say(f'Blender {version} has "Send to PrioQ" in its Render menu from its next start.')

@@ -1,7 +1,6 @@
 """Commands about PrioQ itself."""
 
 import contextlib
-import os
 import subprocess
 import sys
 import time
@@ -20,6 +19,7 @@ from prioq_gui.client.blocking import caller_environment, submission
 from prioq_gui.client.connection import NotRunningError
 from prioq_gui.home import Home
 from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.jobs.typed import full_path
 from prioq_gui.jobs.views import Finding, FinishAction
 from prioq_gui.launch import has_screen, own_program
 
@@ -125,8 +125,8 @@ def config_list() -> None:
 @click.argument("value")
 def config_set(key: str, value: str) -> None:
     """Change a setting. It takes effect at once."""
-    if value and key.lower() in ("blender", "ffmpeg"):
-        value = os.path.abspath(os.path.expanduser(value))
+    if key.lower() in ("blender", "ffmpeg"):
+        value = full_path(value)
     with Client() as client:
         client.send(protocol.SetSetting(key, value))
 

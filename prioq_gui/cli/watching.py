@@ -13,20 +13,22 @@ from prioq_gui.cli.output import print_ids, print_json, print_table, say, short_
 from prioq_gui.client import Client, protocol
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.typed import parse_interval, parse_limit, parse_priority, parse_seconds
+from prioq_gui.jobs.typed import (
+    full_path,
+    parse_interval,
+    parse_limit,
+    parse_priority,
+    parse_seconds,
+)
 from prioq_gui.jobs.watches import WatchRule, WatchView
 
 Command = Callable[..., None]
 
 
-def _full_path(text: str) -> str:
-    return text and os.path.abspath(os.path.expanduser(text))
-
-
 _READERS: dict[str, Callable[[Any], object]] = {
     "priority": parse_priority,
-    "output": _full_path,
-    "deliver": _full_path,
+    "output": full_path,
+    "deliver": full_path,
     "quiet": parse_seconds,
     "interval": parse_interval,
     "batch": lambda text: parse_limit(text, "The batch size"),
@@ -97,7 +99,7 @@ def watch_command() -> None:
 @click.option("--new-only", is_flag=True, help="Leave alone the files that are there already.")
 def watch_add(folder: str, new_only: bool, **flags: Any) -> None:
     """Watch a folder and those within it, and print its id."""
-    rule = _changed(WatchRule(folder=_full_path(folder)), flags)
+    rule = _changed(WatchRule(folder=full_path(folder)), flags)
     with Client() as client:
         print_ids([client.send(protocol.AddWatch(rule, caller_environment(), new_only))])
 

@@ -34,9 +34,13 @@ def job_query(text: str) -> Callable[[JobView], bool]:
     return lambda job: query.matches({name: _field(job, name) for name in query.names})
 
 
+def is_query(text: str) -> bool:
+    return "$" in text or text.lstrip().startswith("{{")
+
+
 def job_filter(text: str) -> Callable[[JobView], bool]:
-    """A query if it has a `$` or braces; otherwise words that must all appear."""
-    if "$" in text or text.lstrip().startswith("{{"):
+    """A query, or else words that must all appear."""
+    if is_query(text):
         return job_query(text)
     words = text.casefold().split()
 

@@ -1,5 +1,6 @@
-"""Priorities, durations and due times, read as people type them."""
+"""Priorities, durations, due times and paths, read as people type them."""
 
+import os
 import re
 import unicodedata
 from datetime import date, datetime, time, timedelta
@@ -34,6 +35,11 @@ def parse_priority(text: str) -> int:
         raise BadInputError(
             f'Priority is a number from 0 to 10 (10 goes first), not "{text[:40]}".'
         ) from None
+
+
+def full_path(text: str) -> str:
+    """Empty stays empty."""
+    return text and os.path.abspath(os.path.expanduser(text))
 
 
 def parse_switch(text: str) -> bool:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from prioq_gui.client import protocol
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.jobs.errors import BadInputError
+from prioq_gui.jobs.filtering import is_query
 from prioq_gui.jobs.views import QueueStatus
 from prioq_gui.jobs.watches import WatchContents, WatchedFile, WatchRule, WatchView
 from prioq_gui.models.link import Link
@@ -88,7 +89,7 @@ class Watching(QObject):
 
 
 def _query(typed: str) -> str | None:
-    if "$" in typed or typed.lstrip().startswith("{{"):
+    if is_query(typed):
         return typed
     return " and ".join(f"{word.lower()!r} in lower($name)" for word in typed.split()) or None
 

@@ -13,6 +13,7 @@ from prioq_gui.recipes.blender_program import blender_command, message_in, write
 from prioq_gui.recipes.outputs import is_occupied, refuse_full_disk, versions
 from prioq_gui.recipes.scenes import Look
 from prioq_gui.recipes.sequences import Pattern
+from prioq_gui.recipes.stamps import stamp_of
 from prioq_gui.recipes.task import RunningTask, started, write_log
 from prioq_gui.recipes.tools import runnable
 
@@ -49,8 +50,7 @@ def _scene_file(task: RunningTask) -> str:
         return snapshot
     if not os.path.exists(source.path):
         raise BadInputError(f"{source.path} is gone. Put it back, or reconnect its drive.")
-    found = os.stat(source.path)
-    if f"{found.st_size}-{found.st_mtime_ns}" != source.stamp:
+    if stamp_of(source.path) != source.stamp:
         task.warn("There is no copy of the scene as it was queued, so a later save is used.")
     return source.path
 

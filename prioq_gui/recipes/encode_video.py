@@ -13,6 +13,7 @@ from prioq_gui.jobs.errors import BadInputError
 from prioq_gui.recipes import ffmpeg, probing
 from prioq_gui.recipes.movie_formats import FORMATS, container_arguments, frame_rate
 from prioq_gui.recipes.probing import LOCAL_ONLY, Video, as_file
+from prioq_gui.recipes.stamps import stamp_of
 from prioq_gui.recipes.task import RunningTask, write_log
 
 PART_SECONDS = 30
@@ -111,9 +112,8 @@ class _Transcode:
         return filters
 
     def _make_in_parts(self, movie: Path, ending: list[str]) -> None:
-        found = os.stat(self._source)
         root = Path(self._task.settings["parts"])
-        folder = root / f"{found.st_size}-{found.st_mtime_ns}"
+        folder = root / stamp_of(self._source)
         folder.mkdir(parents=True, exist_ok=True)
         length = math.ceil(PART_SECONDS * self._rate)
         suffix = ".mov" if movie.suffix == ".mov" else ".mp4"

@@ -37,7 +37,6 @@ class Video:
     is_interlaced: bool
     matrix: str
     transfer: str
-    primaries: str
     packets: int  # only if they were counted
 
     @property
@@ -85,7 +84,6 @@ def probe(path: Path | str, tools: Tools, count: bool = False) -> Video:
         is_interlaced=video.get("field_order") in ("tt", "bb", "tb", "bt"),
         matrix=video.get("color_space", ""),
         transfer=video.get("color_transfer", ""),
-        primaries=video.get("color_primaries", ""),
         packets=int(video.get("nb_read_packets", 0)),
     )
 

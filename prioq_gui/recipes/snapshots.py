@@ -7,7 +7,7 @@ import shutil
 from prioq_gui.engine.durable import flush_file, flush_folder
 from prioq_gui.jobs.errors import PrioQError
 from prioq_gui.jobs.model import Plan
-from prioq_gui.recipes.sources import stamp_of
+from prioq_gui.recipes.stamps import stamp_of
 from prioq_gui.recipes.wording import explain_os_error
 
 

@@ -8,6 +8,7 @@ from prioq_gui.jobs.model import Source
 from prioq_gui.recipes.catalog import Library
 from prioq_gui.recipes.file_types import IMAGES, extension_of
 from prioq_gui.recipes.sequences import Folders, names_in
+from prioq_gui.recipes.stamps import stamp_of
 from prioq_gui.recipes.tools import Tools
 
 _DEEPEST_FOLDER = 4
@@ -81,8 +82,3 @@ def inspect_source(path: str, library: Library, tools: Tools) -> Source:
     source = recipe.inspect(path, tools)
     source.stamp = source.stamp or stamp
     return source
-
-
-def stamp_of(path: str) -> str:
-    found = os.stat(path)
-    return f"{found.st_size}-{found.st_mtime_ns}"

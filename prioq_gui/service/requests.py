@@ -20,7 +20,8 @@ from prioq_gui.jobs.model import Source
 from prioq_gui.jobs.shot_lists import read_shot_list
 from prioq_gui.jobs.views import Draft, JobDetail, JobView
 from prioq_gui.recipes.catalog import Library
-from prioq_gui.recipes.sources import find_sources, stamp_of
+from prioq_gui.recipes.sources import find_sources
+from prioq_gui.recipes.stamps import stamp_of
 from prioq_gui.service import checks, steering
 from prioq_gui.service.attempt_files import log_file
 from prioq_gui.service.file_plans import read_picture

@@ -16,7 +16,6 @@ from prioq_gui.ui.painted_list import PaintedList, name_and_note
 from prioq_gui.ui.parts import Banner, check_box, column
 from prioq_gui.ui.sheet import Sheet
 
-LIST_ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 _WARNINGS_SHOWN = 4
 
 

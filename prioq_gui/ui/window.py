@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QMainWindow, QStackedWidget, QTabBar
 
+from prioq_gui.jobs import shot_lists
 from prioq_gui.jobs.errors import BadInputError
 from prioq_gui.jobs.filtering import job_filter
 from prioq_gui.models.session import Session
@@ -15,7 +16,7 @@ from prioq_gui.ui import desktop
 from prioq_gui.ui.invitation import DropGlow
 from prioq_gui.ui.job_actions import JobActions
 from prioq_gui.ui.jobs_page import JobsPage
-from prioq_gui.ui.list_sheet import LIST_ENDINGS, ListSheet
+from prioq_gui.ui.list_sheet import ListSheet
 from prioq_gui.ui.menus import Menus
 from prioq_gui.ui.parts import STRETCH, Banner, button, column, frame, row, set_look
 from prioq_gui.ui.question import Question
@@ -124,7 +125,8 @@ class Window(QMainWindow):
         self.session.preferences.set(
             "folder", os.path.dirname(paths[0]).encode(errors="replace").decode()
         )
-        if all(path.lower().endswith(LIST_ENDINGS) for path in paths) and len(paths) <= _MOST_LISTS:
+        are_lists = all(path.lower().endswith(shot_lists.EXTENSIONS) for path in paths)
+        if are_lists and len(paths) <= _MOST_LISTS:
             for path in reversed(paths):
                 self.host.present(ListSheet(self.session, path))
             return
