@@ -10,12 +10,12 @@ _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # imports and long lists make many, and l
 _ROLES = {
     "--role=watchdog": "prioq_gui.service.watchdog",
     "--role=service": "prioq_gui.service.main",
-    "--role=keeper": "prioq_gui.service.keeper",
-    "--role=recipe": "prioq_gui.recipes.program",
+    "--role=keeper": "prioq_gui.service.attempts.keeper",
+    "--role=recipe": "prioq_gui.recipes.running.main",
     "--role=window": "prioq_gui.ui.main",
-    "--role=foreman": "prioq_gui.service.farm.foreman",
-    "--role=worker": "prioq_gui.service.farm.worker",
-    "--role=leash": "prioq_gui.service.farm.leash",
+    "--role=foreman": "prioq_gui.service.farm.bridge.main",
+    "--role=worker": "prioq_gui.service.farm.worker.main",
+    "--role=leash": "prioq_gui.service.farm.worker.watchdog",
 }
 
 

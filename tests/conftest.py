@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.real_queue import RealQueue
+from tests.support.real_queue import RealQueue
 
 
 def pytest_configure(config):

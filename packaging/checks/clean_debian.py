@@ -16,8 +16,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.media import frame_count, make_scene, make_video, read_pixels
-from tests.real_queue import eventually, is_alive, write
+from tests.support.media import frame_count, make_scene, make_video, read_pixels
+from tests.support.real_queue import eventually, is_alive, write
 from tests.ui import file_manager
 from tests.ui.test_real_window import press_enter_until, windows_named, xdotool
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.real_queue import RealQueue, eventually, is_alive, lines
+from tests.support.real_queue import RealQueue, eventually, is_alive, lines
 
 ROOT = Path(__file__).parents[2]
 _BUILT = {"darwin": "PrioQ.app/Contents/MacOS/prioq", "win32": "prioq/prioq.exe"}

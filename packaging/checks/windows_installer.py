@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.real_queue import eventually, is_alive, lines
+from tests.support.real_queue import eventually, is_alive, lines
 
 from .test_application import queue
 

@@ -24,7 +24,7 @@ def _modules() -> int:
 def _pictures() -> str:
     import numpy as np
 
-    from prioq_gui.recipes import pictures
+    from prioq_gui.recipes.media import pictures
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "grey.exr")

@@ -9,12 +9,13 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from prioq_gui.api import protocol
+from prioq_gui.api.job_request import DEFAULT_PRIORITY, JobRequest, Value
 from prioq_gui.cli.output import print_ids, warn
-from prioq_gui.client import Client, protocol
+from prioq_gui.client import Client
 from prioq_gui.client.blocking import submission
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.request import DEFAULT_PRIORITY, JobRequest, Value
-from prioq_gui.jobs.typed import parse_due, parse_priority, parse_seconds
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.parsing import parse_due, parse_priority, parse_seconds
 
 _COMMAND = "prioq.command"
 
@@ -111,7 +112,7 @@ def add_command(
 
 def _add_list(name: str, flags: JobRequest) -> None:
     """The flags stand in for whatever a row leaves out."""
-    from prioq_gui.jobs.shot_lists import read_list_from, read_shot_list
+    from prioq_gui.api.shot_lists import read_list_from, read_shot_list
 
     flags.output = flags.output and os.path.abspath(flags.output)
     flags.deliver = flags.deliver and os.path.abspath(flags.deliver)

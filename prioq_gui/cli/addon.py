@@ -2,10 +2,11 @@
 
 import click
 
+from prioq_gui.api import protocol
 from prioq_gui.cli.output import say
-from prioq_gui.client import Client, protocol
+from prioq_gui.client import Client
 from prioq_gui.client.blocking import caller_environment
-from prioq_gui.jobs.typed import full_path
+from prioq_gui.common.parsing import full_path
 
 
 @click.command("addon")

@@ -5,14 +5,15 @@ import sys
 import click
 import msgspec
 
+from prioq_gui.api import protocol
+from prioq_gui.api.farm import CAUTION, Cluster, MachineView, Offer, require_dask
 from prioq_gui.cli.looking import json_flag
 from prioq_gui.cli.main import Programs
 from prioq_gui.cli.output import print_json, print_table, say, warn
-from prioq_gui.client import Client, protocol
+from prioq_gui.client import Client
 from prioq_gui.client.invitations import checked_offer
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.farm import CAUTION, Cluster, MachineView, Offer, require_dask
-from prioq_gui.jobs.typed import full_path
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.parsing import full_path
 
 
 @click.group("farm")

@@ -7,10 +7,11 @@ from datetime import datetime
 
 import click
 
+from prioq_gui.api import protocol
+from prioq_gui.api.activity import describe_activity
+from prioq_gui.api.views import JobDetail, JobView, TaskView
 from prioq_gui.cli.output import duration, print_json, print_table, say, short_time
-from prioq_gui.client import Client, protocol
-from prioq_gui.jobs.views import JobDetail, JobView, TaskView
-from prioq_gui.jobs.waiting import describe_activity
+from prioq_gui.client import Client
 
 _FOLLOW_SECONDS = 0.2
 _TASKS_SHOWN = 40

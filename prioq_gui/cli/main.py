@@ -11,7 +11,7 @@ import click
 
 from prioq_gui import __version__
 from prioq_gui.cli.output import warn
-from prioq_gui.jobs.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import BadInputError, PrioQError
 
 # Each command's module is imported only when it is used, to keep `prioq add` quick.
 _MODULES = {
@@ -106,7 +106,7 @@ def _is_for_window(arguments: list[str]) -> bool:
         return False
     if "#" in first or "%" in first:  # a sequence, which the window will look for
         return True
-    from prioq_gui.jobs.hints import guess
+    from prioq_gui.common.suggestions import guess
 
     hint = guess(first, _COMMANDS, '"prioq {}"') or "See: prioq --help"
     raise BadInputError(f'There is no command or file named "{first}". {hint}')

@@ -6,10 +6,11 @@ import os
 
 import click
 
-from prioq_gui.client.protocol import encode
-from prioq_gui.jobs import limits, reports
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.work import Returned
+from prioq_gui.api import reports
+from prioq_gui.api.protocol import encode
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.jobs.task_messages import Returned
 
 
 @click.command("report")

@@ -4,14 +4,15 @@ import sys
 
 import click
 
+from prioq_gui.api import protocol
+from prioq_gui.api.sharing import CAUTION, DEFAULT_CEILING, Guest, Role, SharedFolder, Visit
 from prioq_gui.cli.looking import json_flag
 from prioq_gui.cli.output import print_json, print_table, say, short_time, warn
-from prioq_gui.client import Client, protocol
+from prioq_gui.client import Client
 from prioq_gui.client.invitations import join, parse_invitation
 from prioq_gui.client.visiting import visit
+from prioq_gui.common.parsing import full_path, parse_priority
 from prioq_gui.home import Home
-from prioq_gui.jobs.sharing import CAUTION, DEFAULT_CEILING, Guest, Role, SharedFolder, Visit
-from prioq_gui.jobs.typed import full_path, parse_priority
 
 
 @click.group("share", invoke_without_command=True)

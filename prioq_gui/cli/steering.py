@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
+from prioq_gui.api import protocol
+from prioq_gui.api.filtering import FIELDS, checked_query
 from prioq_gui.cli.output import duration, print_ids, warn
-from prioq_gui.client import Client, protocol
-from prioq_gui.jobs.errors import BadInputError, PrioQError
-from prioq_gui.jobs.filtering import FIELDS, checked_query
-from prioq_gui.jobs.typed import parse_due, parse_priority
+from prioq_gui.client import Client
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.parsing import parse_due, parse_priority
 
 _one_job = click.argument("job_id", type=int, metavar="ID")
 _some_jobs = click.argument("job_ids", type=int, nargs=-1, required=True, metavar="ID...")

@@ -6,16 +6,17 @@ import sys
 import click
 
 from prioq_gui import __version__
+from prioq_gui.api import protocol
+from prioq_gui.api.views import Finding, FinishAction
 from prioq_gui.cli.adding import add_and_print
 from prioq_gui.cli.looking import json_flag
 from prioq_gui.cli.main import Programs
 from prioq_gui.cli.output import print_json, print_table, say, warn
-from prioq_gui.client import Client, protocol
+from prioq_gui.client import Client
 from prioq_gui.client.blocking import caller_environment, submission
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.parsing import full_path
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.typed import full_path
-from prioq_gui.jobs.views import Finding, FinishAction
 from prioq_gui.launch import has_screen, own_program
 
 

@@ -4,10 +4,11 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from prioq_gui.api import protocol
+from prioq_gui.api.activity import describe_activity
+from prioq_gui.api.views import JobView
 from prioq_gui.cli.output import warn
-from prioq_gui.client import Client, protocol
-from prioq_gui.jobs.views import JobView
-from prioq_gui.jobs.waiting import describe_activity
+from prioq_gui.client import Client
 
 _PROBLEMS_LISTED = 20
 

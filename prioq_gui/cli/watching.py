@@ -7,20 +7,21 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from prioq_gui.api import protocol
+from prioq_gui.api.watches import WatchRule, WatchView
 from prioq_gui.cli.adding import parse_setting
 from prioq_gui.cli.looking import json_flag
 from prioq_gui.cli.output import print_ids, print_json, print_table, say, short_time, warn
-from prioq_gui.client import Client, protocol
+from prioq_gui.client import Client
 from prioq_gui.client.blocking import caller_environment
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.typed import (
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.parsing import (
     full_path,
     parse_interval,
     parse_limit,
     parse_priority,
     parse_seconds,
 )
-from prioq_gui.jobs.watches import WatchRule, WatchView
 
 Command = Callable[..., None]
 

@@ -1,7 +1,7 @@
 """The protocol, and the clients that the window and the command line use."""
 
+from prioq_gui.api.job_request import JobRequest
 from prioq_gui.client.blocking import Client
-from prioq_gui.jobs.errors import BadInputError, PrioQError
-from prioq_gui.jobs.request import JobRequest
+from prioq_gui.common.errors import BadInputError, PrioQError
 
 __all__ = ["BadInputError", "Client", "JobRequest", "PrioQError"]

@@ -7,13 +7,13 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Self, TypeVar
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.protocol import Goodbye, Incoming, Refusal, Reply, Request, Update
 from prioq_gui.client.connection import decode, open_connection, result_of
 from prioq_gui.client.invitations import encode_for, joined, keeps_dropping
-from prioq_gui.client.protocol import Goodbye, Incoming, Refusal, Reply, Request, Update
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.request import JobRequest
 
 Result = TypeVar("Result")
 _RESENDS = 5

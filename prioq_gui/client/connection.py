@@ -7,11 +7,12 @@ from typing import Any, TypeVar, cast, get_args
 import msgspec
 
 from prioq_gui import __version__
-from prioq_gui.client import handover, protocol
-from prioq_gui.client.protocol import Endpoint, Hello, Incoming, Refusal, Reply, Request, Welcome
+from prioq_gui.api import protocol
+from prioq_gui.api.protocol import Endpoint, Hello, Incoming, Refusal, Reply, Request, Welcome
+from prioq_gui.client import handover
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.home import Home
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.errors import BadInputError, PrioQError
 from prioq_gui.versions import compared_with_ours
 
 START_SECONDS = 60.0

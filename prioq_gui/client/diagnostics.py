@@ -17,12 +17,13 @@ from typing import NamedTuple
 import psutil
 
 from prioq_gui import __version__, bundle
-from prioq_gui.client import login_item, protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.job_request import Value
+from prioq_gui.api.views import Finding, JobView, QueueStatus
+from prioq_gui.client import login_item
 from prioq_gui.client.invitations import joined
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.request import Value
-from prioq_gui.jobs.views import Finding, JobView, QueueStatus
 
 _PROGRAMS = ("Blender", "ffmpeg")
 _VERSION = re.compile(r"[nN]?-?\d{1,6}(\.\d{1,4}){0,3}")

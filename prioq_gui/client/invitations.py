@@ -5,15 +5,15 @@ from typing import Any, Literal
 
 import msgspec
 
+from prioq_gui.api.farm import Offer, machine_name, parse_map
+from prioq_gui.api.needs import parse_tags
+from prioq_gui.api.protocol import Request
 from prioq_gui.client.connection import encode_call
-from prioq_gui.client.protocol import Request
+from prioq_gui.common import limits
+from prioq_gui.common.addresses import format_address, parse_address
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.engine.durable import write_durably
 from prioq_gui.home import Home
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.addresses import format_address, parse_address
-from prioq_gui.jobs.errors import BadInputError, PrioQError
-from prioq_gui.jobs.farm import Offer, machine_name, parse_map
-from prioq_gui.jobs.needs import parse_tags
 
 SCHEME = "prioq://"
 FARM_SCHEME = "prioq-farm://"

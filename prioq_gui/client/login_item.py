@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.durable import write_durably
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
 from prioq_gui.launch import lasting_command
 
 _RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"

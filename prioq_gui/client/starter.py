@@ -5,9 +5,9 @@ import os
 import shutil
 import subprocess
 
+from prioq_gui.api.reports import ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.reports import ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE
 from prioq_gui.launch import detached, own_program
 
 _LEAST_FREE_BYTES = 64 * 1024

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Literal, TypeVar
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.protocol import Goodbye, Refusal, Reply, Request, Update
 from prioq_gui.client.connection import (
     NotRunningError,
     decode,
@@ -17,9 +18,8 @@ from prioq_gui.client.connection import (
     result_of,
 )
 from prioq_gui.client.invitations import Invitation, encode_for, keeps_dropping
-from prioq_gui.client.protocol import Goodbye, Refusal, Reply, Request, Update
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
 
 Result = TypeVar("Result")
 LinkState = Literal["connecting", "up", "down", "stopped"]

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
 from prioq_gui.client.connection import decode
 from prioq_gui.client.invitations import Invitation
 from prioq_gui.client.keepalive import keep_alive
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.common import limits
+from prioq_gui.common.errors import PrioQError
 
 
 class UnreachableError(PrioQError):

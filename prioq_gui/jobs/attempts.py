@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from prioq_gui.jobs import limits, work
+from prioq_gui.api.reports import Report
+from prioq_gui.api.views import Outcome
+from prioq_gui.common import limits
+from prioq_gui.common.frames import format_frames, unpack_frames
+from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.frames import format_frames, unpack_frames
-from prioq_gui.jobs.live import LiveJob, MadeFile, Run
-from prioq_gui.jobs.model import Outcome, Timing
-from prioq_gui.jobs.reports import Report
+from prioq_gui.jobs.live_job import LiveJob, MadeFile, Run
+from prioq_gui.jobs.records import Timing
 
 MOST_INTERRUPTIONS = 8
 MOST_FAILED_FRAMES_IN_A_ROW = 5
@@ -41,10 +43,10 @@ def hear_report(run: Run, report: Report, changes: Changes) -> None:
         changes.advanced(run.live)
 
 
-def hear_news(run: Run, news: work.News, changes: Changes) -> None:
+def hear_news(run: Run, news: task_messages.News, changes: Changes) -> None:
     live, progress = run.live, run.live.progress
     match news:
-        case work.Began(frame, time):
+        case task_messages.Began(frame, time):
             if run.frame is None:
                 progress.startup_seconds = max(time - run.attempt.started, 0.0)
                 run.mark = run.worked(time)
@@ -53,24 +55,24 @@ def hear_news(run: Run, news: work.News, changes: Changes) -> None:
             if run.attempt.frame is None:
                 run.attempt.frame = frame
             changes.announce[live.id] = live
-        case work.Made():
+        case task_messages.Made():
             _count_file(run, news, changes)
-        case work.Pictured():
+        case task_messages.Pictured():
             progress.pictures += 1
             changes.advanced(live)
-        case work.Warned(text):
+        case task_messages.Warned(text):
             if text not in progress.warnings and len(progress.warnings) < limits.WARNINGS_PER_JOB:
                 progress.warnings.append(text)
                 changes.advanced(live)
-        case work.Failed():
+        case task_messages.Failed():
             run.failure = news
-        case work.Returned(value):
+        case task_messages.Returned(value):
             run.values_seen.add(hash(value))
             progress.value = value
             changes.advanced(live)
 
 
-def _count_file(run: Run, news: work.Made, changes: Changes) -> None:
+def _count_file(run: Run, news: task_messages.Made, changes: Changes) -> None:
     live, passenger, progress = run.live, news.passenger, run.live.progress
     file = MadeFile(run.task.stop, run.task.number, passenger)
     live.add_file(file)

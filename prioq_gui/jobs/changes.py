@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from prioq_gui.jobs.live import LiveJob, MadeFile, Run
-from prioq_gui.jobs.model import Task
+from prioq_gui.jobs.live_job import LiveJob, MadeFile, Run
+from prioq_gui.jobs.records import Task
 
 
 @dataclass(slots=True)

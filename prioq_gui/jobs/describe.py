@@ -5,22 +5,23 @@ from itertools import islice
 
 from msgspec.structs import asdict
 
-from prioq_gui.jobs.clock import local_time
-from prioq_gui.jobs.farm import MachineView
-from prioq_gui.jobs.frames import format_frames, unpack_frames
-from prioq_gui.jobs.live import LiveJob
-from prioq_gui.jobs.machines import Machine
-from prioq_gui.jobs.model import State, Task
-from prioq_gui.jobs.views import (
+from prioq_gui.api.farm import MachineView
+from prioq_gui.api.views import (
     AttemptView,
     ChangeView,
     Forecast,
     JobDetail,
     JobView,
+    State,
     StopDetail,
     StopView,
     TaskView,
 )
+from prioq_gui.common.frames import format_frames, unpack_frames
+from prioq_gui.jobs.clock import local_time
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.machines import Machine
+from prioq_gui.jobs.records import Task
 
 FILES_LISTED_PER_STOP = 100
 _MACHINES_NAMED = 3

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.common.frames import format_frames, parse_frames
 from prioq_gui.engine.keyed_core import KeyedCore
 from prioq_gui.engine.priority import conform_priority
-from prioq_gui.jobs.frames import format_frames, parse_frames
-from prioq_gui.jobs.model import Job, Source
-from prioq_gui.jobs.request import JobRequest
+from prioq_gui.jobs.records import Job, Source
 
 
 @dataclass(eq=False, slots=True)

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import get_args
 
-from prioq_gui.jobs import limits
+from prioq_gui.api.views import Basis, Booking, Forecast, Outlook
+from prioq_gui.common import limits
 from prioq_gui.jobs.attempts import Ending
-from prioq_gui.jobs.board import Board
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock, local_time
-from prioq_gui.jobs.experience import Estimate, Experience
-from prioq_gui.jobs.live import LiveJob, Run
+from prioq_gui.jobs.estimates import Estimate, Experience
+from prioq_gui.jobs.live_job import LiveJob, Run
 from prioq_gui.jobs.relations import PastJob
-from prioq_gui.jobs.views import Basis, Booking, Forecast, Outlook
+from prioq_gui.jobs.state_machine import Board
 
 _LONGEST_STANDSTILL = 8 * 86400  # working hours repeat every week
 _FARTHEST_SECONDS = 10 * 365 * 86400

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Hashable
 
+from prioq_gui.api.needs import Skills
+from prioq_gui.common.hours import Hours
 from prioq_gui.engine.keyed_core import KeyedCore, Pace
-from prioq_gui.jobs.hours import Hours
-from prioq_gui.jobs.model import Stop
-from prioq_gui.jobs.needs import Skills
+from prioq_gui.jobs.records import Stop
 
 HERE = ""  # the name of the queue's own computer
 _SPEED_MEMORY = 0.95  # the weight left to earlier frames by each new one

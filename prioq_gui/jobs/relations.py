@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from prioq_gui.jobs.live import LiveJob
-from prioq_gui.jobs.model import Job, State
+from prioq_gui.api.views import State
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Job
 
 
 class PastJob(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import Literal
 
+from prioq_gui.api.needs import NO_NEEDS, Skills, lack
 from prioq_gui.engine.keyed_core import KeyedCore, Pace
 from prioq_gui.engine.prio_queue import Item, PrioQueue
-from prioq_gui.jobs.live import LiveJob, Run
+from prioq_gui.jobs.live_job import LiveJob, Run
 from prioq_gui.jobs.machines import HERE, Machine
-from prioq_gui.jobs.needs import NO_NEEDS, Skills, lack
 
 
 class Scheduler:

@@ -1,6 +1,6 @@
 """When a task has been quiet for too long to be working."""
 
-from prioq_gui.jobs.live import Run
+from prioq_gui.jobs.live_job import Run
 
 TIMES_THE_USUAL = 5
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from sortedcontainers import SortedList
 
-from prioq_gui.jobs.views import JobView
-from prioq_gui.models.mirror import rank
+from prioq_gui.api.views import JobView
+from prioq_gui.models.queue_copy import rank
 
 Key = tuple[Any, ...]  # the group, 1 for a job or else a heading, what it sorts by, the job's id
 

@@ -3,10 +3,11 @@
 import asyncio
 from typing import TypeVar
 
-from prioq_gui.client import Client, invitations, protocol
-from prioq_gui.jobs.farm import FarmView, LendingView, MachineView, Offer
-from prioq_gui.models.link import Link
-from prioq_gui.models.mirror import Mirror
+from prioq_gui.api import protocol
+from prioq_gui.api.farm import FarmView, LendingView, MachineView, Offer
+from prioq_gui.client import Client, invitations
+from prioq_gui.models.connection import Link
+from prioq_gui.models.queue_copy import Mirror
 from prioq_gui.models.words import counted, tr
 
 Result = TypeVar("Result")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, QTimer
 
-from prioq_gui.jobs.views import JobView
-from prioq_gui.jobs.waiting import describe_activity
+from prioq_gui.api.activity import describe_activity
+from prioq_gui.api.views import JobView
 from prioq_gui.models.arrangement import Arrangement, Column, Key, Rules
-from prioq_gui.models.mirror import Mirror
+from prioq_gui.models.queue_copy import Mirror
 from prioq_gui.models.words import joined, moment, tr
 
 Index = QModelIndex | QPersistentModelIndex

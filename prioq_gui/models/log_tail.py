@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from prioq_gui.client import protocol
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.models.link import Link
+from prioq_gui.api import protocol
+from prioq_gui.common import limits
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.connection import Link
 from prioq_gui.models.words import tr
 
 _SECONDS_BETWEEN_READS = 0.5

@@ -7,10 +7,10 @@ from collections import OrderedDict
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QImage
 
-from prioq_gui.client import protocol
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.views import JobView
-from prioq_gui.models.link import Link
+from prioq_gui.api import protocol
+from prioq_gui.api.views import JobView
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.connection import Link
 
 THUMBNAIL = QSize(216, 126)  # three times its size in a row, for dense screens
 _THUMBNAILS_KEPT = 400

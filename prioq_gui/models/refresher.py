@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.models.link import Link
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.connection import Link
 
 
 class Refresher:

@@ -3,12 +3,12 @@
 import asyncio
 import os
 
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.paths import foreign_path, translate
-from prioq_gui.jobs.sharing import Visit
-from prioq_gui.jobs.views import JobView
-from prioq_gui.models.link import Link
-from prioq_gui.models.mirror import Mirror
+from prioq_gui.api.sharing import Visit
+from prioq_gui.api.views import JobView
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.paths import foreign_path, translate
+from prioq_gui.models.connection import Link
+from prioq_gui.models.queue_copy import Mirror
 from prioq_gui.models.words import tr
 
 

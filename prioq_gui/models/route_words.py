@@ -3,8 +3,8 @@
 from datetime import datetime
 from functools import lru_cache
 
-from prioq_gui.jobs.frames import unpack_frames
-from prioq_gui.jobs.views import JobDetail, JobView, TaskView
+from prioq_gui.api.views import JobDetail, JobView, TaskView
+from prioq_gui.common.frames import unpack_frames
 from prioq_gui.models.words import counted, duration, joined, tr
 
 frames_of = lru_cache(maxsize=16)(unpack_frames)

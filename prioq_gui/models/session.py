@@ -5,26 +5,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.job_request import Catalog, Route, Value
+from prioq_gui.api.shot_lists import read_shot_list
+from prioq_gui.api.views import ShotList
 from prioq_gui.client.blocking import caller_environment, submission
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.durable import write_durably
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.request import Catalog, Route, Value
-from prioq_gui.jobs.shot_lists import read_shot_list
-from prioq_gui.jobs.views import ShotList
+from prioq_gui.models.actions import Steering
+from prioq_gui.models.connection import Link
 from prioq_gui.models.farm import Farm
-from prioq_gui.models.focus import Focus
-from prioq_gui.models.foresight import Foresight
+from prioq_gui.models.forecast import Foresight
 from prioq_gui.models.job_table import JobTable
-from prioq_gui.models.link import Link
-from prioq_gui.models.mirror import Mirror
 from prioq_gui.models.pictures import Thumbnails
 from prioq_gui.models.preferences import Preferences
-from prioq_gui.models.readiness import Readiness
+from prioq_gui.models.queue_copy import Mirror
 from prioq_gui.models.rights import Rights
+from prioq_gui.models.selected_job import Focus
+from prioq_gui.models.setup_check import Readiness
 from prioq_gui.models.sharing import Sharing
-from prioq_gui.models.steering import Steering
 from prioq_gui.models.words import tr
 
 

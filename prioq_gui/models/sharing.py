@@ -1,8 +1,9 @@
 """Letting others into this queue, and joining another's."""
 
-from prioq_gui.client import invitations, protocol
-from prioq_gui.jobs.sharing import Guest, SharedFolder, SharingView
-from prioq_gui.models.link import Link
+from prioq_gui.api import protocol
+from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
+from prioq_gui.client import invitations
+from prioq_gui.models.connection import Link
 
 
 class Sharing:

@@ -10,12 +10,12 @@ from msgspec.structs import asdict, replace
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.job_request import DEFAULT_PRIORITY, Existing, JobRequest, Value
+from prioq_gui.api.views import Draft, JobDetail
 from prioq_gui.client.blocking import caller_environment
-from prioq_gui.jobs.errors import BadInputError, PrioQError
-from prioq_gui.jobs.request import DEFAULT_PRIORITY, Existing, JobRequest, Value
-from prioq_gui.jobs.views import Draft, JobDetail
-from prioq_gui.models.link import Link
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.models.connection import Link
 from prioq_gui.models.pictures import THUMBNAIL, decode_picture
 from prioq_gui.models.preferences import Preferences
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from prioq_gui.jobs.views import JobView
+from prioq_gui.api.views import JobView
 
 
 class Summary(NamedTuple):

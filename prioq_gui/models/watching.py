@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.filtering import is_query
+from prioq_gui.api.views import QueueStatus
+from prioq_gui.api.watches import WatchContents, WatchedFile, WatchRule, WatchView
 from prioq_gui.client.blocking import caller_environment
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.filtering import is_query
-from prioq_gui.jobs.views import QueueStatus
-from prioq_gui.jobs.watches import WatchContents, WatchedFile, WatchRule, WatchView
-from prioq_gui.models.link import Link
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.models.connection import Link
 from prioq_gui.models.refresher import Refresher
 from prioq_gui.models.words import counted, joined, moment, tr
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from PySide6.QtCore import QCoreApplication, QLocale
 
-from prioq_gui.jobs.views import JobView
+from prioq_gui.api.views import JobView
 
 
 def tr(text: str) -> str:

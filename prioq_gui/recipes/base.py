@@ -5,11 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from prioq_gui.jobs.model import Source, Stop
-from prioq_gui.jobs.request import Option, RecipeInfo
-from prioq_gui.recipes.outputs import Cargo, Planner
-from prioq_gui.recipes.task import RunningTask
-from prioq_gui.recipes.tools import Tools
+from prioq_gui.api.job_request import Option, RecipeInfo
+from prioq_gui.jobs.records import Source, Stop
+from prioq_gui.recipes.planning.planner import Cargo, Planner
+from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.running.task import RunningTask
 
 Settings = dict[str, Any]
 

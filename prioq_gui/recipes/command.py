@@ -4,15 +4,15 @@ import os
 from contextlib import nullcontext
 from dataclasses import replace
 
-from prioq_gui.jobs.errors import BadInputError, PrioQError
-from prioq_gui.jobs.model import Stop
-from prioq_gui.jobs.request import Option
-from prioq_gui.recipes import own_programs
+from prioq_gui.api.job_request import Option
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.jobs.records import Stop
 from prioq_gui.recipes.base import Recipe, Settings
-from prioq_gui.recipes.outputs import Planner
-from prioq_gui.recipes.sequences import split_name
-from prioq_gui.recipes.task import RunningTask
-from prioq_gui.recipes.templates import check_template, names_used
+from prioq_gui.recipes.media.sequences import split_name
+from prioq_gui.recipes.planning.planner import Planner
+from prioq_gui.recipes.planning.templates import check_template, names_used
+from prioq_gui.recipes.running import user_programs
+from prioq_gui.recipes.running.task import RunningTask
 
 _PLACEHOLDERS = ("files", "file", "name", "project", "output")
 
@@ -36,12 +36,12 @@ class CommandRecipe(Recipe):
         command: list[str] = settings["command"]
         if not command:
             raise BadInputError("A Command stop needs a program to run.")
-        own_programs.check_files_stand_alone(command)
+        user_programs.check_files_stand_alone(command)
         for part in command[1:]:
             check_template(part, _PLACEHOLDERS)
         used = set().union(*map(names_used, command[1:]))
         if used.isdisjoint({"files", "file"}):
-            command = [*command, own_programs.ALL_FILES]
+            command = [*command, user_programs.ALL_FILES]
         folder = planner.folder(planner.cargo.folder) if "output" in used else ""
         stem = planner.cargo.stem
         if folder:
@@ -60,19 +60,19 @@ class CommandRecipe(Recipe):
 
     def run(self, task: RunningTask) -> None:
         (name, *arguments), cwd = task.settings["command"], task.settings["cwd"]
-        program = own_programs.find_own_program(name, cwd, "the stop")
+        program = user_programs.find_own_program(name, cwd, "the stop")
         files, folder = [passenger.path for passenger in task.inputs()], task.order.stop.folder
         values = {"file": files[0], "name": task.settings["name"], "project": task.order.project}
         with task.scratch(folder) if folder else nullcontext() as scratch:
             command = [
                 program,
-                *own_programs.expand(arguments, values | {"output": scratch}, files),
+                *user_programs.expand(arguments, values | {"output": scratch}, files),
             ]
-            if problem := own_programs.run_own_program(command, cwd, lambda _: None):
+            if problem := user_programs.run_own_program(command, cwd, lambda _: None):
                 raise PrioQError(problem)
             if scratch is None:
                 return
-            if not (made := own_programs.files_in(scratch)):
+            if not (made := user_programs.files_in(scratch)):
                 raise PrioQError(f"{name} finished without writing anything into {{output}}.")
             for path in made:
                 parts = split_name(path.name) if len(made) > 1 else None

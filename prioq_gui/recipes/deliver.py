@@ -7,14 +7,14 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from prioq_gui.api.job_request import Option
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.durable import flush_file
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.model import Stop
-from prioq_gui.jobs.request import Option
+from prioq_gui.jobs.records import Stop
 from prioq_gui.recipes.base import STARTING_SECONDS, Recipe, Settings
-from prioq_gui.recipes.outputs import Planner
-from prioq_gui.recipes.task import RunningTask
-from prioq_gui.recipes.templates import as_file_name, fill
+from prioq_gui.recipes.planning.planner import Planner
+from prioq_gui.recipes.planning.templates import as_file_name, fill
+from prioq_gui.recipes.running.task import RunningTask
 
 _PIXELS_A_SECOND = 5e7
 

@@ -11,15 +11,15 @@ from concurrent.futures import Future
 from threading import Thread
 
 from prioq_gui import __version__
-from prioq_gui.jobs.errors import BadInputError, PrioQError
-from prioq_gui.jobs.model import Stop
-from prioq_gui.jobs.needs import Needs
-from prioq_gui.jobs.request import Option
-from prioq_gui.recipes import desktop
+from prioq_gui.api.job_request import Option
+from prioq_gui.api.needs import Needs
+from prioq_gui.common import notifications
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.jobs.records import Stop
 from prioq_gui.recipes.base import STARTING_SECONDS, Recipe, Settings
-from prioq_gui.recipes.outputs import Planner
-from prioq_gui.recipes.task import RunningTask
-from prioq_gui.recipes.templates import check_template, fill
+from prioq_gui.recipes.planning.planner import Planner
+from prioq_gui.recipes.planning.templates import check_template, fill
+from prioq_gui.recipes.running.task import RunningTask
 
 _PLACEHOLDERS = ("name", "project", "owner", "file", "count")
 _LONGEST_MESSAGE = 2000  # Discord's limit
@@ -85,7 +85,7 @@ class NotifyRecipe(Recipe):
         message = fill(settings["message"], values)[:_LONGEST_MESSAGE]
         if settings["webhook"]:
             _post_within(settings["webhook"], message, settings["seconds"])
-        elif not desktop.notify("PrioQ", message):
+        elif not notifications.notify("PrioQ", message):
             task.warn("This desktop could not show the notification. On Linux, it needs libnotify.")
 
 

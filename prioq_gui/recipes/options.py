@@ -6,10 +6,10 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.hints import suggestion
-from prioq_gui.jobs.request import Option, Value
-from prioq_gui.jobs.typed import parse_switch
+from prioq_gui.api.job_request import Option, Value
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.parsing import parse_switch
+from prioq_gui.common.suggestions import suggestion
 
 
 def normal_key(key: str) -> str:

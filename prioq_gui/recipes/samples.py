@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.request import JobRequest
-from prioq_gui.recipes.blender_program import blender_command
-from prioq_gui.recipes.ffmpeg import run_ffmpeg
-from prioq_gui.recipes.tools import Tools
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.recipes.blender.scripts import blender_command
+from prioq_gui.recipes.media.ffmpeg import run_ffmpeg
+from prioq_gui.recipes.programs.find import Tools
 
 _WIDTH, _HEIGHT = 480, 270
 
@@ -60,7 +60,7 @@ def _make_video(path: Path, tools: Tools) -> None:
 def _make_frames(folder: Path, _tools: Tools) -> None:
     import numpy as np
 
-    from prioq_gui.recipes.pictures import write_picture
+    from prioq_gui.recipes.media.pictures import write_picture
 
     folder.mkdir()
     y, x = np.mgrid[0 : 1 : _HEIGHT * 1j, 0 : _WIDTH / _HEIGHT : _WIDTH * 1j][..., None]

@@ -4,14 +4,14 @@ import asyncio
 import time
 from collections.abc import Callable, Generator
 
-from prioq_gui.client.protocol import Move
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.board import Board
+from prioq_gui.api.protocol import Move
+from prioq_gui.api.views import Forecast
+from prioq_gui.common import limits
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.experience import Experience
+from prioq_gui.jobs.estimates import Experience
 from prioq_gui.jobs.forecast import forecast
-from prioq_gui.jobs.views import Forecast
-from prioq_gui.service.owner import Owner
+from prioq_gui.jobs.state_machine import Board
+from prioq_gui.service.queue import Owner
 
 _SLICE_SECONDS = 0.002
 _FRESH_SECONDS = 2.0  # for all that changes only a little: a frame done, the clock

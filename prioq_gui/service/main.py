@@ -17,17 +17,17 @@ from filelock import Timeout
 from PySide6.QtCore import QCoreApplication
 
 from prioq_gui.client.starter import start_queue
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.errors import DirectoryInUseError, NewerFormatError
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
 from prioq_gui.launch import COULD_NOT_START
-from prioq_gui.service.attempt_files import log_file
-from prioq_gui.service.awake import Wakefulness
-from prioq_gui.service.logs import trim_logs
-from prioq_gui.service.owner import Owner
-from prioq_gui.service.parts import Parts
+from prioq_gui.service.app import Parts
+from prioq_gui.service.attempts.files import log_file
+from prioq_gui.service.attempts.logs import trim_logs
+from prioq_gui.service.desktop.keep_awake import Wakefulness
 from prioq_gui.service.pruning import prune
-from prioq_gui.service.server import Server
+from prioq_gui.service.queue import Owner
+from prioq_gui.service.server.listener import Server
 from prioq_gui.service.watchdog import is_held, service_lock, watchdog_lock
 
 _ROUND_SECONDS = 1.0

@@ -14,19 +14,19 @@ from pathlib import Path
 
 import msgspec
 
+from prioq_gui.api.reports import SECRET_VARIABLE
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.bus import Bus, BusRoute, BusStop
 from prioq_gui.engine.bus_scheduler import DisjointRoutesBusScheduler
 from prioq_gui.home import Home
-from prioq_gui.jobs import work
+from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.errors import PrioQError
-from prioq_gui.jobs.live import LiveJob
-from prioq_gui.jobs.model import Passenger
-from prioq_gui.jobs.reports import SECRET_VARIABLE
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Passenger
 from prioq_gui.launch import detached, own_program
-from prioq_gui.service import niceness, process_tree
-from prioq_gui.service.orders import order_for
-from prioq_gui.service.owner import Owner
+from prioq_gui.service.attempts import niceness, process_tree
+from prioq_gui.service.attempts.prepare import order_for
+from prioq_gui.service.queue import Owner
 
 DUTY = 0.015  # of one processor, for as long as renders last
 
@@ -39,8 +39,8 @@ def preview_of(home: Home, job_id: int) -> tuple[str, int]:
     folder = home.job_folder(job_id)
     with contextlib.suppress(OSError, ValueError):
         frames = int((folder / _COUNT_NAME).read_bytes())
-        if frames and (folder / work.PREVIEW_NAME).exists():
-            return str(folder / work.PREVIEW_NAME), frames
+        if frames and (folder / task_messages.PREVIEW_NAME).exists():
+            return str(folder / task_messages.PREVIEW_NAME), frames
     return "", 0
 
 
@@ -130,7 +130,11 @@ class Previews:
             pass
 
     def _encode(
-        self, order: work.Order, environment: dict[str, str], here: BusStop, frames: list[Passenger]
+        self,
+        order: task_messages.Order,
+        environment: dict[str, str],
+        here: BusStop,
+        frames: list[Passenger],
     ) -> None:
         route = self._routes.get(order.job)
         if route is None or route[1] is not here:

@@ -5,8 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
+from prioq_gui.common import limits
 from prioq_gui.home import Home
-from prioq_gui.jobs import limits
 
 
 def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -> None:

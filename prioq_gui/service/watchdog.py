@@ -74,7 +74,7 @@ def _endpoint(home: Home) -> bytes:
 
 
 def _explain_crashes(home: Home) -> None:
-    from prioq_gui.service.logs import last_line
+    from prioq_gui.service.attempts.logs import last_line
 
     said = last_line(home.service_log)
     with contextlib.suppress(OSError):

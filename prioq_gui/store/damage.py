@@ -4,8 +4,8 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+from prioq_gui.api.views import Notice
 from prioq_gui.engine.durable import make_folder
-from prioq_gui.jobs.views import Notice
 
 
 def set_aside(path: Path, folder: Path, companions: tuple[str, ...] = ()) -> None:

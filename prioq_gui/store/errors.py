@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from prioq_gui.jobs.errors import PrioQError
+from prioq_gui.common.errors import PrioQError
 
 
 class SaveError(PrioQError):

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from prioq_gui.jobs.farm import Cluster, Offer
+from prioq_gui.api.farm import Cluster, Offer
 from prioq_gui.store.documents import Document
 
 

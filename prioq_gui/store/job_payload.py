@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from prioq_gui.engine.errors import NewerFormatError
-from prioq_gui.jobs.model import Job
+from prioq_gui.jobs.records import Job
 
 FORMAT = 1
 DamagedEnvironmentError = zlib.error

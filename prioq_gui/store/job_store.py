@@ -9,12 +9,12 @@ from typing import TypeVar
 
 import msgspec
 
+from prioq_gui.api.views import Notice
+from prioq_gui.common import limits
 from prioq_gui.engine.recoverable import RecoverableQueue, StoredItem
-from prioq_gui.jobs import limits
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.live import LiveJob
-from prioq_gui.jobs.model import Job
-from prioq_gui.jobs.views import Notice
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Job
 from prioq_gui.store import job_payload
 from prioq_gui.store.damage import damage_notices, set_aside
 from prioq_gui.store.database import is_damage

@@ -5,13 +5,13 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.hints import suggestion
-from prioq_gui.jobs.hours import parse_hours
-from prioq_gui.jobs.needs import parse_tags
-from prioq_gui.jobs.request import Value
-from prioq_gui.jobs.typed import parse_switch
+from prioq_gui.api.job_request import Value
+from prioq_gui.api.needs import parse_tags
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.hours import parse_hours
+from prioq_gui.common.parsing import parse_switch
+from prioq_gui.common.suggestions import suggestion
 from prioq_gui.store.documents import Document
 
 # The keys of `prioq config`, and what each takes.

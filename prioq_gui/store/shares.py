@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from prioq_gui.jobs.sharing import Guest, SharedFolder
+from prioq_gui.api.sharing import Guest, SharedFolder
 from prioq_gui.store.documents import Document
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.json import decode, encode
 
+from prioq_gui.api.watches import WatchRule
+from prioq_gui.common import limits
 from prioq_gui.engine.grouped_core import Signal
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.watches import WatchRule
 from prioq_gui.store.damage import set_aside
 from prioq_gui.store.database import is_damage, open_database
 from prioq_gui.store.errors import SaveError

@@ -14,12 +14,12 @@ from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from prioq_gui import bundle
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
-from prioq_gui.jobs.errors import PrioQError
 from prioq_gui.launch import has_screen
 from prioq_gui.models.session import Session
 from prioq_gui.models.words import tr
-from prioq_gui.ui.single import Doorbell
+from prioq_gui.ui.single_instance import Doorbell
 from prioq_gui.ui.theme import Theme, enlarge_small_type, icon
 from prioq_gui.ui.window import Window
 

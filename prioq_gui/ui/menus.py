@@ -9,15 +9,15 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
 from prioq_gui.models.words import tr
-from prioq_gui.ui import desktop
-from prioq_gui.ui.about_sheet import AboutSheet, copy_diagnostics
-from prioq_gui.ui.connect_sheet import ConnectSheet
-from prioq_gui.ui.hours_sheet import HoursSheet
-from prioq_gui.ui.lanes_sheet import LanesSheet
-from prioq_gui.ui.parts import literal
-from prioq_gui.ui.route_editor import RouteEditor
-from prioq_gui.ui.settings_sheet import SettingsSheet
-from prioq_gui.ui.share_sheet import ShareSheet
+from prioq_gui.ui.settings.about_sheet import AboutSheet, copy_diagnostics
+from prioq_gui.ui.settings.hours_sheet import HoursSheet
+from prioq_gui.ui.settings.lanes_sheet import LanesSheet
+from prioq_gui.ui.settings.sheet import SettingsSheet
+from prioq_gui.ui.sharing.connect_sheet import ConnectSheet
+from prioq_gui.ui.sharing.share_sheet import ShareSheet
+from prioq_gui.ui.submit.route_editor import RouteEditor
+from prioq_gui.ui.widgets import file_dialogs
+from prioq_gui.ui.widgets.basic import literal
 
 if TYPE_CHECKING:
     from prioq_gui.ui.window import Window
@@ -170,7 +170,7 @@ class Menus(QObject):
 
     def _paste(self) -> None:
         data = QApplication.clipboard().mimeData()
-        if data is not None and (paths := desktop.paths_in(data)):
+        if data is not None and (paths := file_dialogs.paths_in(data)):
             self._window.take_paths(paths)
         elif data is not None and self._session.sharing.is_invitation(data.text()):
             self._open_connect(data.text())
@@ -184,7 +184,9 @@ class Menus(QObject):
         self._window.watches.add_watch()
 
     def _choose_export(self) -> None:
-        desktop.choose_new_file(self._window, tr("Export the history"), "history.csv", self.export)
+        file_dialogs.choose_new_file(
+            self._window, tr("Export the history"), "history.csv", self.export
+        )
 
     def export(self, path: str) -> None:
         async def export() -> None:
@@ -192,7 +194,7 @@ class Menus(QObject):
             self._window.toast.tell(
                 tr("Saved {}.").format(path),
                 tr("Show folder"),
-                lambda: self._session.spawn(desktop.open_folder_of(path)),
+                lambda: self._session.spawn(file_dialogs.open_folder_of(path)),
             )
 
         self._session.spawn(export())

@@ -6,12 +6,22 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
-from prioq_gui.jobs.views import Notice, QueueStatus
+from prioq_gui.api.views import Notice, QueueStatus
 from prioq_gui.models.session import Session
 from prioq_gui.models.words import joined, moment, tr
-from prioq_gui.ui import desktop
-from prioq_gui.ui.fields import Choice
-from prioq_gui.ui.parts import Banner, OneLine, button, column, discard, frame, label, row, set_look
+from prioq_gui.ui.widgets import file_dialogs
+from prioq_gui.ui.widgets.basic import (
+    Banner,
+    OneLine,
+    button,
+    column,
+    discard,
+    frame,
+    label,
+    row,
+    set_look,
+)
+from prioq_gui.ui.widgets.fields import Choice
 
 _NOTICES_SHOWN = 2
 
@@ -142,7 +152,7 @@ class Notices(QWidget):
         if notice.path:
             show = button(
                 tr("Show folder"),
-                lambda: session.spawn(desktop.open_folder_of(notice.path)),
+                lambda: session.spawn(file_dialogs.open_folder_of(notice.path)),
                 "link",
             )
             buttons.insert(0, show)

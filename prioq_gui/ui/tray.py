@@ -4,11 +4,11 @@ from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon, QWidget
 
-from prioq_gui.jobs.views import JobView
-from prioq_gui.models.mirror import Mirror
+from prioq_gui.api.views import JobView
+from prioq_gui.models.queue_copy import Mirror
 from prioq_gui.models.words import counted, joined, named, tr
-from prioq_gui.ui import paint
 from prioq_gui.ui.theme import icon
+from prioq_gui.ui.widgets import paint
 
 _GATHER_MILLISECONDS = 2000
 

@@ -6,28 +6,28 @@ from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QMainWindow, QStackedWidget, QTabBar
 
-from prioq_gui.jobs import shot_lists
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.filtering import job_filter
+from prioq_gui.api import shot_lists
+from prioq_gui.api.filtering import job_filter
+from prioq_gui.common.errors import BadInputError
 from prioq_gui.models.session import Session
 from prioq_gui.models.watching import watches_in
 from prioq_gui.models.words import counted, joined, tr
-from prioq_gui.ui import desktop
-from prioq_gui.ui.invitation import DropGlow
-from prioq_gui.ui.job_actions import JobActions
-from prioq_gui.ui.jobs_page import JobsPage
-from prioq_gui.ui.list_sheet import ListSheet
-from prioq_gui.ui.machines_page import MachinesPage
+from prioq_gui.ui.farm.machines_page import MachinesPage
+from prioq_gui.ui.jobs.actions import JobActions
+from prioq_gui.ui.jobs.page import JobsPage
 from prioq_gui.ui.menus import FINISHED_TAB, MACHINES_TAB, QUEUE_TAB, WATCH_TAB, Menus, page_names
-from prioq_gui.ui.parts import STRETCH, Banner, button, column, frame, row, set_look
-from prioq_gui.ui.question import Question
-from prioq_gui.ui.sheet import SheetHost
 from prioq_gui.ui.status_bar import Notices, StatusBar
-from prioq_gui.ui.submit_sheet import SubmitSheet
+from prioq_gui.ui.submit.sheet import SubmitSheet
+from prioq_gui.ui.submit.shot_list_sheet import ListSheet
 from prioq_gui.ui.theme import Theme, icon
-from prioq_gui.ui.toast import Toast
 from prioq_gui.ui.tray import Tray
-from prioq_gui.ui.watch_page import WatchPage
+from prioq_gui.ui.watch.page import WatchPage
+from prioq_gui.ui.widgets import file_dialogs
+from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, frame, row, set_look
+from prioq_gui.ui.widgets.empty_page import DropGlow
+from prioq_gui.ui.widgets.question import Question
+from prioq_gui.ui.widgets.sheet import SheetHost
+from prioq_gui.ui.widgets.toast import Toast
 
 _MOST_LISTS = 8
 _TYPING_MILLISECONDS = 200
@@ -113,11 +113,11 @@ class Window(QMainWindow):
     # Files coming in
 
     def choose_files(self) -> None:
-        desktop.choose_files(self, self.session.preferences.get("folder", ""), self.take_paths)
+        file_dialogs.choose_files(self, self.session.preferences.get("folder", ""), self.take_paths)
 
     def choose_folder(self) -> None:
         start = self.session.preferences.get("folder", "")
-        desktop.choose_folder(self, start, lambda path: self.take_paths([path]))
+        file_dialogs.choose_folder(self, start, lambda path: self.take_paths([path]))
 
     def take_paths(self, paths: list[str]) -> None:
         """Files join the submit sheet that is open. Shot lists dropped alone each get their own."""
@@ -142,7 +142,7 @@ class Window(QMainWindow):
         sheet.submission.take_paths(paths)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if count := len(desktop.paths_in(event.mimeData())):
+        if count := len(file_dialogs.paths_in(event.mimeData())):
             self.glow.light_up(counted(count, tr("Drop to add it"), tr("Drop to add {} files")))
             self.dragMoveEvent(event)
 
@@ -157,7 +157,7 @@ class Window(QMainWindow):
         self.glow.hide()
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
-        self.take_paths(desktop.paths_in(event.mimeData()))
+        self.take_paths(file_dialogs.paths_in(event.mimeData()))
         self.come_forward()
 
     # What is shown

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from prioq_gui.client import JobRequest
-from tests.real_queue import RealQueue
+from tests.support.real_queue import RealQueue
 
 
 @contextlib.contextmanager

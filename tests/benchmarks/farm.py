@@ -5,8 +5,8 @@ import time
 
 from prioq_gui.client import JobRequest
 from tests.benchmarks.bench import cpu_seconds, fresh_queue, megabytes
-from tests.real_farm import RealFarm
-from tests.real_queue import eventually
+from tests.support.real_farm import RealFarm
+from tests.support.real_queue import eventually
 
 
 def main(workers=8, slots_each=25, seconds=10, rounds=6):

@@ -4,9 +4,10 @@ import random
 import sys
 import time
 
-from prioq_gui.client import JobRequest, protocol
+from prioq_gui.api import protocol
+from prioq_gui.client import JobRequest
 from tests.benchmarks.bench import fresh_queue
-from tests.media import make_scene, make_sequence, make_video
+from tests.support.media import make_scene, make_sequence, make_video
 
 
 def mixed_jobs(folder, chance):

@@ -4,7 +4,8 @@ import subprocess
 from itertools import pairwise
 from statistics import median
 
-from prioq_gui.client import JobRequest, protocol
+from prioq_gui.api import protocol
+from prioq_gui.client import JobRequest
 from tests.benchmarks.bench import add_waiting, fresh_queue, wait_until_spread
 
 TASKS = 100

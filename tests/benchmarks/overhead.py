@@ -4,11 +4,11 @@ import shlex
 import sys
 from pathlib import Path
 
-from prioq_gui.client import protocol
-from prioq_gui.recipes import ffmpeg, pictures, thumbnails
-from prioq_gui.recipes.tools import Tools
+from prioq_gui.api import protocol
+from prioq_gui.recipes.media import ffmpeg, pictures, thumbnails
+from prioq_gui.recipes.programs.find import Tools
 from tests.benchmarks.bench import fresh_queue, installed_prioq, run, timed
-from tests.media import make_scene, make_video
+from tests.support.media import make_scene, make_video
 
 
 def through_prioq(queue, source):

@@ -5,8 +5,8 @@ import sys
 import time
 
 from tests.benchmarks.bench import fresh_queue
-from tests.media import frame_count, make_scene
-from tests.real_queue import eventually
+from tests.support.media import frame_count, make_scene
+from tests.support.real_queue import eventually
 
 
 def main(frames=5000, width=64, height=48):

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
 from tests.benchmarks.bench import fresh_queue, installed_prioq, run, timed, wait_until_spread
 
 

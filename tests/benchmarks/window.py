@@ -15,7 +15,7 @@ from prioq_gui.client import JobRequest
 from prioq_gui.models.arrangement import Column
 from prioq_gui.ui import main as window_main
 from tests.benchmarks.bench import add_waiting, fresh_queue, megabytes
-from tests.real_queue import write
+from tests.support.real_queue import write
 from tests.ui.artist import Artist
 
 JOBS = FRAMES = 100_000

@@ -7,8 +7,8 @@ from datetime import datetime
 
 import pytest
 
-from tests.media import frame_count, make_video
-from tests.real_queue import PRIOQ, until_exists, write
+from tests.support.media import frame_count, make_video
+from tests.support.real_queue import PRIOQ, until_exists, write
 
 
 def refusal(queue, *arguments, status=2):

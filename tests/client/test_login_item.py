@@ -6,7 +6,7 @@ import sys
 
 from prioq_gui.client import login_item
 from prioq_gui.home import Home
-from tests.real_queue import eventually
+from tests.support.real_queue import eventually
 
 
 def test_the_desktop_entry_resumes_waiting_jobs_in_an_oddly_named_home(queue, monkeypatch):

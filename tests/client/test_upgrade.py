@@ -10,19 +10,19 @@ import psutil
 import pytest
 
 from prioq_gui import __version__
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.watches import WatchRule
 from prioq_gui.engine.recoverable import RecoverableQueue
 from prioq_gui.home import Home
-from prioq_gui.jobs.watches import WatchRule
 from prioq_gui.versions import compared_with_ours
-from tests.real_queue import eventually, lines, until_exists
+from tests.support.real_queue import eventually, lines, until_exists
 
 
 def prioq_of(version, protocol_number=protocol.VERSION):
     """This PrioQ, calling itself and the programs that it starts by another version."""
     code = (
         f"import sys, prioq_gui; prioq_gui.__version__ = {version!r};"
-        f"from prioq_gui.client import protocol; protocol.VERSION = {protocol_number};"
+        f"from prioq_gui.api import protocol; protocol.VERSION = {protocol_number};"
         "from prioq_gui import launch; launch._AS_MODULE = sys.orig_argv[1:3];"
         "from prioq_gui.__main__ import main; sys.exit(main())"
     )

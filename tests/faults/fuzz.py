@@ -17,18 +17,19 @@ from datetime import datetime
 
 import click
 
-from prioq_gui.client import JobRequest, protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.farm import parse_map
+from prioq_gui.api.reports import parse_report
+from prioq_gui.api.shot_lists import read_list_from
+from prioq_gui.client import JobRequest
 from prioq_gui.client.invitations import parse_farm_invitation, parse_invitation
+from prioq_gui.common import parsing, paths
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.frames import format_frames, parse_frames
+from prioq_gui.common.hours import parse_hours
 from prioq_gui.engine import Query, qi
 from prioq_gui.engine.errors import NewerFormatError, QueryError
-from prioq_gui.jobs import paths, typed
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.farm import parse_map
-from prioq_gui.jobs.frames import format_frames, parse_frames
-from prioq_gui.jobs.hours import parse_hours
-from prioq_gui.jobs.reports import parse_report
-from prioq_gui.jobs.shot_lists import read_list_from
-from prioq_gui.service.farm.mapping import PathMap
+from prioq_gui.service.farm.worker.path_map import PathMap
 from tests.faults.runs import BrokenPromiseError, require, run_alone
 
 _REFUSALS = (BadInputError, QueryError, qi.DamageError, NewerFormatError)
@@ -166,12 +167,12 @@ def _shot_list(data):
 def _typed_value(data):
     text, answers = _as_text(data), 0
     for parse, is_sound in (
-        (typed.parse_priority, lambda priority: priority in range(11)),
-        (typed.parse_seconds, lambda seconds: 0 <= seconds < math.inf),
-        (typed.parse_interval, lambda seconds: -1 <= seconds < math.inf),
-        (typed.parse_switch, lambda switch: switch in (True, False)),
-        (lambda text: typed.parse_limit(text, "It"), lambda limit: limit is None or limit >= 0),
-        (lambda text: typed.parse_due(text, _NOW), lambda due: due.tzinfo),
+        (parsing.parse_priority, lambda priority: priority in range(11)),
+        (parsing.parse_seconds, lambda seconds: 0 <= seconds < math.inf),
+        (parsing.parse_interval, lambda seconds: -1 <= seconds < math.inf),
+        (parsing.parse_switch, lambda switch: switch in (True, False)),
+        (lambda text: parsing.parse_limit(text, "It"), lambda limit: limit is None or limit >= 0),
+        (lambda text: parsing.parse_due(text, _NOW), lambda due: due.tzinfo),
     ):
         with contextlib.suppress(BadInputError):
             assert is_sound(parse(text))

@@ -14,15 +14,16 @@ from functools import partial
 import click
 import psutil
 
-from prioq_gui.client import JobRequest, protocol
-from prioq_gui.jobs import limits
-from prioq_gui.jobs.errors import BadInputError
-from prioq_gui.jobs.filtering import job_query
-from prioq_gui.jobs.frames import parse_frames
-from prioq_gui.jobs.hours import parse_hours
-from prioq_gui.jobs.shot_lists import read_list_from
+from prioq_gui.api import protocol
+from prioq_gui.api.filtering import job_query
+from prioq_gui.api.shot_lists import read_list_from
+from prioq_gui.client import JobRequest
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.frames import parse_frames
+from prioq_gui.common.hours import parse_hours
 from tests.faults.runs import require, run_alone
-from tests.real_queue import write
+from tests.support.real_queue import write
 
 MB = 1 << 20
 _MEMORY_CAP = 1024 * MB

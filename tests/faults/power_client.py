@@ -9,9 +9,10 @@ import signal
 import sys
 from pathlib import Path
 
-from prioq_gui.client import JobRequest, protocol
-from prioq_gui.jobs.watches import WatchRule
-from tests.real_queue import RealQueue, until_exists, write
+from prioq_gui.api import protocol
+from prioq_gui.api.watches import WatchRule
+from prioq_gui.client import JobRequest
+from tests.support.real_queue import RealQueue, until_exists, write
 
 MARK = "PRIOQ_TEST_MARK"
 

@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.real_queue import RealQueue
+from tests.support.real_queue import RealQueue
 
 
 class BrokenPromiseError(Exception):

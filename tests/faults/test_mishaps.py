@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from prioq_gui.client import JobRequest, protocol
+from prioq_gui.api import protocol
+from prioq_gui.client import JobRequest
 from prioq_gui.launch import COULD_NOT_START, own_program
-from tests.real_queue import PRIOQ, eventually, lines, until_exists, write
+from tests.support.real_queue import PRIOQ, eventually, lines, until_exists, write
 
 
 def render_to_frame_2(queue, output):

@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
-from prioq_gui.jobs import limits
+from prioq_gui.common import limits
 from tests.faults.sabotage import PROJECT
-from tests.real_queue import eventually, until_exists
+from tests.support.real_queue import eventually, until_exists
 
 
 def test_each_limit_holds_under_a_cap_on_memory_and_time():

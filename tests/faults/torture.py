@@ -12,12 +12,13 @@ from collections import Counter
 import click
 import psutil
 
-from prioq_gui.client import PrioQError, protocol
-from prioq_gui.jobs.reports import SECRET_VARIABLE
+from prioq_gui.api import protocol
+from prioq_gui.api.reports import SECRET_VARIABLE
+from prioq_gui.client import PrioQError
 from tests.faults.runs import require, run_alone
 from tests.faults.sabotage import PROJECT, WAYS, python_with
 from tests.faults.torture_client import Customer, note
-from tests.real_queue import eventually, write
+from tests.support.real_queue import eventually, write
 
 _VICTIMS = {"queue": 6, "command": 4, "keeper": 3, "client": 4, "watchdog": 1, "everything": 2}
 _CLIENTS = ("a", "b", "c")

@@ -10,7 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-from prioq_gui.client import Client, JobRequest, PrioQError, protocol
+from prioq_gui.api import protocol
+from prioq_gui.client import Client, JobRequest, PrioQError
 
 _BACKLOG = 10
 

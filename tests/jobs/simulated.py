@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime
 
-from prioq_gui.jobs import attempts, work
+from prioq_gui.jobs import attempts, task_messages
 from prioq_gui.jobs.attempts import Ending
-from prioq_gui.jobs.board import Board
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock
-from prioq_gui.jobs.live import LiveJob
-from prioq_gui.jobs.model import Job, Passenger, Plan, Source, Stop
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Job, Passenger, Plan, Source, Stop
+from prioq_gui.jobs.state_machine import Board
 
 
 def make_job(number, *stops, name=None, priority=5, **fields):
@@ -44,14 +44,14 @@ class Simulated(Board):
         return self.changes.start
 
     def begin(self, run, frame):
-        attempts.hear_news(run, work.Began(frame, self.now), self.changes)
+        attempts.hear_news(run, task_messages.Began(frame, self.now), self.changes)
 
     def make(self, run, frames, seconds=1.0):
         for frame in frames:
             self.begin(run, frame)
             self.now += seconds
             file = Passenger(path=f"/{run.live.id}/{frame}.png", size=1, mtime_ns=1, frame=frame)
-            attempts.hear_news(run, work.Made(file, self.now), self.changes)
+            attempts.hear_news(run, task_messages.Made(file, self.now), self.changes)
 
     def end(self, run, **how):
         self.finish(run, Ending(self.now, **how))

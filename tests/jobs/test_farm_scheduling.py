@@ -1,9 +1,9 @@
-from prioq_gui.jobs import blame
-from prioq_gui.jobs.experience import Experience
+from prioq_gui.api.needs import Needs, Skills
+from prioq_gui.common.hours import Hours
+from prioq_gui.jobs import machine_faults
+from prioq_gui.jobs.estimates import Experience
 from prioq_gui.jobs.forecast import forecast
-from prioq_gui.jobs.hours import Hours
-from prioq_gui.jobs.model import Stop
-from prioq_gui.jobs.needs import Needs, Skills
+from prioq_gui.jobs.records import Stop
 from tests.jobs.simulated import Simulated, render
 
 
@@ -73,13 +73,13 @@ def test_a_machine_that_fails_everything_is_benched_for_a_while():
     board = farm(a=None, b=None)
     lives = [board.submit() for _ in range(20)]
     run, _ = board.step()
-    for _ in range(blame.FAILURES_TO_BENCH):
+    for _ in range(machine_faults.FAILURES_TO_BENCH):
         assert run.machine.name == "a"
         board.end(run, problem="No licence.")
         [run] = board.step() or [None]
     assert run is None
     assert [live.state for live in lives].count("failed") == 4  # a command gets no second try
-    board.now += blame.BENCH_SECONDS
+    board.now += machine_faults.BENCH_SECONDS
     assert [run.machine.name for run in board.step()] == ["a"]
 
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from prioq_gui.jobs.experience import Experience
+from prioq_gui.common.hours import parse_hours
+from prioq_gui.jobs.estimates import Experience
 from prioq_gui.jobs.forecast import forecast
-from prioq_gui.jobs.hours import parse_hours
-from prioq_gui.jobs.model import Stop
+from prioq_gui.jobs.records import Stop
+from tests.common.test_hours import at
 from tests.jobs.simulated import Simulated, render
-from tests.jobs.test_hours import at
 
 
 def command(seconds, name="work", **fields):

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from prioq_gui.client.protocol import Update
-from prioq_gui.jobs.views import JobView, QueueStatus, StopView
+from prioq_gui.api.protocol import Update
+from prioq_gui.api.views import JobView, QueueStatus, StopView
 
 NOON = datetime(2030, 1, 31, 12, tzinfo=UTC)
 STATUS = QueueStatus(pid=1, version="", paused=False, slots=4, busy=0, jobs=0, lanes=[], notices=[])

@@ -4,11 +4,11 @@ from datetime import timedelta
 import pytest
 from PySide6.QtCore import QPersistentModelIndex
 
-from prioq_gui.jobs.filtering import job_filter
+from prioq_gui.api.filtering import job_filter
 from prioq_gui.models.arrangement import Column
+from prioq_gui.models.drop_target import at_the_end, one_step, placing_at
 from prioq_gui.models.job_table import JobTable
-from prioq_gui.models.mirror import Mirror
-from prioq_gui.models.placing import at_the_end, one_step, placing_at
+from prioq_gui.models.queue_copy import Mirror
 from prioq_gui.models.rows import Rows
 from prioq_gui.models.summary import summarise
 from prioq_gui.models.words import duration

@@ -4,7 +4,7 @@ import venv
 
 import pytest
 
-from tests.media import make_scene
+from tests.support.media import make_scene
 
 
 @pytest.fixture(scope="session")

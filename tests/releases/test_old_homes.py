@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from prioq_gui.client import protocol
+from prioq_gui.api import protocol
 from prioq_gui.home import Home
 from prioq_gui.models.preferences import Preferences
 from prioq_gui.store.documents import load_document

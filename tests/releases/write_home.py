@@ -12,14 +12,15 @@ import sys
 from pathlib import Path
 
 from prioq_gui import __version__
-from prioq_gui.client import JobRequest, protocol
+from prioq_gui.api import protocol
+from prioq_gui.api.farm import Offer
+from prioq_gui.api.job_request import Route, RouteStop
+from prioq_gui.client import JobRequest
 from prioq_gui.client.invitations import parse_farm_invitation
 from prioq_gui.home import Home
-from prioq_gui.jobs.farm import Offer
-from prioq_gui.jobs.request import Route, RouteStop
 from prioq_gui.models.preferences import Preferences
-from tests.media import make_scene, make_video
-from tests.real_queue import RealQueue, eventually, write
+from tests.support.media import make_scene, make_video
+from tests.support.real_queue import RealQueue, eventually, write
 
 ROOT = Path("/tmp/prioq-release")  # every stored path is in here
 LOOPBACK = "127.0.0.1:0"

@@ -1,9 +1,9 @@
 import json
 from itertools import pairwise
 
+from prioq_gui.api.activity import describe_activity
 from prioq_gui.client import JobRequest
-from prioq_gui.jobs.waiting import describe_activity
-from tests.real_queue import eventually, lines, until_exists, write
+from tests.support.real_queue import eventually, lines, until_exists, write
 
 
 def test_a_full_lane_blocks_nothing_else_and_says_so(queue, tmp_path):

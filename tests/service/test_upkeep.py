@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from prioq_gui.client import Client, protocol
-from prioq_gui.service.finishing import summarise
-from tests.real_queue import eventually, lines, stand_in, until_exists, write
+from prioq_gui.api import protocol
+from prioq_gui.client import Client
+from prioq_gui.service.desktop.power import summarise
+from tests.support.real_queue import eventually, lines, stand_in, until_exists, write
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 import psutil
 import pytest
 
-from prioq_gui.client import JobRequest, PrioQError, protocol
-from tests.real_queue import eventually, lines, until_exists, write
+from prioq_gui.api import protocol
+from prioq_gui.client import JobRequest, PrioQError
+from tests.support.real_queue import eventually, lines, until_exists, write
 
 
 def start_render(queue):

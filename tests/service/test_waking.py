@@ -7,8 +7,8 @@ import time
 import pytest
 
 from prioq_gui.home import Home
-from prioq_gui.jobs.live import LiveJob
-from prioq_gui.service.owner import Owner
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.service.queue import Owner
 from prioq_gui.store.errors import SaveError
 from prioq_gui.store.settings import Lane
 from tests.jobs.simulated import make_job, render

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from prioq_gui.common import limits
 from prioq_gui.engine.errors import NewerFormatError
-from prioq_gui.jobs import limits
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.store.documents import Document, load_document
 from prioq_gui.store.job_store import JobStore

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from prioq_gui.engine.errors import NewerFormatError
 from prioq_gui.engine.recoverable import RecoverableQueue, StoredItem
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.live import LiveJob
+from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.store import job_payload
 from prioq_gui.store.documents import load_document
 from prioq_gui.store.errors import SaveError

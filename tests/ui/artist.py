@@ -8,8 +8,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from prioq_gui.models.arrangement import Column
-from prioq_gui.ui.job_row import inside
-from prioq_gui.ui.paint import slider_track
+from prioq_gui.ui.jobs.row import inside
+from prioq_gui.ui.widgets.paint import slider_track
 from tests.models.made_up import ids_in
 
 LEFT = Qt.MouseButton.LeftButton

@@ -12,8 +12,8 @@ from prioq_gui.home import Home
 from prioq_gui.models.session import Session
 from prioq_gui.ui.theme import Theme, enlarge_small_type
 from prioq_gui.ui.window import Window
-from tests.media import make_scene
 from tests.models.conftest import qapp_args
+from tests.support.media import make_scene
 from tests.ui.artist import Artist
 
 __all__ = ["qapp_args"]

@@ -8,14 +8,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QHeaderView, QLabel, QWidget
 
-from prioq_gui.client import protocol
-from prioq_gui.jobs.watches import WatchRule
+from prioq_gui.api import protocol
+from prioq_gui.api.watches import WatchRule
 from prioq_gui.models.job_table import JobTable
 from prioq_gui.ui.theme import color
 from prioq_gui.ui.tray import ending_message
-from tests.media import make_video
 from tests.models.made_up import NOON, STATUS, job, update
-from tests.real_queue import until_exists
+from tests.support.media import make_video
+from tests.support.real_queue import until_exists
 
 MARKUP = "<b>R&D <img src=x>"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from prioq_gui.client import protocol
-from tests.media import (
+from prioq_gui.api import protocol
+from tests.support.media import (
     frame_count,
     make_scene,
     make_sequence,
@@ -19,7 +19,7 @@ from tests.media import (
     on_each_frame,
     read_pixels,
 )
-from tests.real_queue import PRIOQ, eventually, lines
+from tests.support.real_queue import PRIOQ, eventually, lines
 
 
 def xdotool(line):

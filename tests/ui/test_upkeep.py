@@ -4,9 +4,9 @@ import csv
 import os
 import signal
 
-from prioq_gui.client import protocol
-from tests.media import make_video
-from tests.real_queue import until_exists
+from prioq_gui.api import protocol
+from tests.support.media import make_video
+from tests.support.real_queue import until_exists
 
 
 def test_the_link_heals_after_a_kill_and_resends_what_was_asked(queue, artist):

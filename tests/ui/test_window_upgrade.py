@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.client.test_upgrade import prioq_of, running
-from tests.real_queue import PRIOQ, eventually, write
+from tests.support.real_queue import PRIOQ, eventually, write
 
 
 @pytest.mark.thorough

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from prioq_gui.jobs import work
+from prioq_gui.api.farm import Cluster
+from prioq_gui.api.needs import Skills
+from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
-from prioq_gui.jobs.farm import Cluster
-from prioq_gui.jobs.needs import Skills
-from prioq_gui.service.attempt_process import Launch
+from prioq_gui.service.attempts.process import Launch
 
 LOG_BYTES_PER_PARCEL = 1024 * 1024
 
@@ -140,7 +140,7 @@ class Pulse(Struct, kw_only=True):
 class Parcel(Struct, kw_only=True):
     secret: str
     news_start: int = 0
-    news: list[work.News] = []
+    news: list[task_messages.News] = []
     log_start: int = 0
     log: bytes = b""
     pictures: dict[str, bytes] = {}  # by path in the job's folder

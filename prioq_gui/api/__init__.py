@@ -1,0 +1,1 @@
+"""What clients and the queue process both know: requests, views of jobs, and shot lists."""

@@ -1,0 +1,53 @@
+"""What a waiting job is waiting for.
+
+That depends on the whole queue. Clients work it out from its status, which spares an event for
+every waiting job each time a lane fills.
+"""
+
+from prioq_gui.api.farm import MachineView
+from prioq_gui.api.needs import lack
+from prioq_gui.api.views import JobView, QueueStatus
+
+
+def describe_activity(job: JobView, queue: QueueStatus) -> str:
+    if job.activity != "Waiting":
+        return job.activity
+    if queue.paused:
+        return "Queue is paused"
+    working = [machine for machine in queue.machines if machine.slots]
+    if not working and any(machine.state == "resting" for machine in queue.machines):
+        return "Outside working hours"
+    if not working:
+        return "Waiting for a machine" if queue.farm_at else "Waiting for a slot"
+    able = [machine for machine in working if not _obstacle(job, machine)]
+    if not able and not job.needs.at_home:
+        return _why_none_can(job, queue.machines, working)
+    for lane in (lane for lane in queue.lanes if lane.name in job.lanes):
+        times = len(able) if lane.per_machine else 1
+        if lane.limit is not None and lane.busy >= lane.limit * times:
+            is_blender = lane.name == "blender"
+            return "Waiting for Blender" if is_blender else f"Waiting for lane {lane.name}"
+    if all(machine.busy >= machine.slots for machine in able):
+        return "Waiting for a slot"
+    if all(machine.busy + min(job.slots, machine.slots) > machine.slots for machine in able):
+        return f"Waiting for {min(job.slots, *(machine.slots for machine in able))} free slots"
+    paced = [lane.name for lane in queue.lanes if lane.name in job.lanes and lane.gap]
+    return f"Waiting its turn in lane {paced[0]}" if paced else "Waiting"
+
+
+def _obstacle(job: JobView, machine: MachineView) -> str:
+    return job.passed_over.get(machine.name) or lack(machine.name, machine.skills, job.needs)
+
+
+def _why_none_can(job: JobView, machines: list[MachineView], working: list[MachineView]) -> str:
+    for machine in machines:
+        if machine.name and machine.state != "away" and not _obstacle(job, machine):
+            return f"Waiting for {machine.name}, which is {machine.state}"
+    for machine in working:
+        if reason := job.passed_over.get(machine.name):
+            return f"No machine can run it. {machine.name}: {reason}"
+    for machine in machines:
+        if machine.state == "away" and machine.programs is not None and not _obstacle(job, machine):
+            return f"Waiting for {machine.name}, which is away"
+    lacks = dict.fromkeys(_obstacle(job, machine) for machine in working)
+    return f"No machine has {' with '.join(lacks)}"

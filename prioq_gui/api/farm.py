@@ -1,0 +1,104 @@
+"""The farm as clients see it, and what a lent computer offers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from prioq_gui.api.needs import Skills, program_title
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.paths import is_absolute
+
+DEFAULT_PORT = 7788
+CAUTION = (
+    "Whoever has the farm's invitation can run any program on every computer of the farm, "
+    "and on the one where the queue is."
+)
+
+MachineState = Literal["idle", "working", "resting", "draining", "drained", "benched", "away"]
+
+
+class MachineView(Struct, kw_only=True):
+    name: str  # empty for the queue's own computer
+    state: MachineState
+    slots: int  # that are open now
+    busy: int
+    jobs: list[int]  # one for each task that it runs
+    tags: tuple[str, ...]
+    programs: dict[str, list[str]] | None
+    hours: str
+    load: float | None = None  # of its processors, from 0 to 1
+    speed: float | None = None  # of its frames, against the average frame of the same jobs
+    note: str = ""  # what went wrong there last
+
+    @property
+    def skills(self) -> Skills:
+        return Skills(tags=self.tags, programs=self.programs)
+
+    @property
+    def has(self) -> str:
+        """Such as "Blender 4.2.1, ffmpeg 6.1, gpu"."""
+        programs = (self.programs or {}).items()
+        titles = (f"{program_title(name)} {each}" for name, found in programs for each in found)
+        return ", ".join([*titles, *self.tags])
+
+
+class Cluster(Struct, frozen=True, kw_only=True):
+    """A Dask cluster that someone else runs. All but the address are paths of PEM files."""
+
+    address: str
+    ca: str
+    cert: str
+    key: str = ""  # empty if it is in `cert`
+
+
+class FarmView(Struct, kw_only=True):
+    on: bool
+    address: str
+    listen: str
+    cluster: Cluster | None
+    problem: str  # why it is not working, though it is on
+    machines: list[MachineView]
+
+
+class Offer(Struct, frozen=True, kw_only=True):
+    """The terms on which a computer is lent."""
+
+    invitation: str = ""
+    listen: str = ""  # empty for the network that leads to the farm
+    name: str = ""
+    slots: int = 4
+    tags: str = ""
+    maps: tuple[str, ...] = ()  # each "THE QUEUE'S FOLDER=THIS COMPUTER'S"
+
+
+class LendingView(Struct, kw_only=True):
+    on: bool
+    offer: Offer  # the last one made
+    news: str  # how it is going
+
+
+def require_dask() -> None:
+    from importlib.util import find_spec
+
+    if find_spec("distributed") is None:
+        raise PrioQError('The farm needs Dask. In PrioQ\'s folder, run: pip install ".[farm]"')
+
+
+def parse_map(text: str) -> tuple[str, str]:
+    signs = enumerate(text if len(text) <= limits.MAP_CHARACTERS else "")
+    splits = ((text[:at], text[at + 1 :]) for at, sign in signs if sign == "=")
+    pairs = ((theirs.strip(' "'), ours.strip(' "')) for theirs, ours in splits)
+    for pair in pairs:
+        if all(map(is_absolute, pair)):
+            return pair
+    raise BadInputError(
+        f'"{text[:200]}" does not map a folder. Give its full path for the queue, =, and its full '
+        "path on this computer, such as /mnt/show=P:\\show."
+    )
+
+
+def machine_name(text: str) -> str:
+    """One word, so that it can stand as a tag."""
+    words = "".join(each if each.isprintable() and each not in ",;" else " " for each in text)
+    return "-".join(words.split())[: limits.MACHINE_NAME_CHARACTERS]

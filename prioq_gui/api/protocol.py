@@ -1,0 +1,459 @@
+"""The messages between clients and the queue process, a JSON object on each line."""
+
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from prioq_gui.api.farm import Cluster, FarmView, LendingView, Offer
+from prioq_gui.api.job_request import Catalog, JobRequest, Route, Value
+from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
+from prioq_gui.api.views import (
+    Draft,
+    Finding,
+    FinishAction,
+    Forecast,
+    JobDetail,
+    JobView,
+    LogPart,
+    Loss,
+    QueueStatus,
+    ShotList,
+)
+from prioq_gui.api.watches import WatchContents, WatchRule
+from prioq_gui.common.errors import BadInputError, PrioQError
+
+VERSION = 1
+
+Result = TypeVar("Result")
+
+
+class Endpoint(Struct):
+    """How to reach the queue process; only its own user can read the file."""
+
+    format: int
+    pid: int
+    port: int
+    token: str
+    proof: str  # the queue answers with this, which a stranger on a stale port cannot
+
+
+class Hello(Struct):
+    protocol: int
+    token: str
+
+
+class Welcome(Struct, tag="welcome"):
+    protocol: int
+    proof: str
+    version: str = ""  # of PrioQ
+
+
+class Request(Struct, Generic[Result], tag_field="op", forbid_unknown_fields=True):
+    """The type parameter is what the reply holds."""
+
+
+class Added(Struct):
+    ids: list[int]
+    warnings: list[str]  # each begins with its job's name
+    merged: list[int] = []  # those of the ids that were waiting already, and took in a duplicate
+
+
+class Add(Request[Added], tag="add"):
+    """All or nothing. Sending a `submission` again gives the same ids, and no new jobs."""
+
+    jobs: list[JobRequest]
+    submission: str
+    cwd: str
+    environment: dict[str, str] = {}
+    origins: list[str] = []  # where each job was written down; an error begins with it
+
+
+class ReadList(Request[ShotList], tag="read_list"):
+    """Read a CSV or JSON lines shot list, without adding it."""
+
+    path: str
+
+
+class Duplicate(Request[Added], tag="duplicate"):
+    """Add each job again as a job of its own, from its file as that now is."""
+
+    jobs: list[int]
+    submission: str
+
+
+class Edit(Request[Added], tag="edit"):
+    """Start a job afresh from this request, keeping its id and place. Its files stay."""
+
+    job: int
+    request: JobRequest
+
+
+class Refresh(Request[Added], tag="refresh"):
+    """Update jobs to the latest save of their files, and start them afresh."""
+
+    jobs: list[int]
+
+
+class FindSources(Request[list[str]], tag="find_sources"):
+    """What these paths hold: a folder's files, and one entry for all frames of a sequence."""
+
+    paths: list[str]
+    cwd: str
+
+
+class DraftJob(Request[Draft], tag="draft"):
+    """Inspect and plan a job without adding it."""
+
+    job: JobRequest
+    cwd: str
+    environment: dict[str, str] = {}
+    editing: int = 0  # the job that this request would replace
+
+
+class ListJobs(Request[list[JobView]], tag="list"):
+    finished: bool = False
+    where: str | None = None
+
+
+class Show(Request[JobDetail], tag="show"):
+    job: int
+    outputs: bool = True
+    forecast: bool = True  # wait for a fresh ready time, and not the last one worked out
+
+
+class ReadLog(Request[LogPart], tag="log"):
+    job: int
+    task: int
+    attempt: int
+    start: int = 0  # negative counts from the end
+
+
+class GetPicture(Request[bytes], tag="picture"):
+    """A JPEG of the job's newest frame or of the one named, or nothing."""
+
+    job: int
+    frame: int | None = None
+
+
+class ExportHistory(Request[str], tag="export"):
+    """Finished jobs as CSV. Write it as "utf-8-sig", with no newline translation."""
+
+    where: str | None = None
+
+
+class SetPriority(Request[None], tag="priority"):
+    jobs: list[int]
+    priority: int | float
+
+
+class Move(Request[None], tag="move"):
+    """Put jobs, in this order, next to `target`, whose priority they take."""
+
+    jobs: list[int]
+    target: int
+    side: Literal["before", "after"] = "before"
+
+
+class GetForecast(Request[Forecast], tag="forecast"):
+    """As the queue stands, or as it would after this move, which is not made."""
+
+    after: Move | None = None
+
+
+class WeighRunNow(Request[list[Loss]], tag="weigh_run_now"):
+    """What `RunNow` would stop."""
+
+    job: int
+
+
+class RunNow(Request[None], tag="run_now"):
+    """Move a job to the top, and stop the least urgent tasks if it needs their place."""
+
+    job: int
+    stopping: list[int] | None = None  # refuse if it would stop any job but these
+
+
+class Hold(Request[None], tag="hold"):
+    jobs: list[int]
+    held: bool = True
+
+
+class Pause(Request[None], tag="pause"):
+    paused: bool = True
+
+
+class Cancel(Request[None], tag="cancel"):
+    """Answered once nothing of these jobs runs. A failed job leaves the queue as failed."""
+
+    jobs: list[int]
+
+
+class Retry(Request[None], tag="retry"):
+    """Run what is missing. With `frames`, render those again and refresh the later stops."""
+
+    jobs: list[int]
+    frames: str = ""
+
+
+class Restart(Request[None], tag="restart"):
+    """Stop the running tasks of these jobs and run them again. Finished frames are kept."""
+
+    jobs: list[int]
+
+
+class Remove(Request[None], tag="remove"):
+    """Cancel if need be, and take off every list. The files that were made stay."""
+
+    jobs: list[int]
+
+
+class Restore(Request[None], tag="restore"):
+    """Undo `Remove` or `Cancel`: each job is back as it was, and where it was."""
+
+    jobs: list[int]
+
+
+class SetDue(Request[None], tag="due"):
+    jobs: list[int]
+    due: datetime | None
+
+
+class DismissNotice(Request[None], tag="dismiss_notice"):
+    notice: str
+
+
+class GetStatus(Request[QueueStatus], tag="status"):
+    pass
+
+
+class GetSettings(Request[dict[str, Value]], tag="settings"):
+    pass
+
+
+class SetSetting(Request[None], tag="set_setting"):
+    key: str
+    value: Value
+
+
+class SetLane(Request[None], tag="set_lane"):
+    """Make or replace a lane. `QueueStatus.lanes` lists them."""
+
+    name: str
+    limit: int | None = None
+    gap: float = 0.0
+    per_machine: bool = False
+
+
+class RemoveLane(Request[None], tag="remove_lane"):
+    """Jobs in it go on, with no limit."""
+
+    name: str
+
+
+class AddWatch(Request[int], tag="add_watch"):
+    """Watch a folder, and answer with its id. `QueueStatus.watches` lists them."""
+
+    rule: WatchRule
+    environment: dict[str, str] = {}
+    new_only: bool = False  # leave alone what is in the folder already
+
+
+class SetWatch(Request[None], tag="set_watch"):
+    """Change anything but the folder. The files that wait are kept."""
+
+    watch: int
+    rule: WatchRule
+
+
+class RemoveWatch(Request[None], tag="remove_watch"):
+    watch: int
+
+
+class ViewWatch(Request[WatchContents], tag="view_watch"):
+    watch: int
+    where: str | None = None  # a query on `watches.FILE_FIELDS`
+    group: str | None = None
+    limit: int | None = None  # the most files in each list
+
+
+class EmitWatch(Request[list[int]], tag="emit_watch"):
+    """Send the next batch now, and answer with its jobs' ids."""
+
+    watch: int
+
+
+class DropFromWatch(Request[list[str]], tag="drop_from_watch"):
+    """Take waiting files off the list, and answer with their paths. The files stay."""
+
+    watch: int
+    where: str | None = None
+    group: str | None = None
+    paths: list[str] | None = None
+
+
+class WhenFinished(Request[None], tag="when_finished"):
+    """What the computer does, once, after all work is done. "nothing" ends a countdown."""
+
+    action: FinishAction
+
+
+class GetCatalog(Request[Catalog], tag="catalog"):
+    pass
+
+
+class SaveRoute(Request[None], tag="save_route"):
+    route: Route
+    replace: bool = False
+
+
+class MakeSamples(Request[list[JobRequest]], tag="samples"):
+    """Make the sample files, and answer with the jobs to add for them."""
+
+    environment: dict[str, str] = {}
+
+
+class Diagnose(Request[list[Finding]], tag="diagnose"):
+    environment: dict[str, str] = {}
+
+
+class InstallAddon(Request[str], tag="install_addon"):
+    """Install and enable the Blender add-on, and answer with that Blender's version."""
+
+    blender: str = ""  # empty for the one that renders
+    environment: dict[str, str] = {}
+
+
+class GetSharing(Request[SharingView], tag="sharing"):
+    pass
+
+
+class SetSharing(Request[None], tag="set_sharing"):
+    """Turned off, it keeps its invitations, which work again once it is on."""
+
+    on: bool
+    listen: str = ""  # HOST or HOST:PORT; empty for the last used, or else every network
+
+
+class Invite(Request[str], tag="invite"):
+    """Turn sharing on, and answer with an invitation, which replaces any other of that name."""
+
+    guest: Guest
+    listen: str = ""  # as in `SetSharing`
+
+
+class Revoke(Request[None], tag="revoke"):
+    name: str
+
+
+class ShareFolder(Request[None], tag="share_folder"):
+    folder: SharedFolder
+
+
+class UnshareFolder(Request[None], tag="unshare_folder"):
+    path: str
+
+
+class GetFarm(Request[FarmView], tag="farm"):
+    pass
+
+
+class StartFarm(Request[str], tag="start_farm"):
+    """Answered once it listens, with its invitation. An existing cluster has none."""
+
+    listen: str = ""  # as in `SetSharing`
+    cluster: Cluster | None = None
+    renew: bool = False  # make a new invitation, and end the old one
+
+
+class StopFarm(Request[None], tag="stop_farm"):
+    """Answered once nothing runs on it."""
+
+
+class SetMachine(Request[None], tag="set_machine"):
+    """Undraining a machine also takes it off the bench, and lets it try every job again."""
+
+    name: str
+    drained: bool | None = None
+    hours: str | None = None
+
+
+class RemoveMachine(Request[None], tag="remove_machine"):
+    name: str
+
+
+class GetLending(Request[LendingView], tag="lending"):
+    pass
+
+
+class Lend(Request[None], tag="lend"):
+    """Work for another queue's farm, from now on. With no offer, stop."""
+
+    offer: Offer | None
+
+
+class Ping(Request[None], tag="ping"):
+    pass
+
+
+class Subscribe(Request[None], tag="subscribe"):
+    """Start `Update`s: every unfinished job and the newest finished ones, then each change."""
+
+    jobs: list[int] | None = None  # only these, finished or not
+    notifies: bool = False  # this client tells the user when jobs end, so the queue need not
+    forecasts: bool = False  # keep the forecast coming too
+
+
+class Stop(Request[None], tag="stop"):
+    """End the queue process. Running commands go on, and the next one adopts them."""
+
+    handover: bool = False  # a newer PrioQ is about to take its place
+
+
+class Call(Struct):
+    id: int
+    request: Raw
+
+
+class Reply(Struct, tag="reply"):
+    id: int
+    result: Raw
+
+
+class Refusal(Struct, tag="refusal"):
+    id: int
+    error: str
+    bad_input: bool = False
+
+    def as_error(self) -> PrioQError:
+        return BadInputError(self.error) if self.bad_input else PrioQError(self.error)
+
+
+class Update(Struct, tag="update"):
+    """Jobs as they now stand. A connection's updates are numbered from 1, with no gaps."""
+
+    number: int
+    jobs: list[JobView]
+    removed: list[int]
+    status: QueueStatus
+    more: bool  # further changes are already waiting; the first False ends the snapshot
+    forecast: Forecast | None = None  # a newer one, which outdates every job's ready time
+
+
+class Goodbye(Struct, tag="goodbye"):
+    """The queue process is stopping on purpose, so do not start it again unasked."""
+
+    handover: bool = False  # a newer one follows, so connect again
+
+
+Incoming = Welcome | Reply | Refusal | Update | Goodbye
+
+
+def encode(message: Struct) -> bytes:
+    try:
+        return msgspec.json.encode(message) + b"\n"
+    except UnicodeEncodeError as error:
+        raise BadInputError(
+            f"{error.object!a} is not valid Unicode text. Rename the file and try again."
+        ) from None

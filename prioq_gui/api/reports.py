@@ -1,0 +1,46 @@
+"""The one-line UDP reports of a task: `prioq1 SECRET VERB [TEXT]`."""
+
+import contextlib
+import math
+import os
+import socket
+from typing import Literal, NamedTuple
+
+from prioq_gui.common import limits
+
+ADDRESS_VARIABLE = "PRIOQ_REPORT_ADDRESS"
+SECRET_VARIABLE = "PRIOQ_REPORT_SECRET"
+NEWS_VARIABLE = "PRIOQ_NEWS_FILE"
+
+
+class Report(NamedTuple):
+    secret: str
+    percent: float | None = None
+    value: str | None = None
+
+
+def parse_report(datagram: bytes) -> Report | None:
+    """None for junk. A report with neither percent nor value says: read my news file."""
+    if len(datagram) > limits.DATAGRAM_BYTES:
+        return None
+    try:
+        match datagram.decode().removesuffix("\n").removesuffix("\r").split(" ", 3):
+            case ["prioq1", secret, "progress", number] if math.isfinite(float(number)):
+                return Report(secret, percent=min(max(float(number), 0.0), 100.0))
+            case ["prioq1", secret, "value", text]:
+                return Report(secret, value=text)
+            case ["prioq1", secret, "news"]:
+                return Report(secret)
+    except ValueError:
+        pass
+    return None
+
+
+def send_report(verb: Literal["progress", "value", "news"], *text: str) -> None:
+    """Report from inside a task. Outside one, or with nobody listening, nothing happens."""
+    host, _, port = os.environ.get(ADDRESS_VARIABLE, "").rpartition(":")
+    if not host:
+        return
+    line = " ".join(["prioq1", os.environ.get(SECRET_VARIABLE, ""), verb, *text]) + "\n"
+    with contextlib.suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as sender:
+        sender.sendto(line.encode(errors="replace"), (host, int(port)))

@@ -1,0 +1,266 @@
+"""Jobs and the queue as clients see them. Field names are the `--json` output."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from prioq_gui.api.farm import MachineView
+from prioq_gui.api.job_request import JobRequest, RouteStop
+from prioq_gui.api.needs import NO_NEEDS, Needs
+from prioq_gui.api.sharing import Visit
+from prioq_gui.api.watches import WatchView
+
+LATE_SECONDS = 60
+State = Literal["queued", "held", "running", "done", "failed", "cancelled"]
+Outcome = Literal["done", "failed", "interrupted", "yielded", "cancelled", "declined"]
+
+FinishAction = Literal["nothing", "sleep", "shutdown"]
+# What a forecast rests on: the job's own work, the shot's last version, other jobs, or nothing.
+Basis = Literal["measured", "earlier", "similar", "guess"]
+
+
+class StopView(Struct, kw_only=True):
+    name: str
+    state: State
+    progress: float  # 0 to 1
+
+
+class JobView(Struct, kw_only=True):
+    id: int
+    name: str
+    owner: str
+    project: str
+    priority: int
+    add_time: datetime
+    state: State
+    progress: float  # 0 to 1
+    ready_time: datetime | None
+    stops: list[StopView]
+    value: str | None
+    error: str | None
+    warnings: list[str]
+    held: bool  # a held job is still "running" until its task can stop
+    kind: str  # "blender", "video", "sequence", "command", ...
+    file: str
+    summary: str  # "Blender · 120 frames"
+    route: str
+    activity: str  # "Rendering 66 of 120"; see `jobs.waiting`
+    lanes: list[str]  # that its next task needs
+    place: tuple[int, ...]  # orders jobs of equal priority
+    due: datetime | None
+    end_time: datetime | None  # set once it has left the queue for the history
+    folder: str
+    pictures: int  # 0 for none; changes when there is a newer one
+    slots: int = 1  # that its next task takes
+    silent: bool = False  # a task has said nothing for far longer than its siblings did
+    recovered: str = ""  # what it got over by itself: "Carried on after 1 interruption."
+    by_guest: bool = False
+    changed_by: str = ""  # whoever changed it last
+    ready_earliest: datetime | None = None
+    ready_latest: datetime | None = None
+    ready_basis: Basis | None = None
+    needs: Needs = NO_NEEDS  # of a machine, for its next task
+    passed_over: dict[str, str] = {}  # machines that are not given it, each with the reason
+
+    @property
+    def late(self) -> bool:
+        """It ended, or is forecast to end, a minute or more after it is due."""
+        return self.lateness >= LATE_SECONDS
+
+    @property
+    def lateness(self) -> float:
+        time = self.end_time or self.ready_time
+        return (time - self.due).total_seconds() if time and self.due else 0.0
+
+    def ready_range(self, now: datetime) -> tuple[datetime, datetime] | None:
+        """None once the forecast is sure enough for one time to stand for it."""
+        if self.ready_time is None or self.ready_earliest is None or self.ready_latest is None:
+            return None
+        worth_telling = max((self.ready_time - now) / 4, timedelta(minutes=2))
+        span = self.ready_earliest, self.ready_latest
+        return span if span[1] - span[0] > worth_telling else None
+
+    def expect(self, outlook: "Outlook | None") -> None:
+        if outlook is None or self.end_time or self.held or self.error:
+            self.ready_time = self.ready_earliest = self.ready_latest = self.ready_basis = None
+        else:
+            self.ready_time, self.ready_basis = outlook.ready_time, outlook.basis
+            self.ready_earliest, self.ready_latest = outlook.earliest, outlook.latest
+
+
+class AttemptView(Struct, kw_only=True):
+    number: int
+    start_time: datetime
+    end_time: datetime | None
+    outcome: Outcome | None
+    exit_status: int | None
+    error: str | None
+    machine: str = ""  # empty for the queue's own computer
+
+
+class TaskView(Struct, kw_only=True):
+    number: int
+    stop: int  # an index into the job's stops
+    name: str  # "Frames 11-20"
+    state: State
+    attempts: list[AttemptView]
+
+
+class StopDetail(Struct, kw_only=True):
+    """Frames are compact ranges, as `jobs.frames.unpack_frames` reads them."""
+
+    recipe: str
+    output: str
+    folder: str
+    waiting: int  # passengers who have arrived and whose work here is not done
+    made: int
+    files: list[str]  # the first hundred that it made
+    frames: str
+    frames_done: str
+    frames_running: str
+    frames_failed: str
+
+
+class ChangeView(Struct, kw_only=True):
+    time: datetime
+    who: str
+    what: str  # "set the priority to 8"
+
+
+class JobDetail(JobView, kw_only=True):
+    outputs: list[str]
+    tasks: list[TaskView]
+    stop_details: list[StopDetail]
+    command: list[str]
+    after: list[int]
+    width: int
+    height: int
+    frame_seconds: float
+    preview: str  # a movie of the frames so far, or empty
+    preview_frames: int
+    request: JobRequest | None = None  # what was asked for, to edit and send back in `Edit`
+    cwd: str = ""  # the request's paths are relative to this
+    newer_save: bool = False  # its file has changed since it was queued; see `Refresh`
+    changes: list[ChangeView] = []  # oldest first
+
+
+class LaneView(Struct, kw_only=True):
+    name: str
+    limit: int | None
+    gap: float
+    per_machine: bool
+    busy: int
+
+
+class Notice(Struct, kw_only=True, frozen=True):
+    """Something about the queue itself that a person should know."""
+
+    id: str
+    text: str
+    path: str = ""
+
+
+class QueueStatus(Struct, kw_only=True):
+    pid: int
+    version: str
+    paused: bool
+    slots: int
+    busy: int
+    jobs: int
+    lanes: list[LaneView]
+    notices: list[Notice]
+    watches: list[WatchView] = []
+    notify: bool = True
+    when_finished: FinishAction = "nothing"
+    countdown_end: datetime | None = None  # when that happens, once all work is done
+    hours: str = ""  # `slots` is how many they leave open now
+    slots_change: datetime | None = None  # when they next change that
+    shared_at: str = ""  # the address, while sharing is on
+    visit: Visit | None = None  # only for a guest
+    machines: list[MachineView] = []  # the queue's own computer first
+    farm_at: str = ""  # the address, while the farm is on
+
+
+class Outlook(Struct, kw_only=True):
+    ready_time: datetime
+    earliest: datetime
+    latest: datetime
+    basis: Basis
+
+
+class Booking(Struct):
+    """A slot, from when to when a job's stop will have it."""
+
+    machine: str
+    slot: int  # from 0
+    job: int
+    stop: str
+    start: datetime
+    end: datetime
+
+
+class Forecast(Struct, kw_only=True):
+    time: datetime
+    paused: bool  # then it says what would happen if the queue were resumed now
+    whole: bool  # False if the queue is too long to look to its end
+    jobs: dict[int, Outlook]  # without those that wait for a person or cannot run
+    bookings: list[Booking]
+
+    def of(self, job_id: int) -> Outlook | None:
+        return None if self.paused else self.jobs.get(job_id)
+
+
+class Loss(Struct, kw_only=True):
+    """A task that "Run now" would stop."""
+
+    job: int
+    name: str
+    frame: int | None  # the one under way; finished frames are kept
+    seconds: float  # of work that must be done again
+
+
+class Draft(Struct, kw_only=True):
+    """What a request would become, for the submit sheet."""
+
+    kind: str
+    name: str
+    summary: str
+    frames: str
+    frames_editable: bool
+    width: int
+    height: int
+    route: str
+    routes: list[str]  # those that can take this file
+    stops: list[RouteStop]  # the route as it would be used, with each stop's name and settings
+    choices: dict[str, list[str]]  # by setting, what this file offers: its cameras, say
+    outputs: list[str]  # one for each stop; empty where a stop writes nothing
+    folder: str
+    warnings: list[str]
+    picture: bytes  # a JPEG, or empty
+
+
+class ShotList(Struct, kw_only=True):
+    """A list as read. Pass `jobs`, `origins` and `folder` (as `cwd`) on to `Add`."""
+
+    jobs: list[JobRequest]
+    origins: list[str]  # "shots.csv, line 7"
+    folder: str
+    commands: list[str]  # every command in it, to show before adding
+    warnings: list[str]
+
+
+class LogPart(Struct, kw_only=True):
+    text: str
+    start: int
+    end: int  # ask from here for more
+    size: int
+
+
+class Finding(Struct, kw_only=True):
+    """A line of `prioq doctor`."""
+
+    name: str
+    ok: bool
+    detail: str
+    remedy: str = ""

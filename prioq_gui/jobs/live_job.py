@@ -1,0 +1,230 @@
+"""A job together with its tasks and files."""
+
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.views import State
+from prioq_gui.common.frames import unpack_frames
+from prioq_gui.jobs.chunks import FrameBook
+from prioq_gui.jobs.machines import Machine
+from prioq_gui.jobs.records import Attempt, Job, Passenger, Progress, Stop, Task
+from prioq_gui.jobs.task_messages import Failed
+from prioq_gui.jobs.trip import Journey
+
+
+class MadeFile(NamedTuple):
+    stop: int
+    task: int
+    passenger: Passenger
+
+
+class PassedOver(NamedTuple):
+    reason: str
+    sure: bool  # or else the job may yet turn out to be at fault
+
+
+_NOBODY: Mapping[str, PassedOver] = MappingProxyType({})
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """An attempt in flight, with what is known of it only in memory."""
+
+    live: "LiveJob"
+    task: Task
+    attempt: Attempt
+    frames: list[int]
+    machine: Machine
+    first_mark: float = 0.0  # what `worked` said as it started
+    mark: float | None = None  # likewise, as the frame under way began
+    fraction: float = 0.0
+    frame: int | None = None
+    frame_began: float | None = None
+    failure: Failed | None = None
+    values_seen: set[int] = field(default_factory=set)
+    giving_way: bool = False
+    ousted: bool = False  # being stopped on purpose, to run again later
+    silent: bool = False
+    heard: float = 0.0  # when it last reported, on the steady clock
+
+    @property
+    def stop(self) -> Stop:
+        return self.live.job.plan.stops[self.task.stop]
+
+    @property
+    def tag(self) -> str:
+        return attempt_tag(self.live.job.id, self.task.number, self.attempt.number)
+
+    def worked(self, now: float) -> float:
+        return self.machine.worked(self.stop, now)
+
+
+def attempt_tag(job: int, task: int, attempt: int) -> str:
+    return f"{job}-{task}-{attempt}"
+
+
+class LiveJob:
+    __slots__ = (
+        "_book",
+        "_by_frame",
+        "_journey",
+        "blocked",
+        "failed_in_a_row",
+        "files",
+        "frozen",
+        "job",
+        "open_tasks",
+        "passed_over",
+        "progress",
+        "runs",
+        "tasks",
+        "waits_for",
+    )
+
+    def __init__(
+        self,
+        job: Job,
+        progress: Progress | None = None,
+        tasks: Iterable[Task] = (),
+        files: Iterable[MadeFile] = (),
+    ) -> None:
+        self.job = job
+        self.progress = progress or Progress(first_task=job.first_task)
+        self.tasks = list(tasks)
+        self.open_tasks = [task for task in self.tasks if task.state in ("queued", "running")]
+        self.files: dict[tuple[int, str], MadeFile] = {}
+        self._by_frame: dict[tuple[int, int], dict[str, Passenger]] = {}
+        self._book: FrameBook | None = None
+        self._journey: Journey | None = None
+        for file in files:
+            self.add_file(file)
+        self.runs: list[Run] = []
+        self.waits_for = ""  # the name of a job that must get out of the way first
+        self.blocked: str | None = None  # why the job it runs after will never be done
+        self.failed_in_a_row = 0
+        self.frozen = False  # it is about to be replaced
+        self.passed_over = _NOBODY  # by machine
+
+    @property
+    def id(self) -> int:
+        return self.job.id
+
+    @property
+    def next_task(self) -> int:
+        return self.job.first_task + len(self.tasks)
+
+    @property
+    def request(self) -> JobRequest:
+        """What was asked for, with what has been changed since."""
+        job = self.job
+        asked = job.request or JobRequest()
+        return replace(asked, priority=job.priority, hold=job.held, due=job.due, after=job.after)
+
+    @property
+    def stop(self) -> Stop:
+        """The stop it is at, or the last one once it is done."""
+        stops = self.job.plan.stops
+        return stops[min(self.progress.stop, len(stops) - 1)]
+
+    @property
+    def error(self) -> str | None:
+        return self.progress.error or self.blocked
+
+    @property
+    def state(self) -> State:
+        if self.progress.end:
+            return self.progress.end
+        if self.runs:
+            return "running"
+        if self.error:
+            return "failed"
+        return "held" if self.job.held else "queued"
+
+    @property
+    def book(self) -> FrameBook:
+        """The frames of the current stop. Made on first use, as most jobs only wait."""
+        if self._book is None:
+            spoken_for = [f for task in self.open_tasks for f in unpack_frames(task.frames)]
+            self._book = FrameBook(
+                unpack_frames(self.stop.frames),
+                self.frames_made(self.progress.stop),
+                [*spoken_for, *self.progress.failed_frames],
+            )
+        return self._book
+
+    def copy(self) -> "LiveJob":
+        """Enough to go on from here without touching this one: no files, and only open tasks."""
+        tasks = [
+            replace(task, attempts=[replace(attempt) for attempt in task.attempts[-1:]])
+            for task in self.open_tasks
+        ]
+        timings = {stop: replace(timing) for stop, timing in self.progress.timings.items()}
+        job = replace(self.job, first_task=self.next_task, identity="")
+        twin = LiveJob(job, replace(self.progress, timings=timings), tasks)
+        twin.passed_over = self.passed_over
+        if self.tasks and self.stop.frames:
+            twin._book = copy.copy(self.book)
+            twin._book.done, twin._book.unassigned = set(self.book.done), {**self.book.unassigned}
+        return twin
+
+    def pass_over(self, machine: str, reason: str, sure: bool) -> None:
+        self.passed_over = {**self.passed_over, machine: PassedOver(reason, sure)}
+
+    def forgive(self, whom: Callable[[str, PassedOver], bool]) -> None:
+        if self.passed_over:
+            self.passed_over = {
+                machine: why for machine, why in self.passed_over.items() if not whom(machine, why)
+            }
+
+    def recount(self) -> None:
+        """Call after changing the stop, or which frames are wanted."""
+        self._book = self._journey = None
+
+    def add_file(self, file: MadeFile) -> None:
+        passenger = file.passenger
+        self.files[file.stop, passenger.path] = file
+        if passenger.frame is not None:
+            self._by_frame.setdefault((file.stop, passenger.frame), {})[passenger.path] = passenger
+
+    def frames_made(self, stop: int) -> set[int]:
+        made = {
+            frame
+            for (index, frame), files in self._by_frame.items()
+            if index == stop and not all(file.extra for file in files.values())
+        }
+        return made.difference(unpack_frames(self.progress.redo))
+
+    def frames_left(self, task: Task) -> list[int]:
+        done, failed = self.book.done, self.progress.failed_frames
+        return [f for f in unpack_frames(task.frames) if f not in done and f not in failed]
+
+    def made_at(self, stop: int) -> list[Passenger]:
+        """What this stop sends on: of files made more than once, only the newest."""
+        files = [f for f in self.files.values() if f.stop == stop and not f.passenger.extra]
+        chunked = bool(self.job.plan.stops[stop].frames)
+        newest: dict[int | None, int] = {}
+        for file in files:
+            group = file.passenger.frame if chunked else None
+            newest[group] = max(newest.get(group, 0), file.task)
+        current = [
+            f.passenger for f in files if f.task == newest[f.passenger.frame if chunked else None]
+        ]
+        return sorted(current, key=lambda passenger: (passenger.frame or 0, passenger.path))
+
+    def passengers_at(self, stop: int) -> list[Passenger]:
+        if self._journey is None:
+            self._journey = Journey(self.job.plan.stops, self.made_at)
+        return self._journey.passengers_at(stop)
+
+    def owned_by(self, run: Run) -> list[Passenger]:
+        """Earlier files of this stop that the run may be about to make again."""
+        stop = run.task.stop
+        if run.frames:
+            return [p for f in run.frames for p in self._by_frame.get((stop, f), {}).values()]
+        return [file.passenger for file in self.files.values() if file.stop == stop]

@@ -1,0 +1,179 @@
+"""The stored shape of a job: what was asked for, and how far it has come."""
+
+import os
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from prioq_gui.api.job_request import Existing, JobRequest
+from prioq_gui.api.needs import NO_NEEDS, Needs
+from prioq_gui.api.views import Outcome, State
+
+COMMAND_RETRIES = 0
+RECIPE_RETRIES = 2
+
+
+class Record(Struct, kw_only=True, omit_defaults=True):
+    """Stored without its defaults, so a default must never change meaning."""
+
+
+class Source(Record, kw_only=True):
+    """What inspection found out about a dropped file."""
+
+    kind: str  # the recipe that recognised it, or "command"
+    path: str = ""  # absolute; a sequence has # for each digit of its frame number
+    name: str = ""  # for people: "shot.blend", "turntable.####.exr"
+    summary: str = ""  # "Blender · 120 frames"
+    frames: str = ""
+    width: int = 0
+    height: int = 0
+    fps: float = 0.0
+    picture: str = ""  # a JPEG in the cache folder, where one is cheap to make
+    stamp: str = ""  # changes whenever the file, or any frame of a sequence, does
+    choices: dict[str, list[str]] = {}  # by setting, what this file offers: its cameras, say
+    warnings: list[str] = []
+    reads: list[str] = []  # other files that it names, such as textures
+    fixed_reads: list[str] = []  # those that it names by full path, which no mapping reaches
+    facts: dict[str, Any] = {}  # the recipes' own
+
+
+class Stop(Record, kw_only=True):
+    """A stop as planned for one job. Editing its route later does not reach it."""
+
+    name: str
+    recipe: str
+    verb: str = "Running"  # "Rendering", "Encoding"
+    settings: dict[str, Any] = {}  # the recipe's own, with every path resolved
+    command: list[str] = []  # if set, the task is exactly this and no recipe code runs
+    frames: str = ""  # if set, the stop's tasks are chunks of these frames, in this order
+    lanes: tuple[str, ...] = ()
+    needs: Needs = NO_NEEDS
+    retries: int = 0
+    weight: int = 1  # slots that one task takes
+    share: float = 1.0  # of the job's progress bar, relative to the other stops
+    output: str = ""  # the file, pattern or folder it writes; no two jobs share one unasked
+    folder: str = ""  # what "Show folder" opens
+    hands_on: bool = False  # those who arrive ride on, in place of the files it makes
+    heavy: bool = False  # it uses all the processor it can get, so it slows others like it
+    effort: float = 0.0  # a rough guess at the seconds for a frame, or for all of it; 0 for none
+    method: str = ""  # efforts compare only within one, such as a render engine or a codec
+    runs_code: bool = False  # whoever makes its file or settings can do anything on the machine
+
+
+class Plan(Record, kw_only=True):
+    """What the recipes make of a request."""
+
+    source: Source
+    route: str
+    stops: list[Stop]
+    warnings: list[str] = []
+    snapshot: str = ""  # a hidden copy of the source as it was queued, which the job renders
+    guest: str = ""  # who asked for this plan, unless the host did
+    within: list[str] | None = None  # the folders that such a plan must stay inside
+
+
+class Change(Record, kw_only=True):
+    time: float
+    who: str
+    what: str
+
+
+class Job(Record, kw_only=True):
+    """The contents of a job's .qi file."""
+
+    id: int
+    name: str
+    owner: str
+    add_time: datetime
+    plan: Plan
+    cwd: str
+    submission: str
+    priority: int
+    place: tuple[int, ...] = ()
+    by_guest: bool = False  # so its owner is a guest's name, and not a user of this computer
+    held: bool = False
+    project: str = ""
+    existing: Existing = "version"
+    key: str = ""
+    after: list[int] = []
+    due: datetime | None = None
+    timeout: float | None = None
+    request: JobRequest | None = None
+    identity: str = ""  # a later request with the same one joins this job while it waits
+    joined: list[str] = []  # the submissions that did so
+    first_task: int = 1  # earlier tasks and their files belong to a plan since replaced
+    changes: list[Change] = []
+
+
+class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
+    """A file that a stop made. Its size and time show later whether it is still ours."""
+
+    path: str
+    size: int
+    mtime_ns: int
+    frame: int | None = None
+    extra: bool = False  # listed among the outputs, but neither proves a frame nor rides on
+    kept: bool = False  # it was there already, so it is never ours to replace
+
+    def is_still(self, found: os.stat_result) -> bool:
+        """To the microsecond, as computers that share a disk round its times differently."""
+        return found.st_size == self.size and abs(found.st_mtime_ns - self.mtime_ns) < 1000
+
+
+class Attempt(Record, kw_only=True):
+    """One run of a task. Times are seconds since the epoch."""
+
+    number: int
+    secret: str
+    started: float
+    ended: float | None = None
+    outcome: Outcome | None = None
+    exit_status: int | None = None
+    error: str | None = None
+    frame: int | None = None  # the first that it began and has not made
+    machine: str = ""  # empty for the queue's own
+
+
+class Task(Record, kw_only=True):
+    number: int
+    stop: int
+    frames: str = ""
+    state: State = "queued"
+    attempts: list[Attempt] = []
+    failures: int = 0  # since it last got anywhere
+    interruptions: int = 0  # likewise
+
+
+class Timing(Record, kw_only=True):
+    """Seconds as they would be with the machine to itself, for each frame or for a whole stop."""
+
+    count: int = 0
+    seconds: float = 0.0
+    squares: float = 0.0
+    startup: float = 0.0  # of the latest task, before its first frame
+
+
+class Progress(Record, kw_only=True):
+    """How far a job has come, apart from its tasks and files, which are stored row by row."""
+
+    first_task: int = 1  # the job's; if they differ, this is the progress of an earlier plan
+    stop: int = 0
+    error: str | None = None
+    end: Literal["done", "failed", "cancelled"] | None = None
+    end_time: float | None = None
+    cancelling: bool = False
+    removed: bool = False
+    removed_when_ended: bool = False  # so undoing that does not put it back in the queue
+    value: str | None = None
+    warnings: list[str] = []
+    failed_frames: dict[int, str] = {}  # of the current stop, each with its reason
+    redo: str = ""  # frames to make again although their files are there
+    back_to: int | None = None  # the stop to return to, once nothing runs
+    reached: float = 0.0  # how much of its stop was done when it ended
+    startup_seconds: float = 0.0
+    frame_seconds: float = 0.0
+    timings: dict[int, Timing] = {}  # by stop
+    interruptions: int = 0
+    failures: int = 0
+    pictures: int = 0  # counts up whenever there is a newer picture to show

@@ -1,0 +1,389 @@
+"""The state machine. Every change to every unfinished job passes through here."""
+
+import secrets
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Literal
+
+from prioq_gui.api.views import State
+from prioq_gui.common import limits
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.frames import format_frames, unpack_frames
+from prioq_gui.jobs import attempts, machine_faults
+from prioq_gui.jobs.attempts import Ending
+from prioq_gui.jobs.changes import Changes
+from prioq_gui.jobs.chunks import chunk_size
+from prioq_gui.jobs.clock import Clock
+from prioq_gui.jobs.live_job import LiveJob, Run
+from prioq_gui.jobs.records import Attempt, Job, Progress, Task
+from prioq_gui.jobs.relations import Claims, Dependencies, PastJob
+from prioq_gui.jobs.scheduler import Scheduler
+
+
+class Board:
+    """Changes take effect in memory and gather in `changes`, for the owner to save and act on."""
+
+    def __init__(self, slots: int, clock: Clock, look_up: Callable[[int], PastJob | None]) -> None:
+        self.jobs: dict[int, LiveJob] = {}
+        self.runs: dict[str, Run] = {}  # by secret
+        self.changes = Changes()
+        self.scheduler = Scheduler(slots)
+        self.claims = Claims()
+        self.paused = False
+        self.clock = clock
+        self._by_identity: dict[str, LiveJob] = {}
+        self._by_submission: dict[str, set[int]] = {}
+        self._dependencies = Dependencies(self.jobs, look_up)
+
+    # Looking
+
+    @property
+    def has_jobs_to_run(self) -> bool:
+        """Even if a pause or a limit keeps them waiting; held and failed jobs do not count."""
+        return bool(self.runs) or self.scheduler.has_offers() or self.scheduler.has_resting()
+
+    def waiting_twin(self, identity: str) -> LiveJob | None:
+        live = self._by_identity.get(identity)
+        return None if live is None or live.tasks or live.frozen or live.error else live
+
+    def submitted_as(self, submission: str) -> set[int]:
+        return self._by_submission.get(submission, set())
+
+    # Entering and leaving
+
+    def load(self, lives: Sequence[LiveJob]) -> None:
+        """Take in saved jobs. Attempts that were in flight still count as running."""
+        for live in lives:
+            self._enter(live)
+            for task in live.open_tasks:
+                if task.state == "running":
+                    self.scheduler.adopt(self._track(live, task))
+        self._settle(*lives)
+
+    def add(self, live: LiveJob, environment: dict[str, str]) -> None:
+        self._enter(live)
+        self.changes.edited(live)
+        self.changes.environments[live.id] = environment
+        self._settle(live)
+
+    def replace(self, job: Job, pictures: int = 0) -> LiveJob:
+        """Begin afresh with this in place of the job of its id, of which nothing may be running."""
+        self.forget(job.id)
+        live = LiveJob(job, Progress(first_task=job.first_task, pictures=pictures))
+        self._enter(live)
+        self.changes.advanced(live)
+        self._edited(live)
+        return live
+
+    def forget(self, job_id: int) -> None:
+        """Drop a job from memory, so that its saved form can be loaded in its place."""
+        if (live := self.jobs.get(job_id)) is not None:
+            for run in list(live.runs):
+                self._untrack(run)
+            self._leave(live)
+            self._settle(*self.claims.hold(live, False))
+
+    def _enter(self, live: LiveJob) -> None:
+        self.jobs[live.id] = self.changes.announce[live.id] = live
+        self.scheduler.enter(live)
+        self.claims.enter(live)
+        self._dependencies.enter(live)
+        if live.job.identity and not live.tasks:
+            self._by_identity[live.job.identity] = live
+        for submission in (live.job.submission, *live.job.joined):
+            self._by_submission.setdefault(submission, set()).add(live.id)
+
+    def _leave(self, live: LiveJob) -> None:
+        del self.jobs[live.id]
+        self.scheduler.leave(live)
+        self.claims.leave(live)
+        self._dependencies.leave(live)
+        if self._by_identity.get(live.job.identity) is live:
+            del self._by_identity[live.job.identity]
+        for submission in {live.job.submission, *live.job.joined}:
+            self._by_submission[submission].remove(live.id)
+            if not self._by_submission[submission]:
+                del self._by_submission[submission]
+
+    # What people do
+
+    def set_priority(self, live: LiveJob, priority: float) -> None:
+        self.scheduler.set_priority(live, priority)
+        self._edited(live)
+
+    def move(
+        self, lives: Sequence[LiveJob], side: Literal["before", "after"], target: LiveJob
+    ) -> None:
+        for live in lives if side == "before" else reversed(lives):
+            if live is not target:
+                self.scheduler.move(live, side, target)
+                self._edited(live)
+
+    def hold(self, live: LiveJob, held: bool) -> None:
+        if live.job.held != held:
+            live.job.held = held
+            self._edited(live)
+
+    def set_due(self, live: LiveJob, due: datetime | None) -> None:
+        live.job.due = due
+        self._edited(live)
+
+    def freeze(self, job_id: int, frozen: bool) -> None:
+        """Like a hold, but brief and never saved."""
+        if (live := self.jobs.get(job_id)) is not None:
+            live.frozen = frozen
+            self._settle(live)
+
+    def oust(self, run: Run) -> None:
+        """Stop a task now. It goes back to wait, and loses only the work not yet checked."""
+        run.ousted = True
+        self.changes.kill.append(run)
+
+    def pause(self, paused: bool) -> None:
+        self.paused = paused
+        if paused:
+            for run in self.runs.values():
+                self.changes.ask_to_give_way(run)
+
+    def cancel(self, live: LiveJob, remove: bool = False) -> None:
+        live.progress.removed |= remove
+        live.progress.removed_when_ended = bool(remove and live.progress.end)
+        self.changes.advanced(live)
+        if not live.progress.end:
+            live.progress.cancelling = True
+            self.changes.kill.extend(live.runs)
+            self._settle(live)
+
+    def restore(self, live: LiveJob) -> None:
+        """Undo a removal or a cancellation."""
+        progress = live.progress
+        if progress.removed_when_ended or progress.end == "done":
+            progress.removed = progress.removed_when_ended = False
+            self.changes.advanced(live)
+        elif progress.end:
+            if progress.error and not live.tasks:  # it only waited for a job that failed
+                progress.error = None
+            self._bring_back(live)
+            live.recount()
+            self.changes.advanced(live)
+            self._edited(live)
+
+    def _bring_back(self, live: LiveJob) -> None:
+        live.progress.end = live.progress.end_time = None
+        live.progress.removed = False
+        self._enter(live)
+        self._dependencies.weigh(live)
+
+    def retry(self, live: LiveJob, back_to: int | None = None, frames: Iterable[int] = ()) -> None:
+        """Run what is missing. A finished job comes back to its old place."""
+        progress = live.progress
+        if progress.cancelling:
+            raise PrioQError(f"{live.job.name} is still being cancelled. Try again in a moment.")
+        if progress.end:
+            live.job.held = False
+            self._bring_back(live)
+        if live.blocked:
+            self._dependencies.waive_hopeless(live)
+        progress.error = None
+        progress.failed_frames = {}
+        live.failed_in_a_row = 0
+        live.forgive(lambda *_: True)
+        if back_to is not None:
+            progress.redo = format_frames(sorted({*unpack_frames(progress.redo), *frames}))
+            if back_to < progress.stop:
+                progress.back_to = back_to
+                self.changes.kill.extend(live.runs)
+        live.recount()
+        self.changes.advanced(live)
+        self._edited(live)
+
+    def give_another_chance(self, machine: str) -> None:
+        """For every job, since someone may have put it right."""
+        self.scheduler.machine(machine).bench(0.0)
+        self.scheduler.machine(machine).complaint = ""
+        for live in [live for live in self.jobs.values() if machine in live.passed_over]:
+            live.forgive(lambda name, _: name == machine)
+            self.changes.announce[live.id] = live
+            self._settle(live)
+
+    def _edited(self, live: LiveJob) -> None:
+        self.changes.edited(live)
+        self._settle(live)
+
+    # What tasks do
+
+    def start_tasks(self) -> None:
+        now = self.clock.steady()
+        self._settle(*self.scheduler.rested(now))
+        self.scheduler.keep_hours(self.clock.wall())
+        if self.paused:
+            return
+        while len(self.runs) < limits.TASKS_AT_ONCE and (taken := self.scheduler.take(now)):
+            live, machine = taken
+            task = _queued_task(live) or self._new_task(live)
+            task.state = "running"
+            task.attempts.append(
+                Attempt(
+                    number=len(task.attempts) + 1,
+                    secret=secrets.token_hex(16),
+                    started=self.clock.wall(),
+                    machine=machine.name,
+                )
+            )
+            self.changes.start.append(self._track(live, task))
+            self.changes.advanced(live, task)
+            self._settle(live)
+        for run in self.scheduler.in_the_way(self.runs.values()):
+            self.changes.ask_to_give_way(run)
+
+    def finish(self, run: Run, ending: Ending) -> None:
+        live, task = run.live, run.task
+        self._untrack(run)
+        is_farm = len(self.scheduler.machines) > 1
+        blame_machine = is_farm and machine_faults.may_be_the_machine(self.scheduler, run, ending)
+        if delay := attempts.conclude(run, ending, blame_machine):
+            self.scheduler.rest(live, self.clock.steady() + delay)
+        spoiled = (
+            machine_faults.keep_score(self.scheduler, run, self.clock.wall()) if is_farm else []
+        )
+        if task.state != "queued":
+            live.open_tasks.remove(task)
+        if task.state == "failed":
+            live.recount()
+        self.changes.advanced(live, task)
+        if task.state == "done" and not task.frames:
+            self._go_to(live, task.stop + 1)
+        self._settle(live)
+        for victim in filter(None, map(self.jobs.get, spoiled)):
+            self._make_amends(victim, run.machine.name, run.attempt.error or "")
+
+    def _make_amends(self, live: LiveJob, machine: str, reason: str) -> None:
+        """What a benched machine failed goes to the others, unless it may be tried only once."""
+        progress, passed_over = live.progress, live.passed_over
+        has_failed = progress.error or progress.failed_frames
+        if has_failed and live.stop.retries and not progress.cancelling:
+            self.retry(live)
+            live.passed_over = passed_over
+            live.pass_over(machine, reason, sure=True)
+            self._settle(live)
+
+    def _new_task(self, live: LiveJob) -> Task:
+        task = Task(number=live.next_task, stop=live.progress.stop)
+        if live.stop.frames:
+            size = chunk_size(
+                live.book.total - len(live.book.done),
+                self.scheduler.at_once(live),
+                live.progress.startup_seconds,
+                live.progress.frame_seconds,
+            )
+            task.frames = format_frames(live.book.take(size))
+        live.tasks.append(task)
+        live.open_tasks.append(task)
+        return task
+
+    def _track(self, live: LiveJob, task: Task) -> Run:
+        # A task whose frames were all made just before a crash is still a task of frames.
+        frames = live.frames_left(task) or unpack_frames(task.frames) if task.frames else []
+        attempt = task.attempts[-1]
+        machine = self.scheduler.machine(attempt.machine)
+        run = self.runs[attempt.secret] = Run(live, task, attempt, frames, machine)
+        machine.take_on((live.id, task.number), run.stop, self.clock.wall())
+        run.first_mark = run.worked(attempt.started)
+        live.runs.append(run)
+        return run
+
+    def _untrack(self, run: Run) -> None:
+        del self.runs[run.attempt.secret]
+        run.live.runs.remove(run)
+        run.machine.let_go((run.live.id, run.task.number), run.stop, self.clock.wall())
+        self.scheduler.release(run)
+
+    # Consequences
+
+    def _settle(self, *lives: LiveJob) -> None:
+        """Follow a change through to the jobs it affects; a loop, as chains can be long."""
+        pending = list(lives)
+        while pending:
+            live = pending.pop()
+            if self.jobs.get(live.id) is not live:
+                continue
+            before = (live.waits_for, live.blocked)
+            self._dependencies.weigh(live)
+            self._advance(live)
+            state = live.state
+            if live.progress.end:
+                self._leave(live)
+            else:
+                self._offer(live)
+            if before != (live.waits_for, live.blocked):
+                self.changes.announce[live.id] = live
+            if before[1] != live.blocked or live.id in self.changes.progress:
+                pending += self._dependencies.followers(live.id)
+            if state != "queued":
+                pending += self.claims.hold(live, state == "running")
+
+    def _advance(self, live: LiveJob) -> None:
+        """Move on from a stop, back to one or off the board, once nothing of the job runs."""
+        progress = live.progress
+        if live.runs:
+            return
+        if progress.back_to is not None:
+            self._go_to(live, progress.back_to)
+            progress.back_to = None
+        stops = live.job.plan.stops
+        at_rest = live.tasks and not live.open_tasks and not progress.error
+        if at_rest and progress.stop < len(stops) and live.stop.frames and not live.book.unassigned:
+            if progress.failed_frames:
+                progress.error = attempts.explain_failed_frames(live)
+                self.changes.advanced(live)
+            elif len(live.book.done) == live.book.total:
+                self._go_to(live, progress.stop + 1)
+            else:  # frames were asked for again after their task had passed them
+                live.recount()
+        if progress.stop == len(stops):
+            self._end(live, "done")
+        elif progress.cancelling:
+            progress.error = live.error
+            self._end(live, "failed" if progress.error else "cancelled")
+
+    def _go_to(self, live: LiveJob, stop: int) -> None:
+        self._close_tasks(live, "cancelled")
+        live.progress.stop = stop
+        live.forgive(lambda _, why: not why.sure)
+        live.recount()
+        self.changes.advanced(live)
+
+    def _end(self, live: LiveJob, end: Literal["done", "failed", "cancelled"]) -> None:
+        progress = live.progress
+        if end != "done" and live.tasks and live.stop.frames:
+            progress.reached = len(live.book.done) / live.book.total
+        self._close_tasks(live, "cancelled")
+        progress.end, progress.end_time, progress.cancelling = end, self.clock.wall(), False
+        self.changes.advanced(live)
+
+    def _close_tasks(self, live: LiveJob, state: State) -> None:
+        for task in live.open_tasks:
+            task.state = state
+            self.changes.advanced(live, task)
+        live.open_tasks.clear()
+
+    def _offer(self, live: LiveJob) -> None:
+        progress = live.progress
+        if not live.waits_for and (obstacle := self.claims.obstacle(live)):
+            live.waits_for = obstacle.job.name
+        if live.job.held or live.error:
+            for run in live.runs:
+                self.changes.ask_to_give_way(run)
+        stopped = live.job.held or live.frozen or live.error or progress.cancelling
+        if stopped or live.waits_for or progress.back_to is not None:
+            self.scheduler.withdraw(live)
+        elif task := _queued_task(live):
+            self.scheduler.offer(live, task.number)
+        elif not live.open_tasks or (live.stop.frames and live.book.unassigned):
+            self.scheduler.offer(live, live.next_task)
+        else:
+            self.scheduler.withdraw(live)
+
+
+def _queued_task(live: LiveJob) -> Task | None:
+    return next((task for task in live.open_tasks if task.state == "queued"), None)

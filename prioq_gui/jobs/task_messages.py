@@ -1,0 +1,86 @@
+"""What passes between the queue process and a recipe's task.
+
+The task reads an `Order` from a file and appends `News` to another, a JSON line each. Files
+outlive the queue process, so a restarted one learns all that happened while it was away.
+"""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from prioq_gui.api.job_request import Existing
+from prioq_gui.jobs.records import Passenger, Source, Stop
+
+FORMAT = 1
+PICTURE_NAME = "picture.jpg"  # in a job's folder: its newest frame, for the window
+FRAME_PICTURES = "frames"  # likewise: a folder with <frame>.jpg for each rendered frame
+PREVIEW_NAME = "preview.mp4"  # likewise: the frames so far
+
+
+class Order(Struct, kw_only=True):
+    format: int = FORMAT
+    job: int
+    name: str
+    owner: str
+    project: str
+    add_time: datetime
+    existing: Existing
+    source: Source
+    stop: Stop
+    frames: list[int]  # of a chunked stop: those that this attempt must make
+    passengers: list[Passenger]  # from the stop before, in frame order; none at the first
+    owned: list[Passenger]  # what this stop made earlier: replace one only while it is unchanged
+    programs: dict[str, str]  # the user's settings, such as {"blender": "/opt/b/blender"}
+    folder: str  # the job's own in the data directory; may not exist yet
+    news_file: str
+    yield_file: str  # once it exists, stop after the current frame and exit 0
+    tag: str  # unique to this attempt, for temporary names
+    within: list[str] | None = None  # see `Plan.within`
+    # On the farm: it gains a byte for each `Placing` that the queue has saved. Wait for that.
+    receipt_file: str = ""
+
+
+class Began(Struct, tag="began"):
+    """Work on a frame started, so a crash from here on is that frame's."""
+
+    frame: int
+    time: float
+
+
+class Scratch(Struct, tag="scratch"):
+    """A temporary file or folder, named before it is made, and removed however the task ends."""
+
+    path: str
+
+
+class Placing(Struct, tag="placing"):
+    """Flushed before a checked file takes its real name; a crash cannot then disown the file."""
+
+    passenger: Passenger
+    time: float
+
+
+class Made(Struct, tag="made"):
+    passenger: Passenger
+    time: float
+
+
+class Pictured(Struct, tag="pictured"):
+    """The job's picture file was replaced."""
+
+
+class Warned(Struct, tag="warned"):
+    text: str
+
+
+class Failed(Struct, tag="failed"):
+    text: str
+    hopeless: bool = False  # trying again cannot help, for this or any other frame
+    unfit: bool = False  # but another computer could do it
+
+
+class Returned(Struct, tag="returned"):
+    value: str
+
+
+News = Began | Scratch | Placing | Made | Pictured | Warned | Failed | Returned

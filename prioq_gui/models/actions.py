@@ -1,0 +1,220 @@
+"""What people do to jobs, each with the way back."""
+
+import asyncio
+import os
+from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from prioq_gui.api import protocol
+from prioq_gui.api.views import FinishAction, JobView, Loss
+from prioq_gui.common.frames import format_frames
+from prioq_gui.models.connection import Link
+from prioq_gui.models.drop_target import Placing
+from prioq_gui.models.queue_copy import Mirror, rank
+from prioq_gui.models.words import named, tr
+
+Requests = Sequence[protocol.Request[Any]]
+Shared = TypeVar("Shared", bound=Hashable)
+
+_STEPS_REMEMBERED = 100
+
+
+class Step(NamedTuple):
+    text: str
+    forward: Requests
+    back: Requests
+
+
+class Steering(QObject):
+    history_changed = Signal()
+    taken_off = Signal(str)  # jobs have left the list, which deserves an offer to undo
+    told = Signal(str)
+    added = Signal(object)  # the ids of jobs just queued from this window
+
+    def __init__(self, link: Link, mirror: Mirror) -> None:
+        super().__init__()
+        self._link = link
+        self._mirror = mirror
+        self._turn = asyncio.Lock()
+        self.undoable: list[Step] = []
+        self.redoable: list[Step] = []
+        link.switched.connect(self._forget)
+
+    def _forget(self) -> None:
+        self.undoable.clear()
+        self.redoable.clear()
+        self.history_changed.emit()
+
+    def set_priority(self, jobs: list[JobView], priority: int) -> None:
+        if jobs := [job for job in jobs if job.priority != priority]:
+            before = _by(jobs, lambda job: job.priority)
+            self._do(
+                tr("Set {} to priority {}").format(named(jobs), priority),
+                [protocol.SetPriority(_ids(jobs), priority)],
+                [protocol.SetPriority(ids, old) for old, ids in before.items()],
+            )
+
+    def shift_priority(self, jobs: list[JobView], by: int) -> None:
+        before = _by([job for job in jobs if 0 <= job.priority + by <= 10], lambda j: j.priority)
+        if before:
+            self._do(
+                tr("Change the priority of {}").format(named(jobs)),
+                [protocol.SetPriority(ids, old + by) for old, ids in before.items()],
+                [protocol.SetPriority(ids, old) for old, ids in before.items()],
+            )
+
+    def move(self, jobs: list[JobView], placing: Placing) -> None:
+        move = protocol.Move(_ids(jobs), placing.target.id, placing.side)
+        self._do(tr("Move {}").format(named(jobs)), [move], self._way_back(jobs))
+
+    async def weigh_run_now(self, job: JobView) -> list[Loss]:
+        return await self._link.send(protocol.WeighRunNow(job.id))
+
+    def run_now(self, job: JobView, losses: list[Loss]) -> None:
+        """Undoing it puts the job back in its place; what was stopped cannot be given back."""
+        request = protocol.RunNow(job.id, [loss.job for loss in losses])
+        self._do(tr("Run {} now").format(job.name), [request], self._way_back([job]))
+
+    def hold(self, jobs: list[JobView], held: bool) -> None:
+        if jobs := [job for job in jobs if job.held != held]:
+            self._do(
+                (tr("Hold {}") if held else tr("Resume {}")).format(named(jobs)),
+                [protocol.Hold(_ids(jobs), held)],
+                [protocol.Hold(_ids(jobs), not held)],
+            )
+
+    def set_due(self, jobs: list[JobView], due: datetime | None) -> None:
+        self._do(
+            tr("Change the due time of {}").format(named(jobs)),
+            [protocol.SetDue(_ids(jobs), due)],
+            [protocol.SetDue(ids, old) for old, ids in _by(jobs, lambda job: job.due).items()],
+        )
+
+    def cancel(self, jobs: list[JobView]) -> None:
+        self._do(
+            tr("Cancel {}").format(named(jobs)),
+            [protocol.Cancel(_ids(jobs))],
+            [protocol.Restore(_ids(jobs))],
+            tr("Moved {} to Finished.").format(named(jobs)),
+        )
+
+    def remove(self, jobs: list[JobView]) -> None:
+        self._do(
+            tr("Remove {}").format(named(jobs)),
+            [protocol.Remove(_ids(jobs))],
+            [protocol.Restore(_ids(jobs))],
+            tr("Removed {}. Files already made are kept.").format(named(jobs)),
+        )
+
+    def retry(self, jobs: list[JobView], frames: Sequence[int] = ()) -> None:
+        self._send(protocol.Retry(_ids(jobs), format_frames(frames)))
+
+    def restart(self, jobs: list[JobView]) -> None:
+        self._send(protocol.Restart(_ids(jobs)))
+
+    def duplicate(self, jobs: list[JobView]) -> None:
+        self._add(protocol.Duplicate(_ids(jobs), os.urandom(16).hex()))
+
+    def refresh(self, jobs: list[JobView]) -> None:
+        self._add(protocol.Refresh(_ids(jobs)))
+
+    def when_finished(self, action: FinishAction) -> None:
+        self._send(protocol.WhenFinished(action))
+
+    def pause(self, paused: bool) -> None:
+        self._send(protocol.Pause(paused))
+
+    def dismiss_notice(self, notice: str) -> None:
+        self._send(protocol.DismissNotice(notice))
+
+    def undo(self) -> None:
+        self._link.spawn(self._retrace(self.undoable, self.redoable))
+
+    def redo(self) -> None:
+        self._link.spawn(self._retrace(self.redoable, self.undoable))
+
+    def _send(self, request: protocol.Request[Any]) -> None:
+        self._link.spawn(self._link.send(request))
+
+    def _add(self, request: protocol.Request[protocol.Added]) -> None:
+        async def add() -> None:
+            self.announce(await self._link.send(request))
+
+        self._link.spawn(add())
+
+    def announce(self, added: protocol.Added) -> None:
+        self.added.emit(added.ids)
+        if added.merged:
+            jobs = self._mirror.find(added.merged)
+            words = (
+                tr("{} was waiting already, so the two are now one job.")
+                if len(jobs) == 1
+                else tr("{} were waiting already, so each took in its duplicate.")
+            )
+            self.told.emit(words.format(named(jobs)))
+
+    def _do(self, text: str, forward: Requests, back: Requests, taken_off: str = "") -> None:
+        async def do() -> None:
+            async with self._turn:
+                for request in forward:
+                    await self._link.send(request)
+                self.undoable.append(Step(text, forward, back))
+                del self.undoable[:-_STEPS_REMEMBERED]
+                self.redoable.clear()
+            self.history_changed.emit()
+            if taken_off:
+                self.taken_off.emit(taken_off)
+
+        self._link.spawn(do())
+
+    async def _retrace(self, source: list[Step], sink: list[Step]) -> None:
+        """A step that the queue refuses, say because its job has ended, is forgotten."""
+        async with self._turn:
+            if not source:
+                return
+            step, undoing = source.pop(), source is self.undoable
+            try:
+                for request in step.back if undoing else step.forward:
+                    await self._link.send(request)
+                sink.append(step)
+            finally:
+                self.history_changed.emit()
+        self.told.emit((tr("Undone: {}") if undoing else tr("Redone: {}")).format(step.text))
+
+    def _way_back(self, jobs: list[JobView]) -> Requests:
+        """Each run of moved jobs returns beside a job of its priority that stays put."""
+        moved = set(_ids(jobs))
+        back: list[protocol.Request[Any]] = []
+        for priority, same in groupby(sorted(jobs, key=rank), lambda job: job.priority):
+            runs: list[list[JobView]] = []
+            for job in same:
+                ahead = next(self._mirror.neighbours(job, ahead=True), None)
+                if runs and ahead is not None and ahead.id == runs[-1][-1].id:
+                    runs[-1].append(job)
+                else:
+                    runs.append([job])
+            back += [request for run in runs for request in self._return(run, priority, moved)]
+        return back
+
+    def _return(self, run: list[JobView], priority: int, moved: set[int]) -> Requests:
+        for edge, ahead in ((run[0], True), (run[-1], False)):
+            anchor = next(self._mirror.neighbours(edge, ahead), None)
+            if anchor is not None and anchor.priority == priority and anchor.id not in moved:
+                return [protocol.Move(_ids(run), anchor.id, "after" if ahead else "before")]
+        first, *rest = _ids(run)
+        return [protocol.SetPriority([first], priority), protocol.Move(rest, first, "after")]
+
+
+def _ids(jobs: list[JobView]) -> list[int]:
+    return [job.id for job in jobs]
+
+
+def _by(jobs: list[JobView], shared: Callable[[JobView], Shared]) -> dict[Shared, list[int]]:
+    groups: dict[Shared, list[int]] = {}
+    for job in jobs:
+        groups.setdefault(shared(job), []).append(job.id)
+    return groups

@@ -1,0 +1,97 @@
+"""The window's one connection to the queue, and the tasks that wait on it."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from prioq_gui.client import invitations
+from prioq_gui.client.streaming import LinkState, StreamingClient
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.home import Home
+from prioq_gui.models.words import tr
+
+_log = logging.getLogger(__name__)
+
+
+class Link(QObject):
+    updated = Signal(object)  # a protocol.Update
+    state_changed = Signal()
+    switched = Signal()  # to another queue
+    refused = Signal(str)  # a sentence for the artist
+
+    def __init__(self, home: Home) -> None:
+        super().__init__()
+        self.home = home
+        self.state: LinkState = "connecting"
+        self.trouble = ""
+        self.is_guest = False
+        self._client = StreamingClient(home, self.updated.emit, self._set_state)
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._closed = False
+        self.send = self._client.send
+        self.start_queue = self._client.start_queue
+
+    def open(self, notifies: bool = False) -> None:
+        self._client.notifies = notifies
+        try:
+            self._run(invitations.joined(self.home))
+        except PrioQError as error:
+            self.is_guest = True
+            self._set_state("down", str(error))
+
+    @property
+    def address(self) -> str:
+        """Of the shared queue in use."""
+        return self._client.invitation.address if self._client.invitation else ""
+
+    async def join(self, invitation: invitations.Invitation | None) -> None:
+        """Use that queue from now on, or with none, this computer's own."""
+        if invitation is not None:
+            from prioq_gui.client.visiting import visit
+
+            (await asyncio.to_thread(visit, invitation)).close()
+        await asyncio.to_thread(invitations.join, self.home, invitation)
+        # What is still on its way to one queue must never be sent again to another.
+        await self._cancel(self._tasks - {asyncio.current_task()})
+        self._run(invitation)
+
+    def _run(self, invitation: invitations.Invitation | None) -> None:
+        self._client.invitation, self.is_guest = invitation, invitation is not None
+        self._set_state("connecting", "")
+        self.switched.emit()
+        self.spawn(self._client.run())
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._cancel(self._tasks)
+
+    async def _cancel(self, tasks: set[asyncio.Task[Any]]) -> None:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Run work in the background. If it fails, the artist is told."""
+        task = asyncio.ensure_future(work)
+        if self._closed:
+            task.cancel()
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, PrioQError):
+            self.refused.emit(str(error))
+        elif error is not None:
+            _log.error("A task of the window failed", exc_info=error)
+            self.refused.emit(tr("PrioQ itself failed at that. See {}.").format(self.home.logs))
+
+    def _set_state(self, state: LinkState, trouble: str) -> None:
+        if (state, trouble) != (self.state, self.trouble):
+            self.state, self.trouble = state, trouble
+            self.state_changed.emit()

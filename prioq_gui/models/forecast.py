@@ -1,0 +1,122 @@
+"""The forecast in words, and what it would be after the drag that is under way."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from prioq_gui.api import protocol
+from prioq_gui.api.views import LATE_SECONDS, Forecast, JobView
+from prioq_gui.models.connection import Link
+from prioq_gui.models.drop_target import Placing
+from prioq_gui.models.queue_copy import Mirror
+from prioq_gui.models.refresher import Refresher
+from prioq_gui.models.words import counted, duration, joined, moment, tr
+
+
+class Verdict(NamedTuple):
+    words: str
+    look: str  # "good", "caution", "error" or "muted"
+
+
+class Foresight(QObject):
+    changed = Signal()
+
+    def __init__(self, link: Link, mirror: Mirror) -> None:
+        super().__init__()
+        self._link, self._mirror = link, mirror
+        self._move: protocol.Move | None = None
+        self.if_dropped: Forecast | None = None
+        self._fetching = Refresher(link, self._fetch)
+        mirror.forecast_changed.connect(self.changed)
+
+    @property
+    def shown(self) -> Forecast | None:
+        return self.if_dropped or self._mirror.forecast
+
+    def try_out(self, jobs: list[JobView], placing: Placing | None) -> None:
+        """With no placing, go back to the queue as it stands."""
+        move = placing and protocol.Move([job.id for job in jobs], placing.target.id, placing.side)
+        if move != self._move:
+            self._move, self.if_dropped = move, None
+            self._fetching.request()
+            self.changed.emit()
+
+    async def _fetch(self) -> None:
+        if (move := self._move) is not None:
+            forecast = await self._link.send(protocol.GetForecast(move))
+            if move == self._move:
+                self.if_dropped = forecast
+                self.changed.emit()
+
+    def effect(self) -> str:
+        """Of the drop: who would be late, or else be saved, or else when the job would be ready."""
+        before, after = self._mirror.forecast, self.if_dropped
+        if before is None or after is None or self._move is None:
+            return ""
+        was, would_be = self._lateness(before), self._lateness(after)
+        worse = {key: by for key, by in would_be.items() if by >= was.get(key, 0) + LATE_SECONDS}
+        if worse:
+            return self._worst(worse, tr("{} would miss {} by {}"))
+        for job in self._mirror.find(was.keys() - would_be.keys()):
+            if job.due is not None and job.id in after.jobs:
+                return tr("{} would make {}").format(job.name, moment(job.due))
+        times = [after.jobs[key].ready_time for key in self._move.jobs if key in after.jobs]
+        return tr("ready by {}").format(moment(max(times))) if times else ""
+
+    def verdict(self) -> Verdict:
+        forecast = self.shown
+        if forecast is None or not forecast.jobs:
+            return Verdict("", "muted")
+        if effect := self.effect():
+            late = self._lateness(forecast)
+            return Verdict(tr("If you drop it here: {}").format(effect), "caution" if late else "")
+        end = moment(max(each.ready_time for each in forecast.jobs.values()))
+        left_out = self._mirror.unfinished > len(forecast.jobs)
+        some = counted(len(forecast.jobs), tr("1 job ready by"), tr("{} jobs ready by"))
+        words = f"{some if left_out else tr('Everything ready by')} {end}"
+        if forecast.paused:
+            words = tr("{}, if resumed now").format(words)
+        if late := self._lateness(forecast):
+            return Verdict(joined(self._worst(late, tr("{} will miss {} by {}")), words), "error")
+        return Verdict(words, "good")
+
+    def doubt(self) -> str:
+        outlooks = self.shown.jobs.values() if self.shown else ()
+        guessed = sum(each.basis == "guess" for each in outlooks)
+        words = (tr("1 job is only a guess so far"), tr("{} jobs are only guesses so far"))
+        return counted(guessed, *words) if guessed else ""
+
+    def _lateness(self, forecast: Forecast) -> dict[int, float]:
+        seconds = {
+            job.id: (forecast.jobs[job.id].ready_time - job.due).total_seconds()
+            for job in self._mirror.find(forecast.jobs)
+            if job.due is not None
+        }
+        return {job_id: by for job_id, by in seconds.items() if by >= LATE_SECONDS}
+
+    def _worst(self, lateness: dict[int, float], words: str) -> str:
+        job = self._mirror.jobs[max(lateness, key=lateness.__getitem__)]
+        assert job.due is not None
+        others = tr(" (and {} more)").format(len(lateness) - 1) * (len(lateness) > 1)
+        return words.format(job.name, moment(job.due), duration(lateness[job.id])) + others
+
+
+def explain_ready(job: JobView) -> str:
+    """For a tooltip: the time, its range and what it rests on."""
+    if job.end_time is not None or job.ready_time is None or job.ready_basis is None:
+        return moment(job.end_time) if job.end_time else ""
+    span = job.ready_range(datetime.now().astimezone())
+    bases = {
+        "measured": tr("Going by its own work so far."),
+        "earlier": tr("Going by the last version of this shot."),
+        "similar": tr("Going by other jobs of its kind."),
+        "guess": tr("A guess: nothing like it has run here yet."),
+    }
+    lines = (
+        tr("Most likely ready at {}.").format(moment(job.ready_time)),
+        tr("It could be from {} to {}.").format(*map(moment, span)) if span else "",
+        tr("That is {} after it is due.").format(duration(job.lateness)) if job.late else "",
+        bases[job.ready_basis],
+    )
+    return "\n".join(filter(None, lines))

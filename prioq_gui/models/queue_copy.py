@@ -1,0 +1,128 @@
+"""The queue as the window last heard of it."""
+
+from collections.abc import Iterable, Iterator
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from sortedcontainers import SortedList
+
+from prioq_gui.api.protocol import Update
+from prioq_gui.api.views import Forecast, JobView, QueueStatus
+
+Rank = tuple[int, tuple[int, ...], int]
+
+_GATHER_MILLISECONDS = 200
+_MOST_GATHERED = 750  # jobs, which the tables must then place in one go
+
+
+def rank(job: JobView) -> Rank:
+    """Sorts jobs into the order they run in."""
+    return -job.priority, job.place, job.id
+
+
+class Mirror(QObject):
+    jobs_changed = Signal(object)  # the ids of jobs that came, changed or went
+    status_changed = Signal()
+    forecast_changed = Signal(object)  # the ids of jobs whose ready time may have
+    job_ended = Signal(object)  # a JobView that has just become done or failed
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.jobs: dict[int, JobView] = {}
+        self.running: set[int] = set()
+        self.status: QueueStatus | None = None
+        self.forecast: Forecast | None = None
+        self.loaded = False
+        self.has_whole_history = False
+        self._order: SortedList[Rank] = SortedList()
+        self._changed: set[int] = set()
+        self._unconfirmed: set[int] | None = None  # known before this connection's snapshot
+        self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
+        self._gathering.timeout.connect(self._announce)
+
+    @property
+    def unfinished(self) -> int:
+        return len(self._order)
+
+    def find(self, job_ids: Iterable[int]) -> list[JobView]:
+        return [self.jobs[job_id] for job_id in job_ids if job_id in self.jobs]
+
+    def in_run_order(self, backwards: bool = False) -> Iterator[JobView]:
+        return (self.jobs[key[-1]] for key in self._order.islice(reverse=backwards))
+
+    def neighbours(self, job: JobView, ahead: bool) -> Iterator[JobView]:
+        """The unfinished jobs ahead of this one or behind it, the nearest first."""
+        low, high = (None, rank(job)) if ahead else (rank(job), None)
+        keys = self._order.irange(low, high, inclusive=(False, False), reverse=ahead)
+        return (self.jobs[key[-1]] for key in keys)
+
+    def apply(self, update: Update) -> None:
+        if update.number == 1:
+            self._unconfirmed, self.has_whole_history = set(self.jobs), False
+        for job in update.jobs:
+            self._put(job)
+        gone = set(update.removed)
+        if self._unconfirmed is not None:
+            self._unconfirmed.difference_update(job.id for job in update.jobs)
+            if not update.more:
+                gone |= self._unconfirmed
+                self._unconfirmed, self.loaded = None, True
+        for job_id in gone:
+            self._take(job_id)
+        if update.status != self.status:
+            self.status = update.status
+            self.status_changed.emit()
+        if not update.more or len(self._changed) >= _MOST_GATHERED:
+            self._announce()
+        elif not self._gathering.isActive():
+            self._gathering.start()
+        if update.forecast is not None:
+            self._expect(update.forecast)
+
+    def clear(self) -> None:
+        """The window has turned to another queue, whose ids mean other jobs."""
+        for job_id in list(self.jobs):
+            self._take(job_id)
+        self.status, self.loaded = None, False
+        self._announce()
+        self.status_changed.emit()
+        self._expect(None)
+
+    def _expect(self, forecast: Forecast | None) -> None:
+        job_ids = {key for each in (self.forecast, forecast) if each for key in each.jobs}
+        self.forecast = forecast
+        for job in self.find(job_ids):
+            job.expect(forecast.of(job.id) if forecast else None)
+        self.forecast_changed.emit(job_ids)
+
+    def take_older(self, jobs: list[JobView]) -> None:
+        """Add the part of the history that a snapshot leaves out."""
+        for job in jobs:
+            if job.end_time is not None and job.id not in self.jobs:
+                self._put(job)
+        self.has_whole_history = True
+        self._announce()
+
+    def _put(self, job: JobView) -> None:
+        before = self._take(job.id)
+        self.jobs[job.id] = job
+        self._changed.add(job.id)
+        if job.end_time is None:
+            self._order.add(rank(job))
+        if job.state == "running":
+            self.running.add(job.id)
+        if before is not None and before.state != job.state and job.state in ("done", "failed"):
+            self.job_ended.emit(job)
+
+    def _take(self, job_id: int) -> JobView | None:
+        job = self.jobs.pop(job_id, None)
+        if job is not None:
+            self._changed.add(job_id)
+            self.running.discard(job_id)
+            if job.end_time is None:
+                self._order.remove(rank(job))
+        return job
+
+    def _announce(self) -> None:
+        self._gathering.stop()
+        changed, self._changed = self._changed, set()
+        self.jobs_changed.emit(changed)

@@ -1,0 +1,101 @@
+"""Whether this computer has what PrioQ needs, and the ways to mend it."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Mapping
+
+from PySide6.QtCore import QObject, Signal
+
+from prioq_gui.api import protocol
+from prioq_gui.api.views import Finding
+from prioq_gui.client import diagnostics, login_item
+from prioq_gui.client.blocking import caller_environment
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.connection import Link
+from prioq_gui.models.preferences import Preferences
+from prioq_gui.models.words import tr
+
+DOWNLOAD_PAGES = {
+    "Blender": "https://www.blender.org/download/",
+    "ffmpeg": "https://ffmpeg.org/download.html",
+}
+_DIAGNOSTICS_SECONDS = 20
+
+
+def how_to_get(program: str) -> str:
+    if program == "Blender":
+        return tr("Scenes need it. Get it from blender.org, Steam or your system's app store.")
+    ways = {
+        "win32": tr("Movies need it. Download it, unzip it, and browse to bin\\ffmpeg.exe."),
+        "darwin": tr(
+            "Movies need it. Download ffmpeg and ffprobe into one folder, and browse to it."
+        ),
+    }
+    return ways.get(
+        sys.platform, tr("Movies need it. Install “ffmpeg” from your system's app store.")
+    )
+
+
+class Readiness(QObject):
+    changed = Signal()
+
+    def __init__(self, link: Link, preferences: Preferences) -> None:
+        super().__init__()
+        self._link, self._preferences = link, preferences
+        self.findings: list[Finding] = []
+        self.resumes_at_login = False
+
+    @property
+    def dismissed(self) -> bool:
+        return self._preferences.get("first_run_dismissed", False)
+
+    def dismiss(self) -> None:
+        self._preferences.set("first_run_dismissed", True)
+        self._preferences.save()
+
+    def finding(self, program: str) -> Finding | None:
+        return next((found for found in self.findings if found.name == program), None)
+
+    @property
+    def lacks_a_program(self) -> bool:
+        return any(not found.ok for found in self.findings if found.name in DOWNLOAD_PAGES)
+
+    async def check(self) -> None:
+        await self.read_login_item()
+        self.findings = await self._link.send(protocol.Diagnose(caller_environment()))
+        self.changed.emit()
+
+    async def choose_program(self, program: str, path: str) -> None:
+        """Keeps the choice only if it turns out to be that program."""
+        key = program.lower()
+        before = (await self._link.send(protocol.GetSettings()))[key]
+        await self._link.send(protocol.SetSetting(key, path))
+        await self.check()
+        if path and (found := self.finding(program)) is not None and not found.ok:
+            await self._link.send(protocol.SetSetting(key, before))
+            await self.check()
+            raise PrioQError(found.detail)
+
+    async def read_login_item(self) -> None:
+        self.resumes_at_login = await asyncio.to_thread(login_item.is_on)
+        self.changed.emit()
+
+    async def resume_at_login(self, on: bool) -> None:
+        try:
+            await asyncio.to_thread(login_item.switch, self._link.home, on)
+        finally:
+            await self.read_login_item()
+
+    async def diagnostics(self, window: Mapping[str, str]) -> str:
+        """Works without the queue too, which is when it is most wanted."""
+        send, queue = self._link.send, None
+        with contextlib.suppress(PrioQError, TimeoutError):
+            async with asyncio.timeout(_DIAGNOSTICS_SECONDS):
+                queue = diagnostics.QueueFacts(
+                    await send(protocol.GetStatus()),
+                    await send(protocol.GetSettings()),
+                    await send(protocol.ListJobs()),
+                    await send(protocol.Diagnose(caller_environment())),
+                )
+        return await asyncio.to_thread(diagnostics.describe, self._link.home, queue, window)

@@ -1,0 +1,1 @@
+"""The recipe that renders Blender scenes, and the add-on's installer."""

@@ -1,0 +1,357 @@
+"""The recipe for Blender scenes: its settings and its plan."""
+
+import os
+import secrets
+import tempfile
+from collections import deque
+from pathlib import Path
+
+import msgspec
+
+from prioq_gui.api.job_request import Option
+from prioq_gui.api.needs import Needs
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.frames import format_frames, parse_frames
+from prioq_gui.common.suggestions import suggestion
+from prioq_gui.common.wording import counted
+from prioq_gui.jobs.records import Source, Stop
+from prioq_gui.recipes.base import Recipe, Settings
+from prioq_gui.recipes.blender import inspection, render
+from prioq_gui.recipes.blender.scenes import BlendFile, FileOutput, Scene
+from prioq_gui.recipes.media.sequences import Pattern
+from prioq_gui.recipes.planning.planner import Cargo, Planner
+from prioq_gui.recipes.planning.templates import as_file_name
+from prioq_gui.recipes.programs.find import Tools, runnable
+from prioq_gui.recipes.programs.versions import version_of
+from prioq_gui.recipes.running.task import RunningTask
+
+_FARTHEST_FRAME = 1_048_574
+_MOVIE_FORMATS = {"WEBM": "webm", "H265": "h265", "DNXHD": "dnxhr", "PRORES": "prores422"}
+_SAMPLES_A_SECOND = {"CYCLES": 5e6}
+_SECONDS_TO_SAVE = 0.1
+_AS_SAVED = "Leave it empty for the scene's own."
+
+
+class BlenderRecipe(Recipe):
+    name = "blender"
+    title = "Render"
+    description = "Renders a Blender scene, frame by frame."
+    extensions = (".blend",)
+    light = False
+    options = (
+        Option(
+            key="scene", label="Scene", type="text", default="", help=_AS_SAVED, for_guests=True
+        ),
+        Option(
+            key="camera",
+            label="Camera",
+            type="text",
+            default="",
+            help='Several with commas between them, or "all", make a job for each.',
+            for_guests=True,
+        ),
+        Option(
+            key="view_layer",
+            label="View layers",
+            type="text",
+            default="",
+            help=_AS_SAVED,
+            for_guests=True,
+        ),
+        Option(
+            key="percent",
+            label="Resolution %",
+            type="integer",
+            default=0,
+            minimum=0,
+            maximum=1000,
+            help="0 keeps the scene's own.",
+        ),
+        Option(
+            key="samples",
+            label="Samples",
+            type="integer",
+            default=0,
+            minimum=0,
+            maximum=1_000_000,
+            help="0 keeps the scene's own.",
+        ),
+        Option(
+            key="device",
+            label="Device",
+            type="choice",
+            default="scene",
+            choices={"scene": "As in the scene", "cpu": "CPU", "gpu": "GPU"},
+        ),
+        Option(
+            key="quick_look",
+            label="First, last and middle frames first",
+            type="switch",
+            default=False,
+            help="A mistake anywhere in the shot then shows early.",
+        ),
+        Option(
+            key="scripts",
+            label="Run the scene's scripts",
+            type="switch",
+            default=False,
+            help="They can do anything on this computer, so allow them only in files you trust.",
+        ),
+        Option(
+            key="blender",
+            label="Blender to use",
+            type="text",
+            default="",
+            help="The path of another version. Leave it empty for the usual one.",
+        ),
+    )
+
+    def inspect(self, path: str, tools: Tools) -> Source:
+        return inspection.inspect_scene(path, tools)
+
+    def is_whole(self, path: str, tools: Tools) -> bool:
+        return inspection.is_whole(path, tools)
+
+    def default_route(self, source: Source) -> str:
+        return "render"
+
+    @staticmethod
+    def movie_format(source: Source, settings: Settings) -> str | None:
+        """The nearest of our formats, if the scene is set to write a movie."""
+        movie = source.kind == "blender" and _chosen_scene(source, settings)[1].movie
+        return _MOVIE_FORMATS.get(movie.codec, "h264") if movie else None
+
+    def plan(self, planner: Planner, settings: Settings) -> Stop:
+        source = planner.source
+        blend, scene = _chosen_scene(source, settings)
+        settings = settings | _checked_choices(planner, blend, scene, settings)
+        frames = _frames(planner, scene)
+        scale = settings["percent"] or scene.percent
+        width, height = (
+            max(int(side * scale // 100 * share), 1)
+            for side, share in zip((scene.width, scene.height), scene.crop, strict=True)
+        )
+        # Variants of one file must not compete for one set of names.
+        variant = [scene.name] * (scene.name != blend.active)
+        variant += [settings["camera"]] * bool(settings["camera"])
+        stem = as_file_name("_".join([planner.cargo.stem, *variant]))
+        subfolder = as_file_name(settings["camera"])
+        pattern = planner.claim_frames(_main_pattern(planner, scene, stem, subfolder), frames)
+        extras = {
+            output.key: planner.claim_frames(_extra_pattern(planner, output, subfolder), frames)
+            for output in scene.file_outputs
+        }
+        planner.check_room(pattern.folder, len(frames) * width * height * scene.bytes_per_pixel)
+        _warn(planner, blend, scene, settings)
+        _name_snapshot(planner, blend)
+        source.summary = f"Blender · {counted(len(frames), 'frame')}"
+        source.width, source.height, source.fps = width, height, scene.fps
+        source.frames = format_frames(frames)
+        settings |= {
+            "scene": scene.name,
+            "pattern": msgspec.to_builtins(pattern),
+            "extras": msgspec.to_builtins(extras),
+            "size": [width, height],
+            "look": msgspec.to_builtins(scene.look),
+            "simulate": bool(scene.unbaked),
+        }
+        series = _series(blend, settings["blender"])
+        sound = {key: settings[key] for key in ("scene", "blender")} | {"series": series}
+        planner.cargo = Cargo(
+            path=pattern.text,
+            stem=stem,
+            frames=sorted(frames),
+            width=width,
+            height=height,
+            fps=scene.fps,
+            facts={
+                "look": settings["look"],
+                "sound": sound if scene.has_sound else None,
+                "movie": _movie_path(planner, scene, subfolder),
+            },
+        )
+        return Stop(
+            name=self.title,
+            recipe=self.name,
+            verb="Rendering",
+            settings=settings,
+            frames=format_frames(spread_out(frames) if settings["quick_look"] else frames),
+            lanes=("blender",),
+            needs=Needs(programs=(("blender", series),)),
+            share=20.0,
+            runs_code=settings["scripts"],
+            heavy=True,
+            effort=_effort(scene, width * height, settings["samples"] or scene.samples),
+            method=f"{scene.engine} {settings['device']}",
+            output=pattern.text,
+            folder=pattern.folder,
+        )
+
+    def run(self, task: RunningTask) -> None:
+        render.render(task)
+
+
+def _series(blend: BlendFile, program: str) -> str:
+    """Such as "4.2". Frames from two series do not match, so the whole farm must use this one."""
+    if program == blend.blender:
+        return ".".join(map(str, blend.version[:2]))
+    return ".".join((version_of("blender", program) or "").split(".")[:2])
+
+
+def _effort(scene: Scene, pixels: int, samples: int) -> float:
+    return _SECONDS_TO_SAVE + pixels * samples / _SAMPLES_A_SECOND.get(scene.engine, 1e8)
+
+
+def spread_out(frames: list[int], previews: int = 9) -> list[int]:
+    """First, last, middle and the middles between those; then the rest in order."""
+    early = [0, len(frames) - 1]
+    spans = deque([(0, len(frames) - 1)])
+    while len(early) < previews:
+        low, high = spans.popleft()
+        early.append((low + high) // 2)
+        spans += [(low, early[-1]), (early[-1], high)]
+    return list(dict.fromkeys([*(frames[index] for index in early), *frames]))
+
+
+def cameras_asked_for(source: Source, settings: Settings) -> list[str]:
+    scene = _chosen_scene(source, settings)[1]
+    typed = settings.get("camera", "")
+    if typed.strip().casefold() == "all" and typed not in scene.cameras:
+        return scene.cameras
+    return _named(typed, scene.cameras, "camera")
+
+
+def _chosen_scene(source: Source, settings: Settings) -> tuple[BlendFile, Scene]:
+    blend = msgspec.convert(source.facts["blend"], BlendFile)
+    scenes = {scene.name: scene for scene in blend.scenes}
+    return blend, scenes[_one_named(settings.get("scene") or blend.active, list(scenes), "scene")]
+
+
+def _one_named(typed: str, known: list[str], kind: str) -> str:
+    close = [name for name in known if name.strip().casefold() == typed.strip().casefold()]
+    if typed in known or len(close) == 1:
+        return typed if typed in known else close[0]
+    raise BadInputError(f'The file has no {kind} "{typed}". {suggestion(typed, known)}')
+
+
+def _named(typed: str, known: list[str], kind: str) -> list[str]:
+    parts = [typed] if typed in known else filter(str.strip, typed.split(","))
+    return list(dict.fromkeys(_one_named(part, known, kind) for part in parts))
+
+
+def _checked_choices(
+    planner: Planner, blend: BlendFile, scene: Scene, settings: Settings
+) -> Settings:
+    # Where several are asked for, the job has been split; a draft shows the first.
+    camera = next(iter(cameras_asked_for(planner.source, settings)), "")
+    if scene.needs_camera and not (camera or scene.camera):
+        way_out = (
+            f"Choose one: {', '.join(scene.cameras)}."
+            if scene.cameras
+            else "Add one in Blender (Add > Camera), save, and drop the file again."
+        )
+        raise BadInputError(f"{planner.source.name} has no active camera. {way_out}")
+    program = blend.blender
+    if settings["blender"] and not (program := runnable(settings["blender"]) or ""):
+        raise BadInputError(f"{settings['blender']} is not a program that you may run.")
+    layers = _named(settings["view_layer"], scene.view_layers, "view layer")
+    # Told to render either of these, Blender saves blank frames and says nothing.
+    if scene.needs_camera and not (layers or scene.has_layer_on):
+        raise BadInputError(
+            f"Every view layer of {planner.source.name} is turned off for rendering. "
+            f"Choose one: {', '.join(scene.view_layers)}."
+        )
+    if scene.composites_to_nowhere:
+        raise BadInputError(
+            f"The compositor of {planner.source.name} has no output node. "
+            "Add one in Blender, or turn compositing off."
+        )
+    return {"camera": camera, "view_layer": layers, "blender": program}
+
+
+def _frames(planner: Planner, scene: Scene) -> list[int]:
+    frames = parse_frames(planner.request.frames or f"{scene.first}-{scene.last}x{scene.step}")
+    if max(map(abs, frames)) > _FARTHEST_FRAME:
+        raise BadInputError(f"Blender's frame numbers go up to {_FARTHEST_FRAME:,}.")
+    return frames
+
+
+def _own_folder(planner: Planner, folder: str) -> str:
+    """Where the scene asks to write, unless that is a path of another kind of computer."""
+    if (fence := planner.fence) is not None and (shared := fence.on_host(folder)):
+        return shared
+    if fence is None and os.path.isabs(folder):
+        return folder
+    beside = os.path.join(os.path.dirname(planner.source.path), "render")
+    if not planner.request.output:
+        whose = "one that the host shares" if fence else "one of this computer's"
+        planner.warnings.append(
+            f'The output folder "{folder}" is not {whose}, so {beside} is used.'
+        )
+    return beside
+
+
+def _main_pattern(planner: Planner, scene: Scene, stem: str, subfolder: str) -> Pattern:
+    output = scene.output
+    folder = planner.folder(_own_folder(planner, output.folder))
+    if Path(folder).resolve() in (Path("/tmp").resolve(), Path(tempfile.gettempdir()).resolve()):
+        planner.warnings.append(
+            f"The frames go to {folder}, which many computers empty at a restart. "
+            "Choose an output folder to keep them."
+        )
+    if scene.movie:
+        return Pattern(os.path.join(folder, f"{stem}_frames"), f"{stem}_", 4, ".png")
+    head = output.head or (f"{stem}_" if planner.request.output else "")
+    return Pattern(os.path.normpath(os.path.join(folder, subfolder)), head, output.pad, output.tail)
+
+
+def _extra_pattern(planner: Planner, output: FileOutput, subfolder: str) -> Pattern:
+    folder = _own_folder(planner, output.folder)
+    if planner.request.output:
+        folder = os.path.join(planner.folder(""), os.path.basename(folder))
+    folder = os.path.normpath(os.path.join(folder, subfolder))
+    return Pattern(folder, output.head, output.pad, output.tail)
+
+
+def _movie_path(planner: Planner, scene: Scene, camera: str) -> str:
+    if scene.movie is None:
+        return ""
+    stem, extension = os.path.splitext(os.path.basename(scene.movie.path))
+    if planner.request.frames:  # Blender's name for it has the scene's own range in it
+        stem = planner.cargo.stem
+    name = "_".join(filter(None, [stem, camera])) + extension
+    return os.path.join(_own_folder(planner, scene.output.folder), name)
+
+
+def _warn(planner: Planner, blend: BlendFile, scene: Scene, settings: Settings) -> None:
+    if blend.needs_scripts and not settings["scripts"]:
+        planner.warnings.append(
+            "The scene has scripts or drivers that will not run, so it may look wrong. "
+            'If you trust the file, turn on "Run the scene\'s scripts" (--set scripts=yes).'
+        )
+    if scene.unbaked:
+        planner.warnings.append(
+            f"The simulation of {', '.join(scene.unbaked[:5])} is not baked, so every chunk of "
+            "frames plays it from the start first. Bake it to save that time."
+        )
+    if blend.saved_by[:2] > blend.version[:2] and settings["blender"] == blend.blender:
+        newer, ours = (".".join(map(str, each[:2])) for each in (blend.saved_by, blend.version))
+        planner.warnings.append(
+            f"The scene was saved by Blender {newer}, and this is Blender {ours}, so it may look "
+            f"different. Install {newer} or later to be sure."
+        )
+
+
+def _name_snapshot(planner: Planner, blend: BlendFile) -> None:
+    """Beside the original, so that the scene's relative paths still lead to its textures."""
+    folder, name = os.path.split(planner.source.path)
+    if blend.has_named_caches:
+        why = "The scene's caches go by its file name"
+    elif not os.access(folder, os.W_OK):
+        why = f"You may not write in {folder}"
+    else:
+        stem = os.path.splitext(name)[0][:50]
+        planner.snapshot = os.path.join(folder, f".{stem}.prioq-{secrets.token_hex(4)}.blend")
+        planner.source.facts["snapshot"] = planner.snapshot
+        return
+    planner.warnings.append(f"{why}, so no copy of it is kept: a later save changes this job.")

@@ -1,0 +1,51 @@
+"""Starting Blender with one of our scripts, and hearing what the script says."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from prioq_gui.common.shipped import shipped
+from prioq_gui.recipes.programs.find import FLATPAK_BLENDER
+
+_MARK = "PRIOQ "
+
+
+def blender_command(
+    program: str, file: str | None, script: str, orders: Path, scripts: bool = False
+) -> list[str]:
+    """The user's preferences hold, since they say which graphics card to use."""
+    options = ["-noaudio", "--python-exit-code", "1"]
+    options += [
+        "--enable-autoexec" if scripts else "--disable-autoexec",
+        file or "--factory-startup",
+    ]
+    return script_command(program, options, script, orders)
+
+
+def script_command(program: str, options: list[str], script: str, orders: Path) -> list[str]:
+    """`orders` lies in a scratch folder."""
+    start, folder = [program], shipped("blender")
+    if (name := os.path.basename(program)) == FLATPAK_BLENDER:
+        # Its sandbox hides /tmp, and /usr with our scripts, so it is lent a folder with a copy.
+        folder = shutil.copytree(folder, orders.parent / ".scripts", dirs_exist_ok=True)
+        lent = str(orders.parent).replace("\\", "\\\\").replace(":", "\\:")
+        start = ["flatpak", "run", f"--filesystem={lent}", name]
+    return [*start, "--background", *options, "--python", str(folder / script), "--", str(orders)]
+
+
+def write_orders(folder: Path, orders: Mapping[str, Any]) -> Path:
+    """As a file, so that no path is ever pasted into a script's text."""
+    path = folder / "orders.json"
+    path.write_text(json.dumps(orders), encoding="ascii")
+    return path
+
+
+def message_in(line: str) -> dict[str, Any] | None:
+    _, mark, text = line.partition(_MARK + "{")
+    try:
+        return dict(json.loads("{" + text)) if mark else None
+    except ValueError:
+        return None

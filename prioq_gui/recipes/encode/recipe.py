@@ -1,0 +1,196 @@
+"""The recipe that makes a movie from frames or from another movie: its settings and its plan."""
+
+import os
+import secrets
+from dataclasses import replace
+
+from prioq_gui.api.job_request import Option
+from prioq_gui.api.needs import Needs
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.wording import frames_are
+from prioq_gui.jobs.records import Source, Stop
+from prioq_gui.recipes.base import PASS_ON, STARTING_SECONDS, Recipe, Settings
+from prioq_gui.recipes.encode import from_video
+from prioq_gui.recipes.media import ffprobe
+from prioq_gui.recipes.media.file_types import IMAGES, VIDEOS, extension_of
+from prioq_gui.recipes.media.movie_formats import FORMATS, MovieFormat
+from prioq_gui.recipes.media.sequences import usual_step
+from prioq_gui.recipes.planning.planner import Cargo, Planner
+from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.running.task import RunningTask
+
+USUAL_FPS = 24.0
+_HEAVY_PIXELS = 1920 * 800
+_PIXELS_A_SECOND = 4e7
+
+
+class EncodeRecipe(Recipe):
+    name = "encode"
+    title = "Encode"
+    description = "Makes a movie from frames or from another movie."
+    extensions = VIDEOS
+    light = False
+    options = (
+        Option(
+            key="format",
+            label="Format",
+            type="choice",
+            default="h264",
+            choices={key: each.label for key, each in FORMATS.items()},
+        ),
+        Option(
+            key="fps",
+            label="Frame rate",
+            type="number",
+            default=0.0,
+            minimum=0,
+            maximum=1000,
+            help="0 takes it from the scene or the video; bare frames play at 24.",
+        ),
+        Option(
+            key="max_height",
+            label="Largest height",
+            type="integer",
+            default=0,
+            minimum=0,
+            maximum=32768,
+            help="In pixels. 0 keeps the size.",
+        ),
+        Option(key="burn_in", label="Burn in name and frame", type="switch", default=False),
+        Option(
+            key="gaps",
+            label="Missing frames",
+            type="choice",
+            default="hold",
+            choices={"hold": "Hold the frame before", "close": "Close the gaps"},
+        ),
+        Option(
+            key="allow_damage",
+            label="Go on past damage",
+            type="switch",
+            default=False,
+            help="Make what can be made of a damaged source, and warn.",
+        ),
+        Option(
+            key="slots",
+            label="Slots it takes",
+            type="integer",
+            default=0,
+            minimum=0,
+            maximum=limits.SLOTS,
+            help="0 means two for full HD and larger, and otherwise one.",
+        ),
+        PASS_ON,
+    )
+
+    def takes(self, cargo: Cargo) -> bool:
+        return cargo.extension in (*VIDEOS, *IMAGES)
+
+    def inspect(self, path: str, tools: Tools) -> Source:
+        return ffprobe.inspect_video(path, tools)
+
+    def is_whole(self, path: str, tools: Tools) -> bool:
+        return ffprobe.is_whole(path, tools)
+
+    def default_route(self, source: Source) -> str:
+        return "transcode"
+
+    def plan(self, planner: Planner, settings: Settings) -> Stop:
+        cargo, source = planner.cargo, planner.source
+        movie_format = FORMATS[settings["format"]]
+        fps = settings["fps"] or cargo.fps or USUAL_FPS
+        seconds = cargo.seconds or _length_in_frames(planner, settings) / fps
+        path = planner.claim_file(_wanted_path(planner, settings["format"], movie_format))
+        folder, pixels = os.path.dirname(path), cargo.width * cargo.height
+        planner.check_room(folder, seconds * fps * pixels * movie_format.bits_per_pixel / 8)
+        if cargo.path == source.path:
+            _check_source(planner, settings)
+            if source.kind == "video":
+                source.summary = f"Video · {source.facts['codec']} to {movie_format.label}"
+        planner.cargo = replace(
+            cargo,
+            path=path,
+            stem=os.path.splitext(os.path.basename(path))[0],
+            frames=[],
+            fps=fps,
+            seconds=seconds,
+            facts={},
+        )
+        sound = cargo.facts.get("sound")
+        programs = {"ffmpeg": ""} | ({"blender": sound["series"]} if sound else {})
+        return Stop(
+            name=self.title,
+            recipe=self.name,
+            verb="Encoding",
+            settings=settings
+            | {
+                "frames_fps": fps,
+                "title": planner.request.name or cargo.stem,
+                "look": cargo.facts.get("look"),
+                "sound": sound,
+                "parts": os.path.join(folder, f".prioq-parts-{secrets.token_hex(4)}"),
+            },
+            weight=settings["slots"] or (2 if pixels >= _HEAVY_PIXELS else 1),
+            needs=Needs(programs=tuple(programs.items())),
+            share=3.0,
+            heavy=True,
+            effort=STARTING_SECONDS + seconds * fps * pixels / _PIXELS_A_SECOND,
+            method=f"{cargo.extension} to {settings['format']}",
+            output=path,
+            folder=folder,
+        )
+
+    def run(self, task: RunningTask) -> None:
+        target = task.order.stop.output
+        if task.keep(target):
+            return
+        inputs = task.inputs()
+        with task.scratch(os.path.dirname(target)) as scratch:
+            movie = scratch / f"movie{extension_of(target)}"
+            if extension_of(inputs[0].path) in IMAGES:
+                from prioq_gui.recipes.encode.from_frames import encode_frames
+
+                encode_frames(task, inputs, movie)
+            else:
+                from_video.transcode(task, inputs[0].path, movie)
+            task.place(movie, target)
+
+
+def _length_in_frames(planner: Planner, settings: Settings) -> int:
+    frames = planner.cargo.frames
+    if not frames or settings["gaps"] == "close":
+        return len(frames) or 1
+    step = usual_step(frames)
+    length = frames[-1] - frames[0] + step
+    if length > limits.FRAMES_PER_JOB:
+        raise BadInputError(
+            f"The frames run from {frames[0]:,} to {frames[-1]:,}, which is too long to hold "
+            'each gap. Set "Missing frames" to close them (--set gaps=close).'
+        )
+    if missing := set(range(frames[0], frames[-1], step)).difference(frames):
+        planner.warnings.append(f"{frames_are(missing)} missing, so the frame before is held.")
+    return length
+
+
+def _wanted_path(planner: Planner, key: str, movie_format: MovieFormat) -> str:
+    cargo = planner.cargo
+    stem, extension = os.path.splitext(cargo.facts.get("movie") or "")
+    if extension not in movie_format.extensions:
+        extension = movie_format.extensions[0]
+    folder, name = os.path.split(stem) if stem else (cargo.folder, cargo.stem)
+    path = os.path.join(planner.folder(folder), name + extension)
+    if path.casefold() == cargo.path.casefold():
+        return os.path.join(planner.folder(folder), f"{name}_{key}{extension}")
+    return path
+
+
+def _check_source(planner: Planner, settings: Settings) -> None:
+    damage = planner.source.facts.get("damage")
+    if planner.source.kind == "sequence":
+        empty = set(planner.source.facts["unreadable"]).intersection(planner.cargo.frames)
+        damage = empty and f"{frames_are(empty)} empty or damaged in {planner.source.name}."
+    if damage and not settings["allow_damage"]:
+        raise BadInputError(f"{damage} {from_video.WAY_PAST_DAMAGE}")
+    if damage:
+        planner.warnings.append(damage)

@@ -1,0 +1,1 @@
+"""What a guest's job may read, write and run."""

@@ -1,0 +1,183 @@
+"""Every recipe and route there is: built in, from packages, and from the user's files."""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+import tomli_w
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import Catalog, Route, RouteStop
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.shipped import shipped
+from prioq_gui.common.suggestions import suggestion
+from prioq_gui.engine.durable import make_folder, write_durably
+from prioq_gui.recipes.base import Recipe
+from prioq_gui.recipes.blender.recipe import BlenderRecipe
+from prioq_gui.recipes.command import CommandRecipe
+from prioq_gui.recipes.deliver import DeliverRecipe
+from prioq_gui.recipes.encode.recipe import EncodeRecipe
+from prioq_gui.recipes.images.recipe import ImagesRecipe
+from prioq_gui.recipes.media.file_types import extension_of
+from prioq_gui.recipes.notify import NotifyRecipe
+from prioq_gui.recipes.options import checked_settings
+from prioq_gui.recipes.planning.templates import as_file_name
+from prioq_gui.recipes.toml import files
+from prioq_gui.recipes.toml.recipe import read_recipe
+
+ENTRY_POINTS = "prioq.recipes"
+_CORE = (BlenderRecipe, EncodeRecipe, ImagesRecipe, DeliverRecipe, NotifyRecipe, CommandRecipe)
+
+
+class _RouteFile(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    stops: list[RouteStop]
+    description: str = ""
+
+
+class Library:
+    """A file that is wrong becomes a sentence in `problems`, and the others still load."""
+
+    def __init__(self, config_folder: Path | str | None) -> None:
+        """With no folder, it has only what comes with PrioQ and from packages."""
+        self._folder = Path(config_folder or shipped("none"))
+        self.problems: list[str] = []
+        self.recipes: dict[str, Recipe] = {kind.name: kind() for kind in _CORE}
+        self.routes: dict[str, Route] = {}
+        self._unloaded: dict[str, str] = {}
+        self._load(shipped("recipes"), self._add_recipe)
+        self._add_packaged_recipes()
+        self._load(self._folder / "recipes", self._add_recipe)
+        self._by_extension: dict[str, Recipe] = {}
+        core = [self.recipes[kind.name] for kind in _CORE]
+        for recipe in (*self.recipes.values(), *core):
+            self._by_extension.update(dict.fromkeys(recipe.extensions, recipe))
+            if recipe.extensions and recipe not in core:
+                stops = [RouteStop(recipe=recipe.name)]
+                self.routes[recipe.name] = Route(
+                    name=recipe.name, stops=stops, description=recipe.description, built_in=True
+                )
+        self._load(shipped("routes"), self._add_route)
+        self._load(self._folder / "routes", self._add_route)
+
+    def catalog(self) -> Catalog:
+        return Catalog(
+            recipes=[recipe.info() for recipe in self.recipes.values()],
+            routes=sorted(self.routes.values(), key=lambda route: route.name.casefold()),
+            problems=self.problems,
+        )
+
+    def recipe_for(self, path: str | Path) -> Recipe | None:
+        """The recipe that inspects such a file."""
+        return self._by_extension.get(extension_of(str(path)))
+
+    def recipe(self, name: str) -> Recipe:
+        if (recipe := self.recipes.get(name.strip().casefold())) is None:
+            raise self._unknown("recipe", name, list(self.recipes))
+        return recipe
+
+    def route(self, name: str) -> Route:
+        if (route := self.routes.get(name.strip().casefold())) is None:
+            raise self._unknown("route", name, list(self.routes))
+        return route
+
+    def checked_stops(self, stops: list[RouteStop]) -> list[RouteStop]:
+        """The stops, each with a name of its own and its settings in their proper types."""
+        if not 1 <= len(stops) <= limits.STOPS_PER_ROUTE:
+            raise BadInputError(f"stops: a route has from 1 to {limits.STOPS_PER_ROUTE} of them.")
+        checked: dict[str, RouteStop] = {}
+        for number, stop in enumerate(stops, 1):
+            try:
+                recipe = self.recipe(stop.recipe)
+                settings = checked_settings(recipe.options, stop.settings)
+                if stop.retries is not None and not 0 <= stop.retries <= limits.RETRIES:
+                    raise BadInputError(f"retries must be from 0 to {limits.RETRIES}.")
+            except BadInputError as error:
+                raise BadInputError(f"Stop {number}: {error}") from None
+            name = stop.name.strip()[: limits.NAME_CHARACTERS] or recipe.title
+            while name.casefold() in checked:
+                name = f"{name} {number}"
+            checked[name.casefold()] = replace(
+                stop, recipe=recipe.name, name=name, settings=settings
+            )
+        return list(checked.values())
+
+    def save_route(self, route: Route, replacing: bool) -> None:
+        name = route.name.strip()
+        if not name or name != as_file_name(name):
+            raise BadInputError("A route needs a name that could be a file's, with no / \\ or :.")
+        contents = _RouteFile(self.checked_stops(route.stops), route.description)
+        folder = self._folder / "routes"
+        same = [path for path in _toml_files(folder) if path.stem.casefold() == name.casefold()]
+        if not replacing and (same or name.casefold() in self.routes):
+            raise PrioQError(f'There is already a route called "{name}".')
+        make_folder(folder)
+        text = tomli_w.dumps({"format": files.FORMAT, **msgspec.to_builtins(contents)})
+        write_durably(same[0] if same else folder / f"{name}.toml", text.encode())
+
+    def _unknown(self, kind: str, name: str, known: list[str]) -> BadInputError:
+        problem = self._unloaded.get(f"{kind}s/{name.casefold()}")
+        return BadInputError(problem or f'There is no {kind} "{name}". {suggestion(name, known)}')
+
+    def _load(self, folder: Path, add: Callable[[Path], None]) -> None:
+        for path in _toml_files(folder):
+            try:
+                add(path)
+            except BadInputError as error:
+                self.problems.append(f"{path} did not load: {error}")
+                self._unloaded[f"{folder.name}/{path.stem.casefold()}"] = self.problems[-1]
+
+    def _add_recipe(self, path: Path) -> None:
+        recipe = read_recipe(path)
+        if any(recipe.name == kind.name for kind in _CORE):
+            raise BadInputError(f'"{recipe.name}" is a built-in recipe. Rename the file.')
+        self.recipes[recipe.name] = recipe
+
+    def _add_route(self, path: Path) -> None:
+        contents = files.read_toml(path, _RouteFile)
+        self.routes[path.stem.casefold()] = Route(
+            name=path.stem,
+            stops=self.checked_stops(contents.stops),
+            description=contents.description,
+            built_in=path.parent == shipped("routes"),
+        )
+
+    def _add_packaged_recipes(self) -> None:
+        for entry in _entry_points():
+            try:
+                recipe = entry.load()()
+                recipe.info()
+                if not any(recipe.name == kind.name for kind in _CORE):
+                    self.recipes[recipe.name] = recipe
+            except Exception as error:  # someone else's code, which must not stop the queue
+                self.problems.append(f"The recipe {entry.value} did not load: {error!r}")
+
+
+def shared_library(config_folder: Path) -> Library:
+    """For asking often: the same one until a recipe or route file changes."""
+    files = (path for kind in ("recipes", "routes") for path in _toml_files(config_folder / kind))
+    return _library_at(config_folder, tuple(map(_stamp, files)))
+
+
+@lru_cache(maxsize=1)
+def _library_at(config_folder: Path, files: object) -> Library:
+    return Library(config_folder)
+
+
+def _stamp(path: Path) -> object:
+    try:
+        found = path.stat()
+    except OSError:
+        return path
+    return path, found.st_size, found.st_mtime_ns
+
+
+@cache
+def _entry_points() -> metadata.EntryPoints:
+    return metadata.entry_points(group=ENTRY_POINTS)
+
+
+def _toml_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.[tT][oO][mM][lL]"))

@@ -1,0 +1,1 @@
+"""Reading and writing pictures and movies, for any recipe."""

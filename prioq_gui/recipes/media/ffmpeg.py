@@ -1,0 +1,138 @@
+"""Running ffmpeg, reading what it says, and checking the movie that it made."""
+
+import contextlib
+import os
+import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.wording import disk_is_full
+from prioq_gui.recipes.media import ffprobe
+from prioq_gui.recipes.media.movie_formats import FORMATS
+from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.running.task import Program, RunningTask, explain_crash, started, write_log
+
+_PROGRESS_LINE = re.compile(r"([a-z0-9_]+)=\s*(\S*)")
+_ERROR_LINE = re.compile(r"\[(?:error|fatal|panic)\] (.*)")
+_DAMAGE_LINE = re.compile(
+    r"corrupt|partial file|error while decoding|invalid data found|ended prematurely"
+    r"|invalid nal|error submitting packet to decoder|decoding error|truncated",
+    re.IGNORECASE,
+)
+_MOST_LINES_KEPT = 200
+
+
+class Complaints:
+    """The errors that ffmpeg printed. It prints many of them and still exits with 0."""
+
+    def __init__(self) -> None:
+        self.errors: list[str] = []
+        self.damaged = False
+
+    def hear(self, line: str) -> None:
+        if (found := _ERROR_LINE.search(line)) and len(self.errors) < _MOST_LINES_KEPT:
+            self.errors.append(found[1].strip())
+        if (found or "[warning]" in line) and _DAMAGE_LINE.search(line):
+            self.damaged = True
+
+    def as_error(self, status: int, folder: str) -> PrioQError:
+        text = "\n".join(self.errors)
+        if "No space left" in text or "quota exceeded" in text:
+            return BadInputError(disk_is_full(folder))
+        if found := re.search(r"(?:Unknown encoder|No such filter:) '([^']+)'", text):
+            return BadInputError(
+                f"This ffmpeg was built without {found[1]}. Install a full build of ffmpeg, or "
+                "choose other settings."
+            )
+        if re.search(r"Decoder .*not found|no decoder found", text):
+            return BadInputError(
+                "ffmpeg cannot read this video's codec. Export it again as ProRes or H.264."
+            )
+        if "Cannot find a valid font" in text or "Could not load font" in text:
+            return BadInputError(
+                "ffmpeg found no font for the burn-in. Install one, or turn it off."
+            )
+        if "Cannot allocate memory" in text:
+            return PrioQError("ffmpeg ran out of memory. Close other programs, then retry.")
+        said = f" It said: {self.errors[0][:300]}" if self.errors else ""
+        return PrioQError(explain_crash("ffmpeg", status) or f"ffmpeg could not encode this.{said}")
+
+
+def run_ffmpeg(
+    tools: Tools,
+    arguments: list[str],
+    cwd: Path,
+    on_frame: Callable[[int], None] = lambda _: None,
+    feed: Iterable[bytes] | None = None,
+    log: bool = True,
+) -> Complaints:
+    """Outputs are plain names inside `cwd`, so no user's path ever has to be escaped."""
+    command = [
+        *(tools.find("ffmpeg"), "-hide_banner", "-nostats", "-loglevel", "level+warning"),
+        *("-progress", "pipe:1", "-y", *["-nostdin"] * (feed is None), *arguments),
+    ]
+    note = write_log if log else lambda _: None
+    note(" ".join(command))
+    complaints = Complaints()
+
+    def listen(program: Program) -> None:
+        for line in program.lines(log=False):
+            if (found := _PROGRESS_LINE.fullmatch(line)) is None:
+                complaints.hear(line)
+                note(line)
+            elif found[1] == "frame" and found[2].isdecimal():
+                on_frame(int(found[2]))
+
+    with ThreadPoolExecutor(1) as pool, started(command, cwd, feed is not None) as program:
+        listening = pool.submit(listen, program)
+        if feed is not None:
+            _pour(feed, program)
+        listening.result()
+    status = program.process.returncode
+    if status != 0 or any("No space left" in line for line in complaints.errors):
+        raise complaints.as_error(status, str(cwd.parent))
+    return complaints
+
+
+def _pour(feed: Iterable[bytes], program: Program) -> None:
+    for data in feed:
+        try:
+            program.stdin.write(data)
+        except OSError:  # ffmpeg has gone, and its own words say why
+            break
+    with contextlib.suppress(OSError):
+        program.stdin.close()
+
+
+def finishing_filters(task: RunningTask, first_frame: int, folder: Path) -> list[str]:
+    """The stop's size, burn-in and format. The burn-in's text is read from a file in `folder`."""
+    settings, filters = task.settings, []
+    if height := settings["max_height"]:
+        filters.append(f"scale=-2:'min(ih,{height})'")
+    if settings["burn_in"]:
+        (folder / "title.txt").write_text(" ".join(settings["title"].split()), encoding="utf-8")
+        style = "fontcolor=white:fontsize='max(h/28,9)':box=1:boxcolor=black@0.6:boxborderw=4"
+        number = f"%{{eif\\:n+({first_frame})\\:d\\:4}}"
+        filters += [
+            f"drawtext=textfile=title.txt:expansion=none:x=h/40:y=h-lh-h/40:{style}",
+            f"drawtext=text='{number}':x=w-tw-h/40:y=h-lh-h/40:{style}",
+        ]
+    return filters + FORMATS[settings["format"]].last_filters()
+
+
+def count_frames(movie: Path, tools: Tools) -> int:
+    """0 for a movie that is unfinished or cannot be read."""
+    try:
+        return ffprobe.probe(movie, tools, count=True).packets
+    except BadInputError:
+        return 0
+
+
+def check_movie(task: RunningTask, movie: Path, frames: int) -> None:
+    if (found := count_frames(movie, task.tools)) != frames:
+        raise PrioQError(
+            f"The movie came out with {found:,} of its {frames:,} frames, so it was thrown away. "
+            f"Check that the disk of {os.path.dirname(task.order.stop.output)} is not full."
+        )

@@ -1,0 +1,89 @@
+"""The small pictures that the window shows, and that the preview is made of."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.jobs import task_messages
+from prioq_gui.recipes.blender.scenes import Look
+from prioq_gui.recipes.media.colour import for_screen
+from prioq_gui.recipes.media.ffprobe import THUMBNAIL_SIDE
+from prioq_gui.recipes.media.pictures import Picture, Pixels, fitted, read_picture, write_picture
+from prioq_gui.recipes.running.task import RunningTask
+
+_BLACK, _LIT = 2, 40  # the brightest value in a picture, of 255
+_NEIGHBOURS = 12
+
+
+def shrunk(picture: Picture, look: Look | None) -> Pixels:
+    stride = max(max(picture.width, picture.height) // (2 * THUMBNAIL_SIDE), 1)
+    rough = Picture(picture.pixels[::stride, ::stride], picture.is_linear)
+    return for_screen(fitted(rough, THUMBNAIL_SIDE, THUMBNAIL_SIDE), look)
+
+
+def save(path: Path, pixels: Pixels) -> bool:
+    """Going without a thumbnail is no reason to fail a job."""
+    with contextlib.suppress(OSError, PrioQError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{os.getpid()}.jpg")
+        write_picture(partial, pixels)
+        partial.replace(path)
+        return True
+    return False
+
+
+def show(task: RunningTask, picture: Picture, look: Look | None, frame: int | None) -> None:
+    """Make this the job's picture and, given a frame, that frame's."""
+    pixels = shrunk(picture, look)
+    if frame is not None:
+        save(_frame_file(task.folder, frame), pixels)
+        for warning in black_frames_near(task.folder, frame):
+            task.warn(warning)
+    if save(task.folder / task_messages.PICTURE_NAME, pixels):
+        task.tell(task_messages.Pictured())
+
+
+class BlackWatch:
+    """Looks at frames in order, for an all-black one beside a lit one."""
+
+    def __init__(self, task: RunningTask) -> None:
+        self._task = task
+        self._last: tuple[int, int] | None = None
+
+    def see(self, frame: int, pixels: Pixels) -> None:
+        this = (_brightest(pixels), frame)
+        for warning in _compare(this, self._last) if self._last else ():
+            self._task.warn(warning)
+        self._last = this
+
+
+def _brightest(pixels: Pixels) -> int:
+    return int(pixels[::2, ::2, :3].max()) >> 8 * (pixels.itemsize - 1)
+
+
+def _compare(*frames: tuple[int, int]) -> list[str]:
+    """A fade reaches black through dim frames, so it is not flagged."""
+    (darker, frame), (lighter, _) = sorted(frames)
+    is_odd = darker <= _BLACK and lighter >= _LIT
+    return [f"Frame {frame} is all black, though a frame beside it is lit."] * is_odd
+
+
+def _frame_file(folder: Path, frame: int) -> Path:
+    return folder / task_messages.FRAME_PICTURES / f"{frame}.jpg"
+
+
+def black_frames_near(folder: Path, frame: int) -> list[str]:
+    """Warnings from comparing a frame's picture in a job's folder with the nearest on each side."""
+
+    def brightest(number: int) -> tuple[int, int]:
+        return _brightest(read_picture(_frame_file(folder, number)).pixels), number
+
+    warnings = []
+    for direction in (-1, 1):
+        near = (frame + direction * distance for distance in range(1, _NEIGHBOURS + 1))
+        other = next((each for each in near if _frame_file(folder, each).exists()), None)
+        if other is not None:
+            with contextlib.suppress(PrioQError):
+                warnings += _compare(brightest(frame), brightest(other))
+    return warnings

@@ -1,0 +1,207 @@
+"""From a request and an inspected file to a job's stops."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import JobRequest, RouteStop
+from prioq_gui.api.needs import parse_tags
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
+from prioq_gui.common.suggestions import suggestion
+from prioq_gui.common.wording import frames_are
+from prioq_gui.jobs.records import COMMAND_RETRIES, RECIPE_RETRIES, Plan, Source, Stop
+from prioq_gui.recipes.blender.recipe import BlenderRecipe, cameras_asked_for
+from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.library import Library
+from prioq_gui.recipes.media.sequences import Pattern
+from prioq_gui.recipes.options import checked_value, normal_key
+from prioq_gui.recipes.planning.planner import Cargo, Planner
+
+_MEDIA = ("video", "sequence", "image")
+
+
+class _WrongRouteError(BadInputError):
+    """A stop cannot take what would arrive at it."""
+
+
+def routes_for(source: Source, library: Library) -> list[str]:
+    """The routes that can take this file, with its default first."""
+    fitting = []
+    for route in library.catalog().routes:
+        request = JobRequest(file=source.path, route=route.name, existing="replace")
+        try:
+            plan_job(request, source, library, cwd="", is_taken=lambda _: False, now=datetime.now())
+        except _WrongRouteError:
+            continue
+        except PrioQError:
+            pass  # the route fits, and choosing it will show the problem
+        fitting.append(route.name)
+    usual = _route_name(JobRequest(), source, library)
+    twin = {"encode": "transcode", "transcode": "encode"}.get(usual)
+    return sorted((name for name in fitting if name != twin), key=lambda name: name != usual)
+
+
+def route_stops(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
+    """The route as this job would ride it, with the request's settings put into its stops."""
+    stops = list(request.stops) or _adapted_route(request, source, library)
+    stops = library.checked_stops(stops)
+    recipes = [stop.recipe for stop in stops]
+    if recipes[0] == BlenderRecipe.name and "encode" not in recipes:
+        settings = _with_settings(request, stops[:1], library, strict=False)[0].settings
+        if movie_format := BlenderRecipe.movie_format(source, settings):
+            stops.insert(1, RouteStop(recipe="encode", settings={"format": movie_format}))
+    if request.deliver and "deliver" not in recipes:
+        stops.append(RouteStop(recipe="deliver"))
+    return _with_settings(request, library.checked_stops(stops), library, strict=True)
+
+
+def split_request(request: JobRequest, source: Source, library: Library) -> list[JobRequest]:
+    """One request for each camera, if several were asked for."""
+    first = route_stops(request, source, library)[0]
+    cameras = (
+        cameras_asked_for(source, first.settings)
+        if first.recipe == source.kind == "blender"
+        else []
+    )
+    if len(cameras) < 2:
+        return [request]
+    rest = {
+        key: value
+        for key, value in request.settings.items()
+        if normal_key(key.rpartition(".")[2]) != "camera"
+    }
+    name = request.name or source.name
+    return [
+        replace(request, name=f"{name} ({camera})", settings=rest | {"camera": camera})
+        for camera in cameras
+    ]
+
+
+def plan_job(
+    request: JobRequest,
+    source: Source,
+    library: Library,
+    *,
+    cwd: str,
+    is_taken: Callable[[str], bool],
+    now: datetime,
+    fence: Fence | None = None,
+) -> Plan:
+    source = replace(source, facts=dict(source.facts))  # recipes adjust it to the settings
+    planner = Planner(
+        request=request,
+        source=source,
+        cargo=_first_cargo(request, source),
+        cwd=cwd,
+        now=now,
+        is_taken=is_taken,
+        fence=fence,
+    )
+    stops = [
+        _plan_stop(planner, stop, library, is_first=index == 0)
+        for index, stop in enumerate(route_stops(request, source, library))
+    ]
+    if request.frames and source.kind != "sequence" and not stops[0].frames:
+        raise BadInputError(f"{source.name} has no frames to choose from, so leave them out.")
+    return Plan(
+        source=source,
+        route=_route_name(request, source, library),
+        stops=stops,
+        warnings=planner.warnings,
+        snapshot=planner.snapshot,
+        guest=fence.guest if fence else "",
+        within=fence.paths if fence else None,
+    )
+
+
+def _route_name(request: JobRequest, source: Source, library: Library) -> str:
+    recipe = library.recipe_for(source.path)
+    if request.stops and request.route:
+        return request.route
+    return library.route(request.route or (recipe.default_route(source) if recipe else "")).name
+
+
+def _adapted_route(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
+    """In a built-in route, "Render" means whatever this file needs: another renderer, or none."""
+    route = library.route(_route_name(request, source, library))
+    first, *rest = route.stops
+    if not (route.built_in and first.recipe == BlenderRecipe.name != source.kind and rest):
+        return list(route.stops)
+    if source.kind in _MEDIA:
+        return rest
+    return [RouteStop(recipe=source.kind, name=first.name), *rest]
+
+
+def _with_settings(
+    request: JobRequest, stops: list[RouteStop], library: Library, strict: bool
+) -> list[RouteStop]:
+    stops = [replace(stop, settings=dict(stop.settings)) for stop in stops]
+    options = [(stop, option) for stop in stops for option in library.recipe(stop.recipe).options]
+    # Those that name their stop come last, so that they win.
+    for typed, value in sorted(request.settings.items(), key=lambda item: "." in item[0]):
+        stop_name, _, key = typed.rpartition(".")
+        matching = [
+            (stop, option)
+            for stop, option in options
+            if option.key == normal_key(key)
+            and stop_name.strip().casefold() in ("", stop.name.casefold(), stop.recipe)
+        ]
+        if strict and not matching:
+            hint = suggestion(key, dict.fromkeys(option.key for _, option in options))
+            raise BadInputError(f'No stop of this route has a setting "{typed}". {hint}')
+        for stop, option in matching:
+            stop.settings[option.key] = checked_value(option, value)
+    return stops
+
+
+def _first_cargo(request: JobRequest, source: Source) -> Cargo:
+    stem, frames = os.path.splitext(os.path.basename(source.path))[0], []
+    if source.kind == "sequence":
+        stem = msgspec.convert(source.facts["pattern"], Pattern).stem
+        frames = unpack_frames(source.frames)
+        if request.frames:
+            wanted = parse_frames(request.frames)
+            frames = sorted(set(wanted).intersection(frames))
+            if not frames:
+                raise BadInputError(
+                    f"{frames_are(wanted)} not in {source.name}, which has {source.frames[:60]}."
+                )
+            source.frames = format_frames(frames)
+    return Cargo(
+        path=source.path,
+        stem=stem,
+        frames=frames,
+        width=source.width,
+        height=source.height,
+        fps=source.fps,
+        seconds=source.facts.get("seconds", 0.0),
+    )
+
+
+def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: bool) -> Stop:
+    recipe, request, arriving = library.recipe(wanted.recipe), planner.request, planner.cargo
+    if not recipe.takes(arriving):
+        raise _WrongRouteError(
+            f"The stop {wanted.name} cannot take {os.path.basename(arriving.path)}. "
+            "Choose another route."
+        )
+    settings = {option.key: option.default for option in recipe.options} | wanted.settings
+    stop = recipe.plan(planner, settings)
+    if planner.fence is not None and stop.runs_code:
+        planner.fence.check_may_run(f"The {wanted.name} stop of {planner.source.name}")
+    if planner.fence is not None and stop.output:
+        planner.fence.check_writing(stop.output)
+    if settings.get("pass_on") or stop.hands_on:
+        stop.hands_on, planner.cargo = True, arriving
+    usual = COMMAND_RETRIES if recipe.name == "command" else RECIPE_RETRIES
+    stop.retries = next(n for n in (request.retries, wanted.retries, usual) if n is not None)
+    lanes = (*stop.lanes, wanted.lane, request.lane if is_first else "")
+    stop.name, stop.recipe = wanted.name, recipe.name
+    if is_first and request.needs:
+        stop.needs = replace(stop.needs, tags=parse_tags(request.needs))
+    stop.lanes = tuple(dict.fromkeys(filter(None, lanes)))
+    return stop

@@ -1,0 +1,169 @@
+"""Choosing, before a job is queued, where its files go."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import count
+from typing import Any
+
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.wording import counted, disk_is_full, size_text
+from prioq_gui.jobs.records import Source
+from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.media.file_types import extension_of
+from prioq_gui.recipes.media.sequences import Pattern, names_in
+
+_LEAST_FREE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cargo:
+    """What will arrive at the next stop, as far as it is known before anything has run."""
+
+    path: str  # a file, or a pattern of frames
+    stem: str  # what to call things made from it
+    frames: list[int] = field(default_factory=list)
+    width: int = 0
+    height: int = 0
+    fps: float = 0.0
+    seconds: float = 0.0
+    facts: dict[str, Any] = field(default_factory=dict)  # for the encoder: look, sound, movie
+
+    @property
+    def extension(self) -> str:
+        return extension_of(self.path)
+
+    @property
+    def pixels(self) -> int:
+        return self.width * self.height * max(len(self.frames), 1)
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.path)
+
+
+def versions(path: str) -> Iterator[str]:
+    """The path itself, then `name_v2.ext`, `name_v3.ext` and so on."""
+    stem, extension = os.path.splitext(path)
+    yield path
+    yield from (f"{stem}_v{number}{extension}" for number in count(2))
+
+
+def is_occupied(path: str) -> bool:
+    """An empty file holds nobody's work; a crashed renderer leaves such placeholders."""
+    return os.path.lexists(path) and not (os.path.isfile(path) and os.path.getsize(path) == 0)
+
+
+@dataclass(kw_only=True)
+class Planner:
+    request: JobRequest
+    source: Source
+    cargo: Cargo
+    cwd: str
+    now: datetime
+    is_taken: Callable[[str], bool]
+    fence: Fence | None = None
+    warnings: list[str] = field(default_factory=list)
+    snapshot: str = ""
+    stem: str = field(init=False)  # of the dropped file
+    _claimed: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self.stem = self.cargo.stem
+
+    def absolute(self, path: str, start: str = "") -> str:
+        return os.path.normpath(os.path.join(start or self.cwd, os.path.expanduser(path)))
+
+    def folder(self, usual: str) -> str:
+        """The folder given with `--output`, or else the usual one."""
+        return self.absolute(self.request.output) if self.request.output else usual
+
+    def claim_file(self, path: str) -> str:
+        """The path to write, once the job's choice about existing files is applied."""
+        self.check_folder(os.path.dirname(path))
+        chosen = next(each for each in versions(path) if not self._avoids(each, is_occupied))
+        self._tell(path, chosen, int(is_occupied(path)))
+        return chosen
+
+    def claim_frames(self, pattern: Pattern, frames: Iterable[int]) -> Pattern:
+        """Like `claim_file`; a new version of a sequence goes in a folder `v2` beside the old."""
+        self.check_folder(pattern.folder)
+        names = {pattern.name(frame) for frame in frames}
+
+        def present(text: str) -> int:
+            folder = os.path.dirname(text)
+            found = names.intersection(names_in(folder))
+            return sum(is_occupied(os.path.join(folder, name)) for name in found)
+
+        chosen, number = pattern, 1
+        while self._avoids(chosen.text, present):
+            number += 1
+            chosen = replace(pattern, folder=os.path.join(pattern.folder, f"v{number}"))
+        self._tell(pattern.text, chosen.text, present(pattern.text))
+        return chosen
+
+    def _avoids(self, output: str, present: Callable[[str], int]) -> bool:
+        if output in self._claimed or _same_file(output, self.source.path):
+            return True
+        return self.request.existing == "version" and (
+            self.is_taken(output) or bool(present(output))
+        )
+
+    def _tell(self, wanted: str, chosen: str, present: int) -> None:
+        name, folder = os.path.basename(wanted), os.path.dirname(wanted)
+        what = name if present == 1 and "#" not in name else f"{counted(present, 'file')} of {name}"
+        if chosen != wanted:
+            why = f"{name} is there already" if present else f"Another job or stop writes {name}"
+            self.warnings.append(f"{why}, so this goes to {os.path.relpath(chosen, folder)}.")
+        elif present:
+            fate = "replaced" if self.request.existing == "replace" else "kept"
+            self.warnings.append(f"{what} in {folder} will be {fate}.")
+        elif self.is_taken(wanted):
+            self.warnings.append(f"Another job writes {name} too. The two will take turns.")
+        self._claimed.add(chosen)
+
+    def check_folder(self, folder: str) -> None:
+        if self.fence is not None:
+            self.fence.check_writing(folder)
+        there = _nearest_existing(folder)
+        if not os.path.isdir(there):
+            raise BadInputError(f"{there} is a file, so {folder} cannot be an output folder.")
+        if not os.access(there, os.W_OK | os.X_OK):
+            raise BadInputError(
+                f"You may not write in {there}, so {folder} cannot be used. Choose another folder."
+            )
+
+    def check_room(self, folder: str, estimate: float) -> None:
+        refuse_full_disk(folder)
+        if (free := _free_bytes(folder)) < estimate:
+            self.warnings.append(
+                f"This may need about {size_text(estimate)}, and the disk of {folder} has "
+                f"only {size_text(free)} free."
+            )
+
+
+def refuse_full_disk(folder: str) -> None:
+    if _free_bytes(folder) < _LEAST_FREE_BYTES:
+        raise BadInputError(disk_is_full(folder))
+
+
+def _free_bytes(folder: str) -> int:
+    return shutil.disk_usage(_nearest_existing(folder)).free
+
+
+def _nearest_existing(path: str) -> str:
+    while not os.path.lexists(path) and os.path.dirname(path) != path:
+        path = os.path.dirname(path)
+    return path
+
+
+def _same_file(one: str, other: str) -> bool:
+    (folder, name), (other_folder, other_name) = os.path.split(one), os.path.split(other)
+    if os.path.exists(one) and os.path.exists(other):
+        return os.path.samefile(one, other)
+    return name == other_name and os.path.realpath(folder) == os.path.realpath(other_folder)

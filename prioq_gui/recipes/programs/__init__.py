@@ -1,0 +1,1 @@
+"""Finding the programs that recipes declare, and checking that they work."""

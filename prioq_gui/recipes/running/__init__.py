@@ -1,0 +1,1 @@
+"""The process in which a recipe inspects a file or does a task."""

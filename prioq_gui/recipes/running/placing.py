@@ -1,0 +1,165 @@
+"""Giving finished files their real names: whole or not at all, and never over another's."""
+
+import contextlib
+import errno
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from prioq_gui.engine.durable import flush_file, flush_folder, make_folder
+from prioq_gui.jobs import task_messages
+from prioq_gui.jobs.records import Passenger
+from prioq_gui.recipes.guests.access import check_still_within
+from prioq_gui.recipes.planning.planner import is_occupied, versions
+
+_RECEIPT_POLL_SECONDS = 0.005
+
+
+class _Tell(Protocol):
+    def __call__(self, *news: task_messages.News, flush: bool = False) -> None: ...
+
+
+class Placer:
+    def __init__(self, order: task_messages.Order, tell: _Tell) -> None:
+        self._order = order
+        self._tell = tell
+        self._owned = {passenger.path: passenger for passenger in order.owned}
+        self._scratches = count(1)
+        self._announced = 0
+
+    @contextlib.contextmanager
+    def scratch(self, folder: Path | str) -> Iterator[Path]:
+        """A hidden folder inside `folder`, which is removed however the task ends."""
+        name = f".prioq-{self._order.tag}-{os.getpid()}-{next(self._scratches)}"
+        path = Path(folder, name)
+        if not path.is_relative_to(self._order.folder):
+            check_still_within(self._order.within, [str(path)])
+        self._tell(task_messages.Scratch(str(path)))
+        make_folder(folder)
+        path.mkdir()
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
+            if not os.path.isdir(folder):
+                remedy = "If files are missing, retry the job, which makes only those."
+                self._tell(task_messages.Warned(f"{folder} vanished while the job ran. {remedy}"))
+
+    def keep(self, path: str, frame: int | None = None, *, extra: bool = False) -> bool:
+        """If the job keeps existing files and this is one, count it as made."""
+        if self._order.existing != "keep" or path in self._owned or not is_occupied(path):
+            return False
+        check_still_within(self._order.within, [path])
+        passenger = replace(_describe(path, path, frame, extra), kept=True)
+        self._tell(task_messages.Made(passenger, time.time()))
+        return True
+
+    def place(
+        self,
+        made: Path,
+        target: str,
+        frame: int | None = None,
+        *,
+        extra: bool = False,
+        may_replace: bool = True,
+    ) -> str:
+        """Move a checked file to `target`, or beside it if that is another's. Returns where."""
+        if self.keep(target, frame, extra=extra):
+            return target
+        check_still_within(self._order.within, [target])
+        folder = os.path.dirname(target)
+        make_folder(folder)
+        if made.stat().st_dev != os.stat(folder).st_dev:
+            with self.scratch(folder) as nearby:
+                moved = Path(shutil.move(made, nearby))
+                return self.place(moved, target, frame, extra=extra, may_replace=may_replace)
+        _flush(made)
+        replacing = may_replace and self._order.existing == "replace"
+        for path in versions(target):
+            is_empty = os.path.lexists(path) and not is_occupied(path)
+            overwrite = self._is_ours(path) or is_empty or (replacing and not os.path.isdir(path))
+            if overwrite or not os.path.lexists(path):
+                passenger = _describe(made, path, frame, extra)
+                self._announce([passenger])
+                with contextlib.suppress(FileExistsError):
+                    (os.replace if overwrite else _rename_new)(made, path)
+                    break
+        flush_folder(folder)
+        if path != target and path not in self._owned:
+            self._tell(task_messages.Warned(_moved_aside(target, path)))
+        self._tell(task_messages.Made(_describe(path, path, frame, extra), time.time()))
+        return path
+
+    def place_folder(self, made: Path, target: str, frames: dict[str, int | None]) -> None:
+        """Rename a folder of files, named in `frames`, so that all of them appear at once."""
+        if earlier := next(iter(self._owned), None):  # a refresh of our own folder
+            for name, frame in frames.items():
+                path = os.path.join(os.path.dirname(earlier), name)
+                self.place(made / name, path, frame, may_replace=False)
+            return
+        for name in frames:
+            _flush(made / name)
+        flush_folder(made)
+        names = (target + f"_v{number}" * (number > 1) for number in count(1))
+        folder = next(name for name in names if not os.path.lexists(name))
+        passengers = [
+            _describe(made / name, os.path.join(folder, name), frame, False)
+            for name, frame in frames.items()
+        ]
+        self._announce(passengers)
+        os.rename(made, folder)
+        flush_folder(Path(folder).parent)
+        if folder != target:
+            self._tell(task_messages.Warned(_moved_aside(target, folder)))
+        self._tell(*(task_messages.Made(each, time.time()) for each in passengers))
+
+    def _announce(self, passengers: list[Passenger]) -> None:
+        """A worker that the queue has given up for lost gets no receipt, so it places nothing."""
+        self._tell(*(task_messages.Placing(each, time.time()) for each in passengers), flush=True)
+        self._announced += len(passengers)
+        while (receipt := self._order.receipt_file) and os.path.getsize(receipt) < self._announced:
+            time.sleep(_RECEIPT_POLL_SECONDS)
+
+    def _is_ours(self, path: str) -> bool:
+        ours = self._owned.get(path)
+        if ours is None or ours.kept or not os.path.isfile(path):
+            return False
+        return ours.is_still(os.stat(path))
+
+
+def _moved_aside(wanted: str, chosen: str) -> str:
+    return (
+        f"{wanted} is there already and is not this job's, "
+        f"so the new one is {os.path.basename(chosen)}."
+    )
+
+
+def _describe(file: Path | str, path: str, frame: int | None, extra: bool) -> Passenger:
+    found = os.stat(file)
+    return Passenger(
+        path=path, size=found.st_size, mtime_ns=found.st_mtime_ns, frame=frame, extra=extra
+    )
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b" if sys.platform == "win32" else "rb") as file:
+        flush_file(file.fileno())
+
+
+def _rename_new(old: Path, new: str) -> None:
+    """Raises `FileExistsError` where a plain rename would overwrite."""
+    try:
+        os.link(old, new)
+    except OSError:  # also on disks without hard links, such as exFAT and many shares
+        if os.path.lexists(new):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), new) from None
+        os.rename(old, new)
+    else:
+        old.unlink()

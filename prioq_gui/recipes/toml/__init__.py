@@ -1,0 +1,1 @@
+"""Recipes and routes that users write as TOML files."""

@@ -1,0 +1,1 @@
+"""Running attempts as processes that outlive the queue process."""

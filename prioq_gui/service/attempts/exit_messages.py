@@ -1,0 +1,56 @@
+"""How a process ended, in plain words."""
+
+import os
+import signal
+
+from prioq_gui.service.attempts.logs import last_line
+
+_SIGNAL_BASE = 128
+_WINDOWS_CRASH = 0xC0000000
+_CRASHES = {"SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE"}
+_SWITCH_OFFS = {"SIGKILL", "SIGTERM", "SIGHUP"}
+
+
+def _signal_name(exit_status: int) -> str | None:
+    try:
+        return signal.Signals(exit_status - _SIGNAL_BASE).name
+    except ValueError:
+        return None
+
+
+def was_switched_off(exit_status: int) -> bool:
+    """Ended the way everything is at log-out or shut-down."""
+    return _signal_name(exit_status) in _SWITCH_OFFS
+
+
+def explain_exit(subject: str, exit_status: int, log: str) -> str | None:
+    if exit_status == 0:
+        return None
+    name = _signal_name(exit_status)
+    if name in _CRASHES or exit_status >= _WINDOWS_CRASH:
+        return f"{subject} crashed (exit status {exit_status})."
+    if name == "SIGKILL":
+        return (
+            f"{subject} was killed (exit status {exit_status}), "
+            "by a person or because the computer ran out of memory."
+        )
+    said = last_line(log)
+    return f"{subject} ended with exit status {exit_status}." + f" It said: {said}" * bool(said)
+
+
+def explain_missing_program(name: str, cwd: str) -> str:
+    if not os.path.dirname(name):
+        hint = (
+            " Give each argument separately, not the whole line in quotes."
+            if " " in name
+            else " Install it, or give its full path."
+        )
+        return f'The program "{name}" was not found.{hint}'
+    if os.path.exists(os.path.join(cwd, name)):
+        return f'"{name}" is not a program that you may run. Check its permissions.'
+    return f'The program "{name}" was not found.'
+
+
+def explain_timeout(seconds: float, per_frame: bool) -> str:
+    subject = "A frame" if per_frame else "It"
+    return f"{subject} ran past the time limit of {seconds:g} s, so it was stopped."

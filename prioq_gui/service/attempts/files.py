@@ -1,0 +1,101 @@
+"""The files through which an attempt outlives the queue process."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from prioq_gui.home import Home
+from prioq_gui.jobs import task_messages
+
+_FORMAT = "prioq1"
+_FOLDER = "attempts"
+_decoder = msgspec.json.Decoder(task_messages.News)
+
+
+class Status(NamedTuple):
+    pid: int
+    secret: str
+    exit_status: int | None
+
+
+def attempts_folder(home: Home) -> Path:
+    return home.data / _FOLDER
+
+
+def log_file(home: Home, tag: str) -> str:
+    return os.path.join(home.logs, f"{tag}.log")
+
+
+class AttemptFiles:
+    def __init__(self, home: Home, tag: str) -> None:
+        # Text, since making and printing a `Path` costs more than using the file does.
+        stem = os.path.join(home.data, _FOLDER, tag)
+        self.status, self.order = f"{stem}.status", f"{stem}.order"
+        self.news, self.give_way = f"{stem}.news", f"{stem}.yield"
+        self.log = log_file(home, tag)
+        self._home = home
+        self._news_read = 0
+
+    def write_status(self, pid: int, secret: str) -> None:
+        """The keeper adds the exit status as a second line."""
+        with open(self.status, "wb", buffering=0) as file:
+            file.write(f"{_FORMAT} {pid} {secret}\n".encode())
+
+    def read_status(self) -> Status | None:
+        try:
+            _, pid, secret, *exit_status = Path(self.status).read_text(encoding="ascii").split()
+            return Status(int(pid), secret, int(exit_status[0]) if exit_status else None)
+        except (OSError, ValueError):
+            return None
+
+    def fresh_news(self) -> list[task_messages.News]:
+        """What the task has written since the last call."""
+        news, self._news_read = self._news_from(self._news_read)
+        return news
+
+    def _news_from(self, offset: int) -> tuple[list[task_messages.News], int]:
+        news = []
+        with contextlib.suppress(OSError), open(self.news, "rb") as file:
+            file.seek(offset)
+            for line in file:
+                if line.endswith(b"\n"):
+                    offset += len(line)
+                    with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+                        news.append(_decoder.decode(line))
+        return news, offset
+
+    def tidy_up(self) -> list[task_messages.Made]:
+        """Remove a dead task's temporary files; return what it placed without living to say so."""
+        placing: dict[str, task_messages.Placing] = {}
+        for news in self._news_from(0)[0]:
+            match news:
+                case task_messages.Scratch(path):
+                    self._remove_scratch(Path(path))
+                case task_messages.Placing(passenger):
+                    placing[passenger.path] = news
+                case task_messages.Made(passenger):
+                    placing.pop(passenger.path, None)
+        placed = []
+        for path, news in placing.items():
+            with contextlib.suppress(OSError):
+                if news.passenger.is_still(os.stat(path)):
+                    placed.append(task_messages.Made(news.passenger, news.time))
+        return placed
+
+    def _remove_scratch(self, path: Path) -> None:
+        # A recipe that names the wrong path by mistake must not cost anyone their work.
+        hidden = path.name.startswith(".") and path.name != ".."
+        if hidden or path.parent.is_relative_to(self._home.data / "jobs"):
+            shutil.rmtree(path, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    def delete(self) -> None:
+        """All but the log, once the attempt's end is saved."""
+        for path in (self.order, self.news, self.give_way, self.status):
+            with contextlib.suppress(OSError):
+                os.unlink(path)

@@ -1,0 +1,59 @@
+"""Finding and ending everything that an attempt started."""
+
+import contextlib
+import os
+import sys
+import time
+
+import psutil
+
+from prioq_gui.api.reports import SECRET_VARIABLE
+
+GRACE_SECONDS = 5.0
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def descendants(process: psutil.Process) -> list[psutil.Process]:
+    try:
+        return process.children(recursive=True)
+    except psutil.Error:
+        return []
+
+
+def end_tree(secret: str, session: int | None, known: list[psutil.Process]) -> None:
+    """Ask, wait, then kill, until none is left; a dying process may start another."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    asked: set[psutil.Process] = set()
+    spared: set[psutil.Process] = set()  # another user's, which we may not signal
+    while members := _members(secret, session, [*known, *asked]) - spared:
+        for process in members:
+            try:
+                if time.monotonic() > deadline:
+                    process.kill()
+                elif process not in asked:
+                    process.terminate()
+            except psutil.AccessDenied:
+                spared.add(process)
+            except psutil.Error:
+                pass
+            asked.add(process)
+        time.sleep(0.05)
+
+
+def _members(secret: str, session: int | None, known: list[psutil.Process]) -> set[psutil.Process]:
+    """A child may leave its session, clear its environment or lose its parent, so try all three."""
+    found = {process for process in known if is_alive(process)}
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            in_session = sys.platform != "win32" and os.getsid(pid) == session
+            if in_session or process.environ().get(SECRET_VARIABLE) == secret:
+                found.add(process)
+    found.update(*map(descendants, list(found)))
+    return {process for process in found if is_alive(process) and process.pid != os.getpid()}

@@ -1,0 +1,1 @@
+"""What the queue does for the desktop: notifications, staying awake and shutting down."""

@@ -1,0 +1,1 @@
+"""The process that talks to Dask for the queue."""

@@ -1,0 +1,42 @@
+"""The farm's certificates, all of which follow from the secret in its invitation."""
+
+import hashlib
+from typing import NamedTuple
+
+from cryptography import x509
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.x509.oid import NameOID
+
+from prioq_gui.service.sharing.certificates import ALWAYS, key_text
+
+
+class Credentials(NamedTuple):
+    """PEM text, or the paths of PEM files."""
+
+    ca: str
+    cert: str
+    key: str
+
+
+def credentials_from(secret: str) -> Credentials:
+    """Every member works out the same authority, and has it sign a fresh key of its own."""
+    authority = Ed25519PrivateKey.from_private_bytes(hashlib.sha256(secret.encode()).digest())
+    own = Ed25519PrivateKey.generate()
+    return Credentials(_certify(authority, authority), _certify(own, authority), key_text(own))
+
+
+def _certify(key: Ed25519PrivateKey, authority: Ed25519PrivateKey) -> str:
+    is_authority = key is authority
+    issuer, subject = (
+        x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+        for name in ("PrioQ farm", "PrioQ farm" if is_authority else "PrioQ farm member")
+    )
+    certificate = (
+        x509.CertificateBuilder(
+            issuer, subject, key.public_key(), x509.random_serial_number(), *ALWAYS
+        )
+        .add_extension(x509.BasicConstraints(is_authority, None), critical=True)
+        .sign(authority, None)
+    )
+    return certificate.public_bytes(serialization.Encoding.PEM).decode()

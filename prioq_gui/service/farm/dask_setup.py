@@ -1,0 +1,83 @@
+"""Dask, set up so that nothing listens without mutual TLS."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+import dask.config
+import distributed
+
+from prioq_gui.common.addresses import format_address
+from prioq_gui.service.farm.certificates import Credentials
+
+Result = TypeVar("Result")
+
+_CONFIG = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.reuse-broadcast-comm": True,  # or each pulse shakes hands afresh
+    "distributed.scheduler.worker-ttl": "30s",
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.comm.timeouts.connect": "5s",
+}
+
+
+class _WithoutHttp:
+    """Even with its dashboard off, Dask would open a plain HTTP port."""
+
+    def start_http_server(self, *arguments: object, **options: object) -> None:
+        pass
+
+
+class Scheduler(_WithoutHttp, distributed.Scheduler):
+    pass
+
+
+class Worker(_WithoutHttp, distributed.Worker):
+    pass
+
+
+class Security(distributed.Security):
+    def __init__(self, credentials: Credentials, is_own_farm: bool = True) -> None:
+        files = {
+            f"tls_{role}_{part}": getattr(credentials, part) or None
+            for role in ("client", "scheduler", "worker")
+            for part in ("cert", "key")
+        }
+        oldest = ssl.TLSVersion.TLSv1_3 if is_own_farm else ssl.TLSVersion.TLSv1_2
+        super().__init__(True, tls_ca_file=credentials.ca, tls_min_version=oldest, **files)  # type: ignore[no-untyped-call]
+
+    def get_listen_args(self, role: str) -> dict[str, Any]:
+        # Listening on every network, Dask would otherwise guess its address from an outside one.
+        usual = super().get_listen_args(role)  # type: ignore[no-untyped-call]
+        return {**usual, "default_host": socket.gethostname()}
+
+
+def address_of(host: str, port: int) -> str:
+    return f"tls://{format_address(host, port)}"
+
+
+def causes(error: BaseException | None) -> list[BaseException]:
+    """Dask wraps what really went wrong."""
+    return [error, *causes(error.__cause__ or error.__context__)] if error else []
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Either end turned the other's certificate down, and the line did not merely break."""
+    reasons = (getattr(cause, "reason", None) for cause in causes(error))
+    return any("CERTIFICATE" in str(reason) or "UNKNOWN_CA" in str(reason) for reason in reasons)
+
+
+def run(main: Coroutine[Any, Any, Result]) -> Result:
+    dask.config.set(_CONFIG)
+    # Dask logs a traceback for each lost connection, all of which we tell of in plain words.
+    for name in ("distributed", "tornado", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    return asyncio.SelectorEventLoop().run_until_complete(main)

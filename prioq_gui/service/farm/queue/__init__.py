@@ -1,0 +1,1 @@
+"""The farm's parts inside the queue process."""

@@ -1,0 +1,70 @@
+"""Lending this computer: the queue process keeps a worker going for another queue's farm."""
+
+import asyncio
+import contextlib
+
+import msgspec
+
+from prioq_gui.api.farm import LendingView, Offer, require_dask
+from prioq_gui.client.invitations import checked_offer
+from prioq_gui.service.farm.child_process import Child
+from prioq_gui.service.queue import Owner
+from prioq_gui.store.documents import load_document, save_document
+from prioq_gui.store.errors import SaveError
+from prioq_gui.store.farms import LendingFile
+
+_TROUBLE = "lending"
+_SECONDS_BETWEEN_WORKERS = 2.0
+
+
+class Lending:
+    def __init__(self, owner: Owner) -> None:
+        self._owner = owner
+        self._file = owner.home.config / "lending.json"
+        self._stored = load_document(self._file, LendingFile, owner.home.data / "damaged")
+        self._worker: Child | None = None
+        self._switching = asyncio.Lock()
+        self._news = ""
+        self._keeping = asyncio.create_task(self._keep_a_worker())
+
+    @property
+    def is_on(self) -> bool:
+        return self._stored.on
+
+    def view(self) -> LendingView:
+        return LendingView(on=self.is_on, offer=self._stored.offer, news=self._news)
+
+    async def lend(self, offer: Offer | None) -> None:
+        """With no offer, stop."""
+        if offer is not None:
+            require_dask()
+            offer = checked_offer(offer)
+        async with self._switching:
+            self._save(LendingFile(on=False, offer=self._stored.offer))
+            if self._worker is not None:
+                self._worker.close()
+            await self._keeping
+            self._owner.complain(_TROUBLE, "")
+            self._news = ""
+            if offer is not None:
+                self._save(LendingFile(on=True, offer=offer))
+                self._keeping = asyncio.create_task(self._keep_a_worker())
+
+    async def _keep_a_worker(self) -> None:
+        while self.is_on:
+            self._news = "Starting…"
+            self._worker = worker = Child("worker")
+            worker.send(msgspec.json.encode(self._stored.offer))
+            async for line in worker.lines():
+                self._news = line.decode(errors="replace").strip()
+            if self.is_on and worker.exit_status in (0, 1):  # sent away, or refused
+                self._owner.complain(_TROUBLE, self._news)
+                with contextlib.suppress(SaveError):
+                    self._save(LendingFile(on=False, offer=self._stored.offer))
+                return
+            await asyncio.sleep(_SECONDS_BETWEEN_WORKERS * self.is_on)
+
+    def _save(self, stored: LendingFile) -> None:
+        save_document(self._file, stored)
+        self._stored = stored
+        self._owner.wake()

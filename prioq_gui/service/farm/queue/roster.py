@@ -1,0 +1,125 @@
+"""The farm's machines: what is stored of each, and what each has said of itself."""
+
+import time
+from collections.abc import Callable
+from itertools import count
+
+from msgspec.structs import replace
+
+from prioq_gui import __version__
+from prioq_gui.api.farm import MachineState, MachineView
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.hours import parse_hours
+from prioq_gui.jobs.describe import view_machine
+from prioq_gui.jobs.machines import Machine
+from prioq_gui.service.farm.messages import Declaration, Present
+from prioq_gui.service.queue import Owner
+from prioq_gui.store.farms import Member
+
+
+class Roster:
+    def __init__(
+        self, owner: Owner, members: tuple[Member, ...], save: Callable[[tuple[Member, ...]], None]
+    ) -> None:
+        self._owner, self._save = owner, save
+        self._scheduler = owner.board.scheduler
+        self._members = {member.identity: member for member in members}
+        self._present: dict[str, Present] = {}  # by identity
+
+    def identity_of(self, name: str) -> str:
+        return next((each.identity for each in self._members.values() if each.name == name), "")
+
+    def find(self, name: str) -> Member:
+        for member in self._members.values():
+            if member.name.casefold() == name.strip().casefold():
+                return member
+        raise BadInputError(f'There is no machine "{name}". See: prioq farm status')
+
+    def views(self) -> list[MachineView]:
+        members = sorted(self._members.values(), key=lambda member: member.name.casefold())
+        return [*map(self._view, members)]
+
+    def arrive(self, present: Present) -> None:
+        declaration = present.declaration
+        identity, before = declaration.identity, self._present.get(declaration.identity)
+        if identity not in self._members:
+            self._store(identity, self._newcomer(declaration))
+        self._present[identity] = present
+        member = self._members[identity]
+        if before is None and self._scheduler.machine(member.name).complaint:
+            self._owner.board.give_another_chance(member.name)
+        self._apply(member)
+
+    def leave(self, *identities: str) -> None:
+        """With none named, all of them."""
+        for identity in identities or list(self._present):
+            if self._present.pop(identity, None) is not None:
+                self._apply(self._members[identity])
+
+    def change(self, name: str, drained: bool | None, hours: str | None) -> None:
+        member = self.find(name)
+        if hours is not None:
+            member = replace(member, hours=str(parse_hours(hours)))
+        if drained is not None:
+            member = replace(member, drained=drained)
+        self._store(member.identity, member)
+        if drained is False:
+            self._owner.board.give_another_chance(member.name)
+        self._apply(member)
+
+    def remove(self, member: Member) -> None:
+        self._store(member.identity, None)
+        self._present.pop(member.identity, None)
+        self._owner.board.give_another_chance(member.name)
+        self._apply(replace(member, hours=""))
+
+    def _newcomer(self, declaration: Declaration) -> Member:
+        if len(self._members) >= limits.MACHINES:
+            away = [each for each in self._members.values() if each.identity not in self._present]
+            if not away:
+                raise BadInputError(f"A farm has at most {limits.MACHINES:,} machines.")
+            self.remove(away[0])
+        taken = {member.name.casefold() for member in self._members.values()}
+        names = (declaration.name + f"-{number}" * (number > 1) for number in count(1))
+        return Member(declaration.identity, next(n for n in names if n.casefold() not in taken))
+
+    def _store(self, identity: str, member: Member | None) -> None:
+        members = {key: each for key, each in (self._members | {identity: member}).items() if each}
+        self._save(tuple(members.values()))
+        self._members = members
+
+    def _apply(self, member: Member) -> None:
+        machine, present = self._scheduler.machine(member.name), self._present.get(member.identity)
+        slots = 0
+        if present is not None:
+            machine.skills = present.declaration.skills
+            if not (member.drained or _problem(present.declaration)):
+                slots = min(present.declaration.slots, limits.SLOTS)
+        machine.set_up(slots, parse_hours(member.hours))
+        machine.keep_hours(time.time())
+        self._owner.wake()
+
+    def _view(self, member: Member) -> MachineView:
+        machine, present = self._scheduler.machine(member.name), self._present.get(member.identity)
+        view = view_machine(machine)
+        view.state, view.hours = _state(member, machine, present) or view.state, member.hours
+        if present is not None:
+            view.load, view.note = present.load, _problem(present.declaration) or view.note
+        return view
+
+
+def _problem(declaration: Declaration) -> str:
+    if declaration.problem or declaration.version == __version__:
+        return declaration.problem
+    return f"It has PrioQ {declaration.version}, and the queue {__version__}. Install the same."
+
+
+def _state(member: Member, machine: Machine, present: Present | None) -> MachineState | None:
+    if present is None:
+        return "away"
+    if member.drained or not (present.declaration.slots or present.declaration.problem):
+        return "draining" if machine.pace.busy else "drained"
+    if _problem(present.declaration) or machine.benched_until > time.time():
+        return "benched"
+    return None

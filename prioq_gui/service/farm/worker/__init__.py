@@ -1,0 +1,1 @@
+"""The processes on a computer that is lent to a farm."""

@@ -1,0 +1,188 @@
+"""An attempt on a worker. The same `AttemptProcess` runs it as on the queue's own computer."""
+
+import contextlib
+import os
+import shutil
+import time
+import traceback
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from prioq_gui.api import reports
+from prioq_gui.api.needs import is_version
+from prioq_gui.common import limits
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.home import Home
+from prioq_gui.jobs import task_messages
+from prioq_gui.jobs.attempts import Ending
+from prioq_gui.launch import own_program
+from prioq_gui.service.attempts.files import AttemptFiles
+from prioq_gui.service.attempts.process import AttemptProcess, Launch
+from prioq_gui.service.farm.messages import LOG_BYTES_PER_PARCEL, Assignment, Parcel, Wish
+from prioq_gui.service.farm.worker.path_map import PathMap
+
+_NEWS_PER_PARCEL = 200
+
+
+@dataclass(frozen=True)
+class Site:
+    """What every attempt on one worker has in common."""
+
+    home: Home
+    paths: PathMap
+    programs: dict[str, dict[str, str]]  # the path of each, by name and version
+    report_address: str
+
+
+class Chore:
+    def __init__(self, site: Site, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.percent: float | None = None
+        self.ending: Ending | None = None
+        self.wish = Wish()
+        self._site = site
+        self._files = AttemptFiles(site.home, assignment.tag)
+        self._folder = site.home.data / "jobs" / assignment.tag
+        self._receipt = Path(self._files.order).with_suffix(".receipt")
+        self.process = AttemptProcess(self._files, assignment.secret, assignment.subject)
+        self._news: list[task_messages.News] = []
+        self._log_dropped = 0  # bytes
+        self._receipted = 0  # of the news
+
+    def run(self) -> Ending:
+        """Blocks."""
+        try:
+            return self.process.run(self._launch(), lambda: None)
+        except PrioQError as error:
+            problem = str(error)
+        except OSError as error:
+            problem = f"It cannot use {error.filename or 'its disk'}: {error.strerror}."
+        except Exception:
+            traceback.print_exc()
+            problem = "PrioQ itself failed there. The worker has printed the details."
+        return Ending(time.time(), problem=problem, unfit=True)
+
+    def _launch(self) -> Launch:
+        site, launch = self._site, self.assignment.launch
+        self._check_sight()
+        ours = {
+            "PRIOQ_JOB": launch.environment["PRIOQ_JOB"],
+            reports.ADDRESS_VARIABLE: site.report_address,
+            reports.SECRET_VARIABLE: self.assignment.secret,
+            reports.NEWS_VARIABLE: self._files.news,
+        }
+        launch = replace(launch, environment=site.paths.environment(launch.environment) | ours)
+        if launch.order is None:
+            command, cwd = site.paths.command(launch.command), site.paths.here(launch.cwd)
+            return replace(launch, command=command, cwd=cwd)
+        order = site.paths.order(launch.order)
+        order.folder, order.receipt_file = str(self._folder), str(self._receipt)
+        order.news_file, order.yield_file = self._files.news, self._files.give_way
+        wanted = dict(order.stop.needs.programs)
+        order.programs = {
+            name: path
+            for name, paths in site.programs.items()
+            for version, path in reversed(paths.items())
+            if is_version(version, wanted.get(name, ""))
+        }
+        self._receipt.touch()
+        command = own_program("recipe", "run", self._files.order)
+        encoded = msgspec.json.encode(order)
+        return replace(launch, command=command, cwd=str(site.home.data), order=encoded)
+
+    def _check_sight(self) -> None:
+        assignment, here = self.assignment, self._site.paths.here
+        for path in map(here, assignment.inputs):
+            if not os.access(path, os.R_OK):
+                raise PrioQError(f"It cannot see {path}. Connect that drive, or map the folder.")
+        for path in assignment.fixed_inputs:
+            if not os.access(path, os.R_OK):
+                raise PrioQError(
+                    f"It cannot see {path}, which the scene names by its full path. In Blender, "
+                    "use File > External Data > Make Paths Relative."
+                )
+        if marker := here(assignment.marker):
+            folder = os.path.dirname(marker)
+            try:
+                os.unlink(marker)
+            except (FileNotFoundError, NotADirectoryError):
+                raise PrioQError(
+                    f"It cannot see {folder}, where the output goes. Connect that drive, or map "
+                    "the folder."
+                ) from None
+            except OSError as error:
+                raise PrioQError(f"It cannot write to {folder}: {error.strerror}.") from None
+
+    def grant(self, wish: Wish) -> None:
+        saved = self._news[self._receipted : wish.news_saved]
+        with contextlib.suppress(OSError):
+            if placings := sum(isinstance(news, task_messages.Placing) for news in saved):
+                with self._receipt.open("ab") as file:
+                    file.write(b"." * placings)
+            if wish.give_way and not self.wish.give_way:
+                self.process.give_way()
+            self._receipted += len(saved)
+        self.wish = wish
+
+    def note_value(self, value: str) -> None:
+        self._news.append(task_messages.Returned(value))
+
+    def parcel(self, clock_offset: float) -> Parcel:
+        """What the queue has not saved yet, with paths and times in its terms."""
+        ending, wish = self.ending, self.wish
+        self._news += map(self._site.paths.for_queue, self._files.fresh_news())
+        news = self._news[wish.news_saved :][:_NEWS_PER_PARCEL]
+        log = self._log_from(wish.log_saved)
+        more = len(news) == _NEWS_PER_PARCEL or len(log) == LOG_BYTES_PER_PARCEL
+        return Parcel(
+            secret=self.assignment.secret,
+            news_start=wish.news_saved,
+            news=[_shifted(each, clock_offset) for each in news],
+            log_start=wish.log_saved,
+            log=log,
+            pictures=self._pictures(news),
+            percent=self.percent,
+            more=more,
+            ending=None if more or not ending else replace(ending, time=ending.time + clock_offset),
+        )
+
+    def _log_from(self, offset: int) -> bytes:
+        with contextlib.suppress(OSError), open(self._files.log, "r+b") as file:
+            if offset - self._log_dropped > limits.LOG_BYTES:  # the queue keeps only its ends
+                self._log_dropped = offset + file.truncate(0)
+            file.seek(max(offset - self._log_dropped, 0))
+            return file.read(LOG_BYTES_PER_PARCEL)
+        return b""
+
+    def _pictures(self, news: list[task_messages.News]) -> dict[str, bytes]:
+        names = [task_messages.PICTURE_NAME] * any(
+            isinstance(each, task_messages.Pictured) for each in news
+        )
+        made = (
+            each.passenger
+            for each in news
+            if isinstance(each, task_messages.Placing | task_messages.Made)
+        )
+        names += [
+            f"{task_messages.FRAME_PICTURES}/{each.frame}.jpg" for each in made if not each.extra
+        ]
+        pictures = {}
+        for name in dict.fromkeys(names):
+            with contextlib.suppress(OSError):
+                pictures[name] = (self._folder / name).read_bytes()
+        return pictures
+
+    def delete(self) -> None:
+        self._files.delete()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        for path in (self._receipt, self._files.log):
+            with contextlib.suppress(OSError):
+                os.unlink(path)
+
+
+def _shifted(news: task_messages.News, seconds: float) -> task_messages.News:
+    if isinstance(news, task_messages.Began | task_messages.Placing | task_messages.Made):
+        return msgspec.structs.replace(news, time=news.time + seconds)
+    return news

@@ -1,0 +1,193 @@
+"""`prioq worker`: a Dask worker that joins the farm, and joins again whenever it is cut off."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import signal
+import sys
+from collections.abc import AsyncIterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from distributed.comm.core import connect
+from distributed.utils import get_ip
+from filelock import BaseFileLock, FileLock, Timeout
+
+from prioq_gui.api.farm import Offer
+from prioq_gui.client.invitations import parse_farm_invitation
+from prioq_gui.common.addresses import format_address, parse_address
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.home import Home
+from prioq_gui.service.farm import dask_setup
+from prioq_gui.service.farm.certificates import credentials_from
+from prioq_gui.service.farm.child_process import lines_from_parent
+from prioq_gui.service.farm.worker.agent import LENT, Hand, hands
+from prioq_gui.service.sharing import listening
+
+_SECONDS_BETWEEN_TRIES = 1.0
+_SECONDS_TO_JOIN = 10.0
+_SECONDS_TO_HAND_BACK = 8.0
+_SECONDS_FOR_A_PULSE = 30.0
+_START_AGAIN = 3  # an exit status
+
+
+def main(arguments: list[str]) -> int:
+    """The argument is an `Offer`. With none, a queue process sends that, and stays to listen."""
+    try:
+        was_sent_away = dask_setup.run(_work(arguments))
+        # A lent computer that is only shutting down must still be lent when it is back.
+        status = 0 if was_sent_away or arguments else _START_AGAIN
+    except PrioQError as error:
+        print(error, file=sys.stderr if arguments else sys.stdout, flush=True)
+        status = 1
+    os._exit(status)  # The leash ends whatever still runs.
+
+
+async def _work(arguments: list[str]) -> bool:
+    """True if the farm sent it away."""
+    loop, parent, leaving = asyncio.get_running_loop(), lines_from_parent(), asyncio.Event()
+    offer = msgspec.json.decode(arguments[0] if arguments else await anext(parent), type=Offer)
+    waits: list[asyncio.Future[Any]] = [asyncio.ensure_future(leaving.wait())]
+    if not arguments:
+        waits.append(asyncio.ensure_future(_until_end(parent)))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(leaving.set))
+    folder, lock = _claim_folder(Home.find(), is_lent=not arguments)
+    with lock:
+        hands[LENT] = asyncio.ensure_future(Hand.start(offer, folder, _mark_of(folder)))
+        member = _Member(offer, await hands[LENT], folder)
+        staying = asyncio.create_task(member.stay())
+        await asyncio.wait([staying, *waits], return_when=asyncio.FIRST_COMPLETED)
+        if staying.done():
+            staying.result()
+            return True
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(member.hand_back(), _SECONDS_TO_HAND_BACK)
+        member.tell("Left the farm.")
+        return False
+
+
+async def _until_end(lines: AsyncIterator[bytes]) -> None:
+    async for _ in lines:
+        pass
+
+
+def _claim_folder(home: Home, is_lent: bool) -> tuple[Path, BaseFileLock]:
+    """The first that is free, so that a worker started again is the same machine to the queue.
+
+    Number 0 is for the queue process's own worker, whose forerunner may still be leaving.
+    """
+    home.create()
+    for number in count(0 if is_lent else 1):
+        folder = home.data / "workers" / str(number)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with contextlib.suppress(Timeout):
+            (lock := FileLock(folder / "lock")).acquire(0 if number else _SECONDS_TO_HAND_BACK + 2)
+            break
+    return folder, lock
+
+
+def _mark_of(folder: Path) -> str:
+    """An empty file's name, which tells apart computers that have the same name."""
+    if not any(folder.glob("mark-*")):
+        (folder / f"mark-{secrets.token_hex(8)}").touch()
+    return min(folder.glob("mark-*")).name
+
+
+class _Member:
+    def __init__(self, offer: Offer, hand: Hand, folder: Path) -> None:
+        self._offer, self._hand, self._folder = offer, hand, folder
+        self._invitation = invitation = parse_farm_invitation(offer.invitation)
+        self._address = dask_setup.address_of(invitation.host, invitation.port)
+        self._security = dask_setup.Security(credentials_from(invitation.secret))
+        self._is_connected = False
+        self._told = ""
+
+    def tell(self, news: str) -> None:
+        if news != self._told:
+            self._told = news
+            with contextlib.suppress(OSError):
+                print(news, flush=True)
+
+    async def stay(self) -> None:
+        """Returns if the queue sends it away."""
+        farm = self._invitation.address
+        while not (self._hand.last and self._hand.last.leave):
+            try:
+                await self._serve()
+            except PrioQError:
+                raise
+            except Exception as error:  # Dask has no one kind for a connection that fails
+                if dask_setup.is_refusal(error):
+                    raise PrioQError(
+                        f"The farm at {farm} does not accept this invitation. Ask for a new one."
+                    ) from None
+                self.tell(f"The farm at {farm} does not answer. Still trying.")
+            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+        self.tell("This computer was removed from the farm.")
+
+    async def _serve(self) -> None:
+        # A Dask worker takes a refusal for a scheduler that is not up yet, and would wait for ever.
+        await (
+            await connect(self._address, 2, **self._security.get_connection_args("worker"))
+        ).close()
+        worker = dask_setup.Worker(
+            self._address,
+            host=await self._own_address(),
+            protocol="tls",
+            nthreads=self._offer.slots,
+            security=self._security,
+            memory_limit=0,
+            local_directory=str(self._folder),
+            death_timeout=_SECONDS_TO_JOIN,
+        )
+        try:
+            await worker
+            await self._follow(worker)
+        finally:
+            self._is_connected = False
+            with contextlib.suppress(Exception):
+                await asyncio.wait_for(worker.close(timeout=1, executor_wait=False), 2)
+
+    async def _own_address(self) -> str:
+        host, port = parse_address(self._offer.listen)
+        host = host or await asyncio.to_thread(get_ip, self._invitation.host, self._invitation.port)
+        try:
+            (await listening.bind(host, port or 0)).close()
+        except OSError as error:
+            raise PrioQError(f"It cannot listen: {listening.explain(error, host, port)}") from None
+        return format_address(host, port or 0)
+
+    async def _follow(self, worker: dask_setup.Worker) -> None:
+        """Until the connection breaks, or has been silent for so long that it must have."""
+        hand, farm = self._hand, self._invitation.address
+        closed = asyncio.ensure_future(worker.finished())
+        while not (hand.last and hand.last.leave):
+            hand.heard.clear()
+            heard = asyncio.ensure_future(hand.heard.wait())
+            patience = hand.last.lease if hand.last and self._is_connected else _SECONDS_FOR_A_PULSE
+            await asyncio.wait([closed, heard], timeout=patience, return_when="FIRST_COMPLETED")
+            if heard.cancel():
+                if self._is_connected or closed.done():
+                    return self.tell(f"The connection to {farm} broke. Still trying.")
+                return self.tell(
+                    f"The farm at {farm} cannot reach this computer at {worker.address[6:]}. "
+                    "Check the firewall, or choose the address to listen on."
+                )
+            self._is_connected = True
+            self.tell(f"Working for the farm at {farm}.")
+        return None
+
+    async def hand_back(self) -> None:
+        """So that its tasks go to other machines at once, with every finished frame."""
+        hand = self._hand
+        if self._is_connected:
+            hand.take_no_more()
+            hand.heard.clear()
+            await hand.heard.wait()
+            hand.stop_all()
+            while hand.chores:
+                await asyncio.sleep(0.05)

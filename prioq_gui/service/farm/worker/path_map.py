@@ -1,0 +1,80 @@
+"""An attempt's paths, from the queue's names to a worker's and back."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from prioq_gui.common.paths import foreign_path, is_absolute, translate
+from prioq_gui.jobs import task_messages
+
+_SHELL_FLAGS = ("-c", "/c")
+
+
+class PathMap:
+    def __init__(self, pairs: Sequence[tuple[str, str]]) -> None:
+        """Each is the queue's name for a folder, and this computer's."""
+        self._inward = pairs
+        self._outward = [(ours, theirs) for theirs, ours in pairs]
+
+    def here(self, text: str) -> str:
+        """Text that is no path in a mapped folder stays as it is."""
+        return _mapped(text, self._inward)
+
+    def command(self, command: list[str]) -> list[str]:
+        """Also after the = of `--out=PATH`. A line for a shell is left alone."""
+        mapped = []
+        for before, argument in zip(["", *command], command, strict=False):
+            flag, equals, value = argument.partition("=")
+            if before in _SHELL_FLAGS and " " in argument:
+                mapped.append(argument)
+            elif equals and not is_absolute(argument):
+                mapped.append(flag + equals + self.here(value))
+            else:
+                mapped.append(self.here(argument))
+        return mapped
+
+    def order(self, encoded: bytes) -> task_messages.Order:
+        """Recipes keep paths in their own settings, so every text in it is looked at."""
+        plain = msgspec.json.decode(encoded)
+        return msgspec.convert(
+            self._all_here(plain) if self._inward else plain, task_messages.Order
+        )
+
+    def _all_here(self, value: Any) -> Any:
+        match value:
+            case str():
+                return self.here(value)
+            case list():
+                return [*map(self._all_here, value)]
+            case dict():
+                return {key: self._all_here(each) for key, each in value.items()}
+        return value
+
+    def for_queue(self, news: task_messages.News) -> task_messages.News:
+        match news:
+            case task_messages.Scratch(path):
+                return task_messages.Scratch(_mapped(path, self._outward))
+            case task_messages.Placing(passenger) | task_messages.Made(passenger):
+                path = _mapped(passenger.path, self._outward)
+                return replace(news, passenger=replace(passenger, path=path))
+        return news
+
+    def environment(self, submitted: dict[str, str]) -> dict[str, str]:
+        """This computer's own, with those of the job's variables that can hold here."""
+        mapped = {name: self.here(value) for name, value in submitted.items()}
+        usable = {
+            name: value
+            for name, value in mapped.items()
+            if not is_absolute(value) or os.path.exists(value.split(os.pathsep)[0])
+        }
+        return usable | dict(os.environ)
+
+
+def _mapped(text: str, pairs: Sequence[tuple[str, str]]) -> str:
+    if not pairs or not is_absolute(text) or (path := translate(foreign_path(text), pairs)) is None:
+        return text
+    ends_as_folder = text.endswith(("/", "\\")) and not path.endswith(("/", "\\"))
+    return path + ("/" if path.startswith("/") else "\\") * ends_as_folder

@@ -1,0 +1,1 @@
+"""From requests to saved jobs: validate, inspect, plan and save."""

@@ -1,0 +1,151 @@
+"""Making a job again from its stored request: as a copy, edited, or from a newer save."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from typing import cast
+
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.protocol import Add, Added
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.jobs.duplicates import command_identity
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Plan
+from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.service.app import Parts
+from prioq_gui.service.intake import validate
+from prioq_gui.service.intake.add import as_requested
+from prioq_gui.service.intake.command_plans import CommandPlanner
+from prioq_gui.service.intake.inspector import Inspector
+from prioq_gui.service.sharing.guests import in_hosts_terms
+from prioq_gui.service.sharing.roles import Caller, own_key
+
+_CHANGED = "The scene was saved again before a retry, so its frames come from two different saves."
+
+
+class Revisions:
+    def __init__(self, parts: Parts, inspector: Inspector, caller: Caller) -> None:
+        self.caller = caller
+        self._owner = parts.owner
+        self._intake = parts.intake
+        self._previews = parts.previews
+        self._sharing = parts.sharing
+        self._inspector = inspector
+
+    async def duplicate(self, job_id: int, submission: str) -> Added:
+        live = self._owner.find(job_id)
+        caller, priority = self.caller, min(live.job.priority, self.caller.ceiling)
+        request = replace(live.request, hold=False, priority=priority)
+        add = Add([request], f"{submission}:{job_id}", live.job.cwd, self._environment(live))
+        if caller.fence is not None:
+            add = cast(Add, await asyncio.to_thread(in_hosts_terms, add, caller.fence, ""))
+        self._inspector.forget()
+        return await self._intake.add(add, self._inspector, caller=caller, merging=False)
+
+    async def refresh(self, job_id: int) -> Added:
+        live = self._owner.find(job_id)
+        if not live.request.file:
+            raise BadInputError(f"Job {job_id} is a command, so it has no file to update from.")
+        fence = self._fence_for_new_file(live)
+        return await self._redo(job_id, live.request, fence, "updated it to the latest save")
+
+    async def edit(self, job_id: int, request: JobRequest) -> Added:
+        return await self._redo(job_id, request, self.caller.fence, "edited it")
+
+    def _fence_for_new_file(self, live: LiveJob) -> Fence | None:
+        """The request is still its author's, but the caller may have changed the file."""
+        plan = live.job.plan
+        if self.caller.fence is not None and any(stop.runs_code for stop in plan.stops):
+            self.caller.fence.check_may_run(f"Reading {plan.source.name} again")
+        return self._sharing.fence(plan.guest) if plan.guest else None
+
+    async def _redo(
+        self, job_id: int, request: JobRequest, fence: Fence | None, what: str
+    ) -> Added:
+        """The job is stopped only once its new request has proved to be good."""
+        owner = self._owner
+        validate.check_request(request)
+        for earlier in request.after:
+            if owner.find(earlier).id >= job_id:
+                raise BadInputError(f"Job {job_id} can only run after jobs added before it.")
+        async with self._intake.planning:
+            live = owner.find(job_id)
+            plan, identity = await self._plan_again(live, request, fence)
+            try:
+                if await self._bring_to_rest(job_id):
+                    plan, identity = await self._plan_again(
+                        live, request, fence
+                    )  # it made more files
+                async with self._intake.snapshots.taken([plan]):
+                    await self._previews.start_over(job_id)
+                    with owner.editing() as board:
+                        old = owner.find(job_id)
+                        identity = own_key(old.job.owner * old.job.by_guest, identity)
+                        job = replace(old.job, identity=identity, **as_requested(request, plan))
+                        job.first_task = old.next_task + 1
+                        live = board.replace(
+                            job, old.progress.pictures + bool(old.progress.pictures)
+                        )
+                        board.set_priority(live, request.priority)
+                        owner.note(live, self.caller.name, what)
+            finally:
+                owner.board.freeze(job_id, False)
+                owner.wake()
+        return Added([job_id], [f"{job.name}: {warning}" for warning in plan.warnings])
+
+    @contextlib.asynccontextmanager
+    async def snapshots_renewed(self, lives: list[LiveJob]) -> AsyncIterator[dict[int, Plan]]:
+        """For jobs that lost their copy on ending: plans with a new one, and the same outputs."""
+        plans = {}
+        for live in lives:
+            old = live.job.plan
+            if await self._intake.snapshots.is_missing(old):
+                new, _ = await self._plan_again(live, live.request, self._fence_for_new_file(live))
+                changed = [_CHANGED] * (new.source.stamp != old.source.stamp and bool(live.files))
+                plans[live.id] = replace(
+                    old,
+                    source=new.source,
+                    snapshot=new.snapshot,
+                    warnings=list(dict.fromkeys([*old.warnings, *new.source.warnings, *changed])),
+                )
+        async with self._intake.snapshots.taken(plans.values()):
+            yield plans
+
+    async def _plan_again(
+        self, live: LiveJob, request: JobRequest, fence: Fence | None
+    ) -> tuple[Plan, str]:
+        """A plan from the file as it now is, and the request's identity."""
+        cwd, environment = live.job.cwd, self._environment(live)
+        if not request.file:
+            return CommandPlanner(cwd, environment).plan(request), command_identity(request, cwd)
+        files = await self._intake.planner(cwd, fence)
+        self._inspector.forget()
+        path = await asyncio.to_thread(files.path_of, request)
+        source = await self._inspector.inspect(path, files.library, environment)
+
+        def plan() -> tuple[Plan, str]:
+            single, *others = files.per_camera(request, source)
+            if others:
+                raise BadInputError("That would be several jobs. Add them as new ones instead.")
+            return files.plan(single, source, live.id), files.identity(single, source)
+
+        return await asyncio.to_thread(plan)
+
+    def _environment(self, live: LiveJob) -> dict[str, str]:
+        return self._owner.store.environment(live.job) or dict(os.environ)
+
+    async def _bring_to_rest(self, job_id: int) -> bool:
+        """Stop what runs of the job, and start nothing more. True if it had begun."""
+        owner = self._owner
+        with owner.editing() as board:
+            live = owner.find(job_id)
+            if live.progress.cancelling:
+                raise PrioQError(f"{live.job.name} is being cancelled. Try again in a moment.")
+            board.freeze(job_id, True)
+            for run in live.runs:
+                board.oust(run)
+        await owner.until(lambda: not owner.find(job_id).runs)
+        return bool(live.tasks)

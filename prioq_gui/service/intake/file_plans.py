@@ -1,0 +1,139 @@
+"""What the recipes make of requests for files. Reads the disk, so call it from a thread."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.views import Draft
+from prioq_gui.jobs.duplicates import identity_of
+from prioq_gui.jobs.records import Plan, Source
+from prioq_gui.jobs.relations import output_claim
+from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.guests.routes import on_hosts_route
+from prioq_gui.recipes.library import Library
+from prioq_gui.recipes.planning.plan import plan_job, route_stops, routes_for, split_request
+from prioq_gui.recipes.planning.sources import find_sources
+from prioq_gui.recipes.running.task import files_of
+
+
+class FilePlanner:
+    """For one submission, whose plans also keep clear of each other's outputs."""
+
+    def __init__(
+        self, config: Path, cwd: str, will_write: Callable[[str, int], bool], fence: Fence | None
+    ) -> None:
+        self.library = Library(config)
+        self._cwd = cwd
+        self._will_write = will_write
+        self._fence = fence
+        self._claimed: set[str] = set()
+
+    def per_source(self, request: JobRequest) -> list[JobRequest]:
+        """A folder stands for all that is in it."""
+        return [replace(request, file=path) for path in self.sources_in([request.file])]
+
+    def sources_in(self, paths: list[str]) -> list[str]:
+        found = find_sources(paths, self._cwd, self.library)
+        return found if self._fence is None else [*filter(self._fence.holds, found)] or paths
+
+    def path_of(self, request: JobRequest) -> str:
+        path = os.path.join(self._cwd, request.file)
+        if self._fence is not None:
+            self._fence.check_reading("The job", [path])
+        return path
+
+    def per_camera(self, request: JobRequest, source: Source) -> list[JobRequest]:
+        return split_request(self._admitted(request, source), source, self.library)
+
+    def _admitted(self, request: JobRequest, source: Source) -> JobRequest:
+        if self._fence is None:
+            return request
+        paths = [*(file.path for file in files_of(source)), *source.reads]
+        self._fence.check_reading(source.name, paths)
+        return on_hosts_route(request, source, self.library, self._fence)
+
+    def identity(self, request: JobRequest, source: Source) -> str:
+        """By what the request comes to, so that naming a default changes nothing."""
+        # Two parts of a render add up to a render, but two parts of a movie are two movies.
+        adds_up = request.frames and self.sketch(request, source).stops[0].frames
+        request = replace(
+            request,
+            frames="" if adds_up else request.frames,
+            name=request.name or source.name,
+            output=self._absolute(request.output),
+            deliver=self._absolute(request.deliver),
+        )
+        stops = route_stops(request, source, self.library)
+        for stop in stops:
+            for option in self.library.recipe(stop.recipe).options:
+                value = stop.settings.setdefault(option.key, option.default)
+                if option.type == "folder":
+                    stop.settings[option.key] = self._absolute(str(value))
+        work = replace(request, file=source.path, route="", settings={}, stops=stops)
+        return identity_of(work, source.stamp)
+
+    def sketch(self, request: JobRequest, source: Source, replacing: int = 0) -> Plan:
+        """A plan that claims nothing. The outputs of job `replacing` count as free."""
+
+        def is_taken(output: str) -> bool:
+            return output_claim(output) in self._claimed or self._will_write(output, replacing)
+
+        now = datetime.now().astimezone()
+        plan = plan_job(
+            request,
+            source,
+            self.library,
+            cwd=self._cwd,
+            is_taken=is_taken,
+            now=now,
+            fence=self._fence,
+        )
+        plan.warnings = list(dict.fromkeys([*source.warnings, *plan.warnings]))
+        return plan
+
+    def plan(self, request: JobRequest, source: Source, replacing: int = 0) -> Plan:
+        plan = self.sketch(request, source, replacing)
+        self._claimed.update(output_claim(stop.output) for stop in plan.stops if stop.output)
+        return plan
+
+    def forget_claims(self) -> None:
+        self._claimed.clear()
+
+    def draft(self, request: JobRequest, source: Source, replacing: int) -> Draft:
+        request = self._admitted(request, source)
+        first, *others = split_request(request, source, self.library)
+        plan = self.sketch(first, source, replacing)
+        folders = [stop.folder for stop in plan.stops if stop.folder]
+        return Draft(
+            kind=source.kind,
+            name=request.name or source.name,
+            summary=plan.source.summary + f" · {len(others) + 1} jobs" * bool(others),
+            frames=plan.stops[0].frames or plan.source.frames,
+            frames_editable=bool(source.frames),
+            width=plan.source.width,
+            height=plan.source.height,
+            route=plan.route,
+            routes=routes_for(source, self.library),
+            stops=route_stops(request, source, self.library),
+            choices=source.choices,
+            outputs=[stop.output for stop in plan.stops],
+            folder=folders[0] if folders else "",
+            warnings=plan.warnings,
+            picture=read_picture(Path(source.picture)),
+        )
+
+    def _absolute(self, path: str) -> str:
+        return path and os.path.normpath(os.path.join(self._cwd, os.path.expanduser(path)))
+
+
+def read_picture(*candidates: Path) -> bytes:
+    for path in candidates:
+        try:
+            return path.read_bytes()
+        except OSError:
+            continue
+    return b""

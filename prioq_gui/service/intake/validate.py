@@ -1,0 +1,58 @@
+"""What is wrong with a request, as far as the request alone can tell."""
+
+import math
+from datetime import datetime
+from itertools import chain
+
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.needs import parse_tags
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.engine.priority import conform_priority
+
+_FOR_FILES_ONLY = ("frames", "output", "route", "stops", "settings", "deliver")
+
+
+def checked_priority(priority: float) -> int:
+    try:
+        return conform_priority(priority)
+    except (TypeError, ValueError) as error:
+        raise BadInputError(str(error)) from None
+
+
+def checked_due(due: datetime | None) -> datetime | None:
+    if due is not None and not 1971 <= due.year <= 2999:
+        raise BadInputError(f"A job cannot be due in the year {due.year}.")
+    return due and due.astimezone()
+
+
+def check_request(request: JobRequest) -> None:
+    if bool(request.file) == bool(request.command):
+        raise BadInputError("A job needs either a file or a command.")
+    checked_priority(request.priority)
+    checked_due(request.due)
+    if request.retries is not None and not 0 <= request.retries <= limits.RETRIES:
+        raise BadInputError(f"Retries must be from 0 to {limits.RETRIES}, not {request.retries}.")
+    timeout = request.timeout
+    if timeout is not None and not (math.isfinite(timeout) and 0 < timeout <= limits.TIMEOUT):
+        raise BadInputError(
+            f"A time limit must be above 0 and at most {limits.TIMEOUT:,} seconds, not {timeout:g}."
+        )
+    for field in ("name", "project", "lane", "key"):
+        if len(getattr(request, field)) > limits.NAME_CHARACTERS:
+            raise BadInputError(f"The {field} is over {limits.NAME_CHARACTERS} characters long.")
+    parse_tags(request.needs)
+    command = [request.command] if isinstance(request.command, str) else request.command
+    if any(
+        "\0" in text for text in chain(command, (request.file, request.output, request.deliver))
+    ):
+        raise BadInputError("A path or an argument cannot contain a null character.")
+    for field in _FOR_FILES_ONLY if request.command else ():
+        if getattr(request, field):
+            raise BadInputError(f'"{field}" is for scenes, videos and sequences, not for commands.')
+
+
+def check_environment(environment: dict[str, str]) -> None:
+    for name, value in environment.items():
+        if not name or "=" in name[1:] or "\0" in name + value:
+            raise BadInputError(f"{name!r} cannot be passed on as an environment variable.")

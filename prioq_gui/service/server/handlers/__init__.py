@@ -1,0 +1,1 @@
+"""The functions that answer requests. `server/requests.py` says which answers which."""

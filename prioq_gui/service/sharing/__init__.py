@@ -1,0 +1,1 @@
+"""Sharing the queue with guests: invitations, roles, and their paths."""

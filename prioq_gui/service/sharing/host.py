@@ -1,0 +1,214 @@
+"""The switch, the invitations and the shared folders."""
+
+import asyncio
+import errno
+import hashlib
+import os
+import secrets
+import socket
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from prioq_gui.api.sharing import DEFAULT_PORT, Guest, GuestView, SharedFolder, SharingView
+from prioq_gui.client.invitations import TOKEN_BYTES, Invitation
+from prioq_gui.common import limits
+from prioq_gui.common.addresses import format_address, parse_address
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.paths import is_absolute
+from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.service.intake.validate import checked_priority
+from prioq_gui.service.queue import Owner
+from prioq_gui.service.sharing import listening
+from prioq_gui.service.sharing.roles import Caller
+from prioq_gui.store.documents import load_document, save_document
+from prioq_gui.store.shares import Invited, Shares
+
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
+
+_TROUBLE = "cannot-share"
+
+
+class Sharing:
+    def __init__(self, owner: Owner) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self.serve: Serve | None = None
+        self.present: Counter[str] = Counter()  # connections, by the hash of their token
+        self._owner = owner
+        self._file = owner.home.config / "sharing.json"
+        self._shares = load_document(self._file, Shares, owner.home.data / "damaged")
+        self._listener: asyncio.Server | None = None
+        self._switching = asyncio.Lock()
+        owner.shared_at = self._address * self.is_on
+
+    @property
+    def is_on(self) -> bool:
+        return self._shares.on
+
+    def caller(self, token_hash: str) -> Caller | None:
+        """None if there is no such invitation, or no longer."""
+        for invited in self._shares.invited if self.is_on else ():
+            if secrets.compare_digest(invited.token_hash, token_hash):
+                return Caller(invited.guest, self.fence(invited.guest.name))
+        return None
+
+    def fence(self, name: str) -> Fence:
+        """Also of someone whose invitation has been revoked, and whose jobs are still here."""
+        granted = any(each.guest.commands and _is(each, name) for each in self._shares.invited)
+        return Fence(name, self._shares.folders, granted)
+
+    def view(self) -> SharingView:
+        guests = [
+            GuestView(
+                **asdict(each.guest), invited=each.time, connected=self.present[each.token_hash] > 0
+            )
+            for each in self._shares.invited
+        ]
+        return SharingView(
+            on=self.is_on,
+            address=self._address,
+            listen=self._shares.listen,
+            folders=list(self._shares.folders),
+            guests=guests,
+        )
+
+    # The switch
+
+    async def resume(self) -> None:
+        """After a start, and again later if the network was not there yet."""
+        if self.is_on and self._listener is None:
+            try:
+                await self.turn_on("")
+            except PrioQError as error:
+                self._owner.complain(_TROUBLE, str(error))
+
+    async def turn_on(self, listen: str) -> None:
+        """With no address, the one used last."""
+        async with self._switching:
+            old = self._shares
+            host, port = parse_address(listen) if listen else (old.listen, None)
+            host = "" if host in listening.EVERYWHERE else host
+            if self._listener is not None and host == old.listen and port in (None, 0, old.port):
+                return
+            shares = old if old.key else await asyncio.to_thread(_with_identity, old)
+            self.close()
+            try:
+                port = await self._listen(shares, host, port or old.port or port)
+                keys = {"key": shares.key, "certificate": shares.certificate}
+                self._save(on=True, listen=host, port=port, **keys)
+            except PrioQError:
+                self.close()
+                raise
+
+    async def _listen(self, shares: Shares, host: str, port: int | None) -> int:
+        assert self.serve is not None
+        try:
+            context = listening.server_context(
+                shares.key, shares.certificate, self._owner.home.data
+            )
+            try:
+                door = await listening.bind(host, DEFAULT_PORT if port is None else port)
+            except OSError as error:
+                if port is not None or error.errno != errno.EADDRINUSE:
+                    raise
+                door = await listening.bind(host, 0)
+        except OSError as error:
+            reason = listening.explain(error, host, port)
+            raise PrioQError(f"The queue cannot be shared: {reason}") from None
+        self._listener = await asyncio.start_server(
+            self.serve,
+            sock=door,
+            ssl=context,
+            ssl_handshake_timeout=limits.GREETING_SECONDS,
+            limit=limits.GUEST_MESSAGE_BYTES,
+        )
+        return int(door.getsockname()[1])
+
+    def turn_off(self) -> None:
+        self._save(on=False)
+        self.close()
+
+    def close(self) -> None:
+        if self._listener is not None:
+            self._listener.close()
+        self._listener = None
+
+    # Guests and folders
+
+    async def invite(self, guest: Guest, listen: str) -> str:
+        name = " ".join(guest.name.split())
+        if not 0 < len(name) <= limits.GUEST_NAME_CHARACTERS or not name.isprintable():
+            most = limits.GUEST_NAME_CHARACTERS
+            raise BadInputError(f"A guest needs a name of 1 to {most} characters.")
+        guest = replace(guest, name=name, ceiling=checked_priority(guest.ceiling))
+        if guest.commands and guest.role == "viewer":
+            raise BadInputError("A viewer only looks, so cannot be allowed to run commands.")
+        await self.turn_on(listen)
+        others = [each for each in self._shares.invited if not _is(each, name)]
+        if len(others) >= limits.GUESTS:
+            raise BadInputError(f"There can be at most {limits.GUESTS:,} guests. Revoke some.")
+        token = secrets.token_hex(TOKEN_BYTES)
+        self._save(invited=(*others, Invited(guest, hash_of(token), datetime.now().astimezone())))
+        fingerprint = listening.fingerprint(self._shares.certificate)
+        return Invitation(self._host, self._shares.port, fingerprint, token).text
+
+    def revoke(self, name: str) -> None:
+        others = tuple(each for each in self._shares.invited if not _is(each, name))
+        if others == self._shares.invited:
+            raise BadInputError(f'There is no guest "{name}". See: prioq share list')
+        self._save(invited=others)
+
+    async def share_folder(self, folder: SharedFolder) -> None:
+        """One that is shared already takes the new aliases."""
+        if not (os.path.isabs(folder.path) and await asyncio.to_thread(os.path.isdir, folder.path)):
+            raise BadInputError(f"There is no folder {folder.path}.")
+        aliases = tuple(dict.fromkeys(filter(None, (name.strip(' "') for name in folder.aliases))))
+        for name in aliases:
+            if not is_absolute(name):
+                raise BadInputError(f'"{name}" is not a full path, such as P:\\show or /mnt/show.')
+        path = os.path.normpath(folder.path)
+        others = [each for each in self._shares.folders if each.path != path]
+        if len(others) >= limits.SHARED_FOLDERS:
+            raise BadInputError(f"At most {limits.SHARED_FOLDERS} folders can be shared.")
+        self._save(folders=(*others, SharedFolder(path, aliases)))
+
+    def unshare_folder(self, path: str) -> None:
+        others = tuple(each for each in self._shares.folders if each.path != os.path.normpath(path))
+        if others == self._shares.folders:
+            raise BadInputError(f"{path} is not shared. See: prioq share list")
+        self._save(folders=others)
+
+    @property
+    def _host(self) -> str:
+        return self._shares.listen or socket.gethostname()
+
+    @property
+    def _address(self) -> str:
+        return format_address(self._host, self._shares.port) if self._shares.port else ""
+
+    def _save(self, **changes: Any) -> None:
+        shares = replace(self._shares, **changes)
+        save_document(self._file, shares)
+        self._shares = shares
+        if "on" in changes:
+            self._owner.complain(_TROUBLE, "")
+        self._owner.shared_at = self._address * self.is_on
+        self.on_change()
+        self._owner.wake()
+
+
+def hash_of(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _is(invited: Invited, name: str) -> bool:
+    return invited.guest.name.casefold() == name.strip().casefold()
+
+
+def _with_identity(shares: Shares) -> Shares:
+    from prioq_gui.service.sharing.certificates import make_identity
+
+    return replace(shares, **make_identity("PrioQ")._asdict())

@@ -1,0 +1,85 @@
+"""What is in a watched folder. Reads the disk, so call it from a thread."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from prioq_gui.engine.grouped_core import Signal
+from prioq_gui.recipes.library import Library
+from prioq_gui.recipes.media.file_types import IMAGES, extension_of
+from prioq_gui.recipes.media.sequences import group_names, split_name
+from prioq_gui.recipes.planning.sources import is_ignored
+
+_DEEPEST_FOLDER = 32
+
+
+class Member(NamedTuple):
+    path: str
+    size: int
+    mtime_ns: int
+
+
+class Unit(NamedTuple):
+    """What would become one job: a file, or all the frames of a sequence."""
+
+    path: str
+    stamp: str
+    members: list[Member]
+
+
+def scan(root: str, library: Library, left_out: Collection[str]) -> dict[str, Unit]:
+    """Raises OSError if the folder itself cannot be listed. Links to folders are not followed."""
+    return {unit.path: unit for unit in _units_under(root, library, left_out, _DEEPEST_FOLDER)}
+
+
+def _units_under(
+    folder: str, library: Library, left_out: Collection[str], depth: int
+) -> Iterator[Unit]:
+    files: dict[str, Member] = {}
+    inner = []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            with contextlib.suppress(OSError, UnicodeEncodeError):
+                entry.name.encode()  # a name that is not text cannot be stored or shown
+                if is_ignored(entry.name):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    inner.append(entry.path)
+                elif library.recipe_for(entry.name) and entry.is_file():
+                    found = entry.stat()
+                    files[entry.name] = Member(entry.path, found.st_size, found.st_mtime_ns)
+    pictures = [name for name in files if extension_of(name) in IMAGES]
+    for pattern, frames in group_names(folder, pictures).items():
+        names = [name for name in map(pattern.name, frames) if name in files]
+        if len(names) > 1:
+            members = [files.pop(name) for name in names]
+            yield Unit(pattern.text, hashlib.sha256(repr(members).encode()).hexdigest(), members)
+    for member in files.values():
+        yield Unit(member.path, f"{member.size}-{member.mtime_ns}", [member])
+    for path in inner if depth else ():
+        if os.path.realpath(path) not in left_out:
+            with contextlib.suppress(OSError):
+                yield from _units_under(path, library, left_out, depth - 1)
+
+
+def signal_for(unit: Unit, root: str, time: str) -> Signal:
+    """The fields of `watches.FILE_FIELDS`, and the stamp."""
+    name = os.path.basename(unit.path)
+    stem, extension = os.path.splitext(os.path.basename(unit.members[0].path))
+    numbered = split_name(stem + extension)
+    folder = os.path.relpath(os.path.dirname(unit.path), root)
+    return {
+        "path": unit.path,
+        "name": name,
+        "folder": "" if folder == "." else folder.replace(os.sep, "/"),
+        "sequence": (numbered[0].rstrip("._- ") or stem) if numbered else stem,
+        "extension": extension[1:].lower(),
+        "parts": re.findall(r"[^._ -]+", stem),
+        "size": sum(member.size for member in unit.members),
+        "frames": len(unit.members) if len(unit.members) > 1 else 0,
+        "time": time,
+        "stamp": unit.stamp,
+    }

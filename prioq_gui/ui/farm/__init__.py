@@ -1,0 +1,1 @@
+"""The Machines tab, and the sheets that start or join a farm."""

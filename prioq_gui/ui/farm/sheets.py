@@ -1,0 +1,131 @@
+"""Turning this queue's farm on, and lending this computer to another's."""
+
+import asyncio
+from functools import partial
+
+from PySide6.QtCore import QSize
+
+from prioq_gui.api.farm import CAUTION, FarmView, LendingView, Offer
+from prioq_gui.common import limits
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import tr
+from prioq_gui.ui.widgets.basic import Banner, OneLine, button, check_box, column, label, row
+from prioq_gui.ui.widgets.fields import Form, Number, Secret, Text
+from prioq_gui.ui.widgets.sheet import Sheet
+
+_NEWS_SECONDS = 0.5
+
+
+class FarmSheet(Sheet):
+    """Each change takes effect at once."""
+
+    def __init__(self, session: Session, farm: FarmView) -> None:
+        super().__init__(session, tr("The farm"), tr("Done"), QSize(720, 0))
+        self.close_button.hide()
+        self.switch = check_box(tr("Let other computers work for this queue"), farm.on)
+        self.switch.clicked.connect(lambda on: self.attempt(partial(self._switch, on), False))
+        self.listen = Text(farm.listen, tr("On every network"))
+        self.listen.setAccessibleName(tr("Address to listen on"))
+        self.listen.setToolTip(tr("To use one network only, type this computer's address on it."))
+        self.listen.setFixedWidth(200)
+        self.address, self.invitation = OneLine("muted"), Secret(tr("The farm's invitation"))
+        renew = partial(self.attempt, partial(self._switch, True, renew=True), False)
+        self.renew = button(tr("Replace the invitation"), renew, "link")
+        self.renew.setToolTip(tr("Every lent computer then needs the new one."))
+        self.footer.insertWidget(0, self.renew)
+        about = tr("The computers need a shared drive for the files, and their own Blender.")
+        caution = Banner("warning")
+        top = row(self.switch, self.address, self.listen, spacing=14)
+        self.set_body(
+            column(top, label(about, "muted", True), caution, self.invitation, spacing=12)
+        )
+        caution.say(tr(CAUTION))
+        self._show(farm, "")
+        if farm.on and farm.cluster is None:
+            self.attempt(partial(self._switch, True), False)
+
+    async def _switch(self, on: bool, renew: bool = False) -> None:
+        farm, invitation = self.session.farm, ""
+        self.switch.setEnabled(False)
+        try:
+            if on:
+                invitation = await farm.start(self.listen.text().strip() or "0.0.0.0", renew)
+            else:
+                await farm.stop()
+        finally:
+            view = await farm.view()
+            if self.is_open:
+                self._show(view, invitation)
+
+    def _show(self, farm: FarmView, invitation: str) -> None:
+        self.switch.setEnabled(True)
+        self.switch.setChecked(farm.on)
+        self.listen.setEnabled(not farm.on)
+        self.address.setText(tr("at {}").format(farm.address) if farm.on else "")
+        self.renew.setVisible(bool(invitation))
+        if invitation:
+            about = tr("On each computer, paste this into PrioQ, or run: prioq worker INVITATION")
+            self.invitation.reveal(invitation, about)
+        else:
+            self.invitation.hide()
+
+
+class LendSheet(Sheet):
+    def __init__(self, session: Session, lending: LendingView, pasted: str = "") -> None:
+        super().__init__(session, tr("Lend this computer"), tr("Lend it"), QSize(720, 0))
+        offer = self._offer = lending.offer
+        self.invitation = Text(pasted or offer.invitation, "prioq-farm://…")
+        self.invitation.setCursorPosition(0)
+        self.slots = Number(1, limits.SLOTS, offer.slots)
+        self.name = Text(offer.name, tr("The computer's own"))
+        self.tags = Text(offer.tags, tr("Such as gpu"))
+        self.maps = Text("; ".join(offer.maps), "/mnt/show=P:\\show")
+        form = Form()
+        form.add(tr("Invitation"), self.invitation)
+        form.add(tr("Slots"), self.slots, tr("How many of the farm's tasks may run here at once"))
+        form.add(tr("Name"), self.name)
+        form.add(tr("Tags"), self.tags, tr("What this computer has that jobs can ask for"))
+        mapping = tr(
+            "Only if the shared drive has another name here: its path for the queue, =, and its "
+            "path on this computer. Put ; between several."
+        )
+        form.add(tr("Folder names"), self.maps, mapping)
+        caution, self.news = Banner("warning"), Banner("note")
+        self.stop = button(
+            tr("Stop lending"), lambda: self.attempt(partial(self._lend, None), False)
+        )
+        self.footer.insertWidget(0, self.stop)
+        self.set_body(column(caution, form, self.news, spacing=12))
+        caution.say(
+            tr("The farm's queue, and every computer on it, can then run any program here.")
+        )
+        self.setFocusProxy(self.invitation)
+        self._show(lending)
+        self.closed.connect(session.spawn(self._follow()).cancel)
+
+    def accept(self) -> None:
+        offer = Offer(
+            invitation=self.invitation.text(),
+            listen=self._offer.listen,
+            name=self.name.text(),
+            slots=int(self.slots.value()),
+            tags=self.tags.text(),
+            maps=tuple(filter(str.strip, self.maps.text().split(";"))),
+        )
+        self.attempt(partial(self._lend, offer), then_close=False)
+
+    async def _lend(self, offer: Offer | None) -> None:
+        await self.session.farm.lend(offer)
+        self._show(await self.session.farm.lending())
+
+    async def _follow(self) -> None:
+        while True:
+            await asyncio.sleep(_NEWS_SECONDS)
+            self._show(await self.session.farm.lending())
+
+    def _show(self, lending: LendingView) -> None:
+        if self.is_open:
+            self.news.say(lending.news)
+            self.stop.setVisible(lending.on)
+            self.accept_button.setText(tr("Apply changes") if lending.on else tr("Lend it"))
+            self.close_button.setText(tr("Close") if lending.on else tr("Cancel"))

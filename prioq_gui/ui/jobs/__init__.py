@@ -1,0 +1,1 @@
+"""The Queue and Finished tabs, and the panel of the selected job."""

@@ -1,0 +1,247 @@
+"""What can be done to the selected jobs, for menus, buttons and keys alike."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from prioq_gui.api.views import JobDetail, JobView, Loss, TaskView
+from prioq_gui.models.drop_target import at_the_end, one_step
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import duration, named, tr
+from prioq_gui.ui.jobs.log_view import LogSheet, telling_task
+from prioq_gui.ui.jobs.table import JobList
+from prioq_gui.ui.submit.sheet import SubmitSheet
+from prioq_gui.ui.widgets import file_dialogs
+from prioq_gui.ui.widgets.question import DueSheet, Question
+from prioq_gui.ui.widgets.sheet import SheetHost
+
+Fits = Callable[[JobView], object]
+
+_MOVIES = (".mp4", ".mov", ".webm", ".mkv", ".mxf", ".avi", ".gif")
+_JOBS_JUDGED_BY = 2000  # of a larger selection, so that menus keep up with updates
+
+
+def _waits(job: JobView) -> bool:
+    return job.end_time is None
+
+
+def movie_of(job: JobDetail) -> str:
+    """The last movie that it made, or else the preview of its frames so far."""
+    made = [path for stop in job.stop_details for path in stop.files]
+    return next((path for path in reversed(made) if path.lower().endswith(_MOVIES)), job.preview)
+
+
+def _cost(loss: Loss) -> str:
+    if loss.frame is None:
+        words = tr("{0} is stopped and waits again. It loses {1} of work.")
+    else:
+        words = tr("{0} is stopped and waits again. It loses {1} of work on frame {2}.")
+    return words.format(loss.name, duration(loss.seconds), loss.frame)
+
+
+class JobActions(QObject):
+    changed = Signal()
+    cannot_move = Signal()
+
+    def __init__(self, session: Session, host: SheetHost) -> None:
+        super().__init__(host)
+        self._session, self._present = session, host.present
+        self.list: JobList | None = None
+        self.log_task: Callable[[], TaskView | None] = lambda: None
+        self.fitting: set[QAction] = set()
+        self._on_jobs: dict[QAction, Fits] = {}
+        self._on_detail: dict[QAction, Callable[[JobDetail], object]] = {}
+        self._covered = False
+        self._soon = QTimer(self, singleShot=True, interval=100)
+        self._soon.timeout.connect(self.review)
+        self._make_actions()
+        session.mirror.jobs_changed.connect(self._review_soon)
+        session.focus.detail_changed.connect(self.review)
+
+    def _make_actions(self) -> None:
+        steering, jobs, one = self._session.steering, self._for_jobs, self._for_detail
+        self.show_folder = one(
+            tr("Show folder"), "Ctrl+Shift+O", self._open_folder, lambda j: j.folder
+        )
+        self.play = one(tr("Play"), "Ctrl+P", self._play, movie_of)
+        self.show_log = one(tr("Show log"), "Ctrl+L", self._open_log, telling_task)
+        self.show_log.setIconText(tr("Log"))
+        self.hold = jobs(
+            tr("Hold"),
+            "Ctrl+Shift+H",
+            partial(steering.hold, held=True),
+            lambda j: _waits(j) and not j.held and j.state != "failed",
+        )
+        self.resume = jobs(
+            tr("Resume"),
+            "Ctrl+Shift+G",
+            partial(steering.hold, held=False),
+            lambda j: _waits(j) and j.held,
+        )
+        self.retry = jobs(
+            tr("Retry"), "Ctrl+R", steering.retry, lambda j: j.state in ("failed", "cancelled")
+        )
+        self.restart = jobs(
+            tr("Restart its tasks"), "", steering.restart, lambda j: j.state == "running"
+        )
+        self.edit = one(tr("Edit…"), "Ctrl+E", self._edit, self._can_edit)
+        self.due = jobs(tr("Set a due time…"), "Ctrl+T", self._ask_due, _waits)
+        self.duplicate = jobs(tr("Duplicate"), "Ctrl+D", steering.duplicate, lambda j: True)
+        self.refresh = one(
+            tr("Update to the latest save"),
+            "Ctrl+U",
+            lambda j: steering.refresh([j]),
+            lambda j: j.newer_save and self._session.rights.may_change(j),
+        )
+        self.run_now = one(tr("Run now"), "Ctrl+Return", self._run_now, self._can_run_now)
+        self.up = jobs(tr("Move up"), "Alt+Up", partial(self._step, True), _waits)
+        self.down = jobs(tr("Move down"), "Alt+Down", partial(self._step, False), _waits)
+        self.top = jobs(tr("Move to the top"), "Alt+Home", partial(self._to_end, True), _waits)
+        self.bottom = jobs(
+            tr("Move to the bottom"), "Alt+End", partial(self._to_end, False), _waits
+        )
+        self.raise_ = jobs(
+            tr("Raise priority"), "Alt+Right", partial(steering.shift_priority, by=1), _waits
+        )
+        self.lower = jobs(
+            tr("Lower priority"), "Alt+Left", partial(steering.shift_priority, by=-1), _waits
+        )
+        self.cancel = jobs(
+            tr("Cancel"), "Ctrl+Backspace", partial(self._end, steering.cancel), _waits
+        )
+        self.remove = jobs(tr("Remove"), "Del", partial(self._end, steering.remove), lambda j: True)
+
+    def _can_edit(self, job: JobDetail) -> object:
+        mine = self._session.rights.may_change(job)
+        return mine and _waits(job) and job.request and job.request.file
+
+    def _can_run_now(self, job: JobDetail) -> bool:
+        return job.state in ("queued", "held") and self._session.rights.may_direct
+
+    def fill(self, menu: QMenu) -> None:
+        groups = (
+            (self.show_folder, self.play, self.show_log),
+            (self.hold, self.resume, self.retry, self.restart),
+            (self.edit, self.due, self.duplicate, self.refresh),
+            (self.run_now, self.top, self.up, self.down, self.bottom, self.raise_, self.lower),
+            (self.cancel, self.remove),
+        )
+        for group in groups:
+            menu.addActions(group)
+            menu.addSeparator()
+
+    def set_covered(self, covered: bool) -> None:
+        """Keys must not reach jobs that are behind a sheet."""
+        self._covered = covered
+        self.review()
+
+    def review(self) -> None:
+        jobs = self._chosen(_JOBS_JUDGED_BY)
+        detail = self._session.focus.detail if jobs else None
+        jobs = list(filter(self._session.rights.may_change, jobs))
+        self.fitting = {action for action, fits in self._on_jobs.items() if any(map(fits, jobs))}
+        if detail is not None:
+            self.fitting |= {action for action, fits in self._on_detail.items() if fits(detail)}
+            is_preview = detail.preview and movie_of(detail) == detail.preview
+            self.play.setText(tr("Play preview") if is_preview else tr("Play"))
+        for action in (*self._on_jobs, *self._on_detail):
+            action.setEnabled(action in self.fitting and not self._covered)
+        dismisses = jobs and all(job.state == "failed" for job in jobs)
+        self.cancel.setText(tr("Dismiss") if dismisses else tr("Cancel"))
+        self.changed.emit()
+
+    def _chosen(self, most: int | None = None) -> list[JobView]:
+        """The selection, or else the job that is still shown in detail after it ended."""
+        if self.list is None:
+            return []
+        shown = self._session.focus.job_id
+        return self.list.chosen(most) or self._session.mirror.find([shown] if shown else [])
+
+    def _review_soon(self) -> None:
+        if not self._soon.isActive():
+            self._soon.start()
+
+    def _action(self, text: str, keys: str, act: Callable[[], None]) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(keys))
+        action.setEnabled(False)
+        action.triggered.connect(lambda: act())
+        return action
+
+    def _for_jobs(
+        self, text: str, keys: str, act: Callable[[list[JobView]], None], fits: Fits
+    ) -> QAction:
+        def run() -> None:
+            if jobs := list(filter(fits, filter(self._session.rights.may_change, self._chosen()))):
+                act(jobs)
+
+        action = self._action(text, keys, run)
+        self._on_jobs[action] = fits
+        return action
+
+    def _for_detail(
+        self,
+        text: str,
+        keys: str,
+        act: Callable[[JobDetail], None],
+        fits: Callable[[JobDetail], object],
+    ) -> QAction:
+        def run() -> None:
+            if (job := self._session.focus.detail) is not None:
+                act(job)
+
+        action = self._action(text, keys, run)
+        self._on_detail[action] = fits
+        return action
+
+    def _open_folder(self, job: JobDetail) -> None:
+        self._session.spawn(file_dialogs.open_from_queue(self._session.rights, job.folder))
+
+    def _play(self, job: JobDetail) -> None:
+        self._session.spawn(file_dialogs.open_from_queue(self._session.rights, movie_of(job)))
+
+    def _run_now(self, job: JobDetail) -> None:
+        async def ask() -> None:
+            losses = await self._session.steering.weigh_run_now(job)
+            run = partial(self._session.steering.run_now, job, losses)
+            if losses:
+                title, about = tr("Run {} now?").format(job.name), "\n".join(map(_cost, losses))
+                self._present(Question(self._session, title, about, tr("Run it now"), run))
+            else:
+                run()
+
+        self._session.spawn(ask())
+
+    def _open_log(self, job: JobDetail) -> None:
+        self._present(LogSheet(self._session, job, self.log_task() or telling_task(job)))
+
+    def _edit(self, job: JobDetail) -> None:
+        self._present(SubmitSheet(self._session, job))
+
+    def _ask_due(self, jobs: list[JobView]) -> None:
+        self._present(DueSheet(self._session, jobs))
+
+    def _step(self, up: bool, jobs: list[JobView]) -> None:
+        if not self._session.queue.in_run_order:
+            self.cannot_move.emit()
+        elif placing := one_step(self._session.queue, {job.id for job in jobs}, up):
+            self._session.steering.move(jobs, placing)
+
+    def _to_end(self, top: bool, jobs: list[JobView]) -> None:
+        if placing := at_the_end(self._session.mirror, {job.id for job in jobs}, top):
+            self._session.steering.move(jobs, placing)
+
+    def _end(self, act: Callable[[list[JobView]], None], jobs: list[JobView]) -> None:
+        """Undo brings a job back, but not the part of its work that was under way."""
+        running = [job for job in jobs if job.state == "running"]
+        if not running:
+            act(jobs)
+            return
+        title = tr("Stop {} now?").format(named(running))
+        about = tr("Frames and files that are finished are kept. The work under way is lost.")
+        question = Question(self._session, title, about, tr("Stop it"), partial(act, jobs))
+        question.close_button.setText(tr("Let it run"))
+        self._present(question)

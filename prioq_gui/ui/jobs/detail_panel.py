@@ -1,0 +1,174 @@
+"""Everything about the selected job."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QStackedLayout
+
+from prioq_gui.api.views import JobDetail
+from prioq_gui.common.frames import format_frames
+from prioq_gui.models.route_words import current_stop, frames_of
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import counted, duration, joined, route_title, tr
+from prioq_gui.ui.jobs.actions import JobActions
+from prioq_gui.ui.jobs.frame_strip import FrameStrip, Picture
+from prioq_gui.ui.jobs.route_map import RouteMap
+from prioq_gui.ui.jobs.stop_tabs import StopTabs
+from prioq_gui.ui.theme import font
+from prioq_gui.ui.widgets.basic import (
+    STRETCH,
+    Banner,
+    OneLine,
+    button,
+    column,
+    frame,
+    label,
+    row,
+    scrolling,
+    tip,
+)
+
+_WARNINGS_SHOWN = 3
+
+
+class DetailPanel(QFrame):
+    def __init__(self, session: Session, actions: JobActions) -> None:
+        super().__init__()
+        self._session = session
+        self._actions = actions
+        self._job: JobDetail | None = None
+        self._picked_stop: int | None = None  # otherwise the panel follows the bus
+        self.setProperty("look", "card")
+        self.setMinimumWidth(350)
+        self.title, self.about = OneLine(), OneLine("muted", Qt.TextElideMode.ElideRight)
+        self.title.setFont(font(1.35, True))
+        self.error, self.warnings = Banner("bad"), Banner("warning")
+        self.newer = Banner("note", button(tr("Update"), actions.refresh.trigger, "link"))
+        self.silent = Banner("warning", button(tr("Restart"), actions.restart.trigger, "link"))
+        self.result = Banner("note")
+        self.again = Banner("note", button(tr("Render again"), self._render_again, "link"))
+        self.picture, self.strip, self.map = Picture(), FrameStrip(), RouteMap()
+        self.tabs = StopTabs(session)
+        banners = (self.error, self.silent, self.warnings, self.newer, self.result)
+        body = column(*banners, self.picture, self.strip, self.again, self.map, self.tabs)
+        body.setStretchFactor(self.picture, 3)
+        body.setStretchFactor(self.tabs, 1)
+        heading = column(self.title, self.about, spacing=3)
+        self._pages = QStackedLayout(self)
+        nothing = label(tr("Select a job to see its frames and route."), "muted", wrap=True)
+        nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._pages.addWidget(nothing)
+        self._pages.addWidget(
+            frame(
+                column(heading, scrolling(body), self._make_buttons(), spacing=10, margins=(16, 14))
+            )
+        )
+        session.focus.detail_changed.connect(self._show_job)
+        session.focus.picture_changed.connect(self._show_picture)
+        actions.changed.connect(self._show_buttons)
+        actions.log_task = self.tabs.task
+        self.strip.scrubbed.connect(session.focus.scrub_to)
+        self.strip.chosen_changed.connect(self._offer_again)
+        self.map.stop_chosen.connect(self._pick_stop)
+        self.tabs.log_wanted.connect(actions.show_log.trigger)
+
+    def _make_buttons(self) -> QFrame:
+        actions = self._actions
+        shown = (actions.retry, actions.resume, actions.play, actions.show_folder)
+        self.buttons: dict[QAction, QPushButton] = {
+            action: button(action.iconText(), action.trigger)
+            for action in (*shown, actions.show_log, actions.hold)
+        }
+        self.buttons[actions.retry].setProperty("look", "primary")
+        more, menu = QPushButton("•••"), QMenu(self)
+        more.setAccessibleName(tr("More actions"))
+        more.clicked.connect(lambda: menu.popup(more.mapToGlobal(more.rect().topLeft())))
+        actions.fill(menu)
+        return frame(row(*self.buttons.values(), STRETCH, more, spacing=6))
+
+    def _show_buttons(self) -> None:
+        for action, shown in self.buttons.items():
+            shown.setText(action.iconText())
+            shown.setVisible(action in self._actions.fitting)
+
+    def _show_job(self) -> None:
+        before, job = self._job, self._session.focus.detail
+        self._job = job
+        self._pages.setCurrentIndex(job is not None)
+        if job is None:
+            self.tabs.log.tail.follow(None)
+            return
+        if before is None or before.id != job.id:
+            self._picked_stop = None
+            self.strip.clear_choice()
+            if before is None or (before.kind == "command") != (job.kind == "command"):
+                self.tabs.bar.setCurrentIndex(2 if job.kind == "command" else 0)
+        self.title.setText(job.name)
+        self.about.setText(_about(job))
+        self._show_banners(job)
+        framed = next((stop for stop in job.stop_details if stop.frames), None)
+        if framed is not None:
+            self.strip.show_stop(framed)
+        self.strip.setVisible(framed is not None)
+        self.map.setVisible(job.kind != "command")
+        self._show_picture()
+        self._show_stop()
+
+    def _show_banners(self, job: JobDetail) -> None:
+        self.error.say(job.error or "" if job.state == "failed" else "")
+        more = len(job.warnings) - _WARNINGS_SHOWN
+        rest = [tr("And {} more.").format(more)] if more > 0 else []
+        self.warnings.say("\n".join([*job.warnings[:_WARNINGS_SHOWN], *rest]))
+        self.warnings.setToolTip(tip("\n".join(job.warnings)) if rest else "")
+        self.newer.say(tr("The file was saved again after it was queued.") * job.newer_save)
+        self.silent.say(tr("A task has been silent far longer than the others.") * job.silent)
+        value = tr("Result: {}").format(job.value[:300]) if job.value else ""
+        self.result.say("\n".join(filter(None, (value, job.recovered))))
+
+    def _show_picture(self) -> None:
+        job, focus = self._job, self._session.focus
+        if job is None:
+            return
+        framed = any(stop.frames for stop in job.stop_details)
+        self.picture.setVisible(bool(job.pictures) or (framed and job.state != "failed"))
+        if focus.picture.isNull():
+            caption = "" if job.pictures else tr("The first frame will appear here.")
+        elif focus.frame is not None:
+            caption = tr("frame {}").format(focus.frame)
+        else:
+            begun = any(stop.frames_done for stop in job.stop_details)
+            caption = tr("newest frame") if begun and job.state != "done" else ""
+        self.picture.show_image(focus.picture, caption)
+
+    def _show_stop(self) -> None:
+        if (job := self._job) is not None:
+            picked = self._picked_stop
+            stop = current_stop(job) if picked is None or picked >= len(job.stops) else picked
+            self.map.show_job(job, stop)
+            self.tabs.show_stop(job, stop)
+
+    def _pick_stop(self, stop: int) -> None:
+        self._picked_stop = stop
+        self._show_stop()
+
+    def _offer_again(self) -> None:
+        frames = self.strip.chosen()
+        mine = self._job is not None and self._session.rights.may_change(self._job)
+        words = tr("Frame {}") if len(frames) == 1 else tr("Frames {}")
+        self.again.say(words.format(format_frames(frames)[:60]) if frames and mine else "")
+
+    def _render_again(self) -> None:
+        if self._job is not None:
+            self._session.steering.retry([self._job], self.strip.chosen())
+            self.strip.clear_choice()
+
+
+def _about(job: JobDetail) -> str:
+    frames = max((len(frames_of(stop.frames)) for stop in job.stop_details), default=0)
+    return joined(
+        tr("{} route").format(route_title(job.route)) if job.route else job.summary,
+        counted(frames, tr("1 frame"), tr("{} frames")) if frames else "",
+        f"{job.width}×{job.height}" if job.width else "",
+        tr("{} a frame").format(duration(job.frame_seconds)) if job.frame_seconds else "",
+        tr("job {}").format(job.id),
+        tr("changed by {}").format(job.changed_by) if job.changed_by else "",
+    )

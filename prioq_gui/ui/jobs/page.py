@@ -1,0 +1,225 @@
+"""The Queue and Finished tabs: a table, with the selected job beside it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+
+from PySide6.QtCore import QPoint, QTimer, Signal
+from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedWidget
+
+from prioq_gui.api.views import JobView
+from prioq_gui.common import limits
+from prioq_gui.models.session import Session
+from prioq_gui.models.summary import Summary, summarise
+from prioq_gui.models.words import counted, tr
+from prioq_gui.ui.jobs.actions import JobActions
+from prioq_gui.ui.jobs.detail_panel import DetailPanel
+from prioq_gui.ui.jobs.queue_table import QueueList
+from prioq_gui.ui.jobs.table import JobList
+from prioq_gui.ui.jobs.timeline import Timeline
+from prioq_gui.ui.settings.first_run import FirstRun
+from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, frame, label, row
+from prioq_gui.ui.widgets.empty_page import Invitation
+
+
+class JobsPage(QSplitter):
+    tab_wanted = Signal(bool)  # whether it is the Finished tab
+    clear_filter_wanted = Signal()
+
+    def __init__(
+        self, session: Session, actions: JobActions, choose_files: Callable[[], None]
+    ) -> None:
+        super().__init__(childrenCollapsible=False, handleWidth=12)
+        self._session, self._actions = session, actions
+        self._filtered = False
+        self._awaited: list[int] = []
+        self.queue, self.finished = QueueList(session), JobList(session, session.finished)
+        self.list: JobList = self.queue
+        self.detail = DetailPanel(session, actions)
+        self._make_empty_pages(choose_files)
+        self._make_banners()
+        self._pages = QStackedWidget()
+        for page in (
+            self.queue,
+            self.finished,
+            self.invitation,
+            self._none_finished,
+            self.no_match,
+        ):
+            self._pages.addWidget(page)
+        self.first_run = FirstRun(session)
+        parts = column(self.summary, self.out_of_order, self.older, spacing=6)
+        parts.addWidget(self._pages, 1)
+        self.timeline = Timeline(session)
+        self.timeline.hide()
+        self.timeline.chart.job_chosen.connect(lambda job_id: self.queue.choose([job_id]))
+        parts.addWidget(self.timeline)
+        parts.addWidget(self.first_run)
+        self.addWidget(frame(parts))
+        self.addWidget(self.detail)
+        self.setStretchFactor(0, 1)
+        self.setSizes([820, 430])
+        self._menu = QMenu(self)
+        actions.fill(self._menu)
+        for view in (self.queue, self.finished):
+            view.chosen_changed.connect(self._follow_selection)
+            view.order_changed.connect(self._show)
+            view.customContextMenuRequested.connect(self._open_menu)
+        self._summing_up = QTimer(self, singleShot=True, interval=500)
+        self._summing_up.timeout.connect(self._show_summary)
+        session.mirror.jobs_changed.connect(self._jobs_changed)
+        session.steering.added.connect(self._await)
+        self.show_tab(finished=False)
+
+    def _make_empty_pages(self, choose_files: Callable[[], None]) -> None:
+        self.sample = button(tr("Try a sample"), self.add_samples)
+        self.invitation = Invitation(
+            tr("Drop files here"),
+            tr("Blender scenes, videos and image sequences, or a folder of them"),
+            button(tr("Choose files"), choose_files, "primary"),
+            self.sample,
+            icons="scene video pictures",
+        )
+        self._none_finished = Invitation(
+            tr("Nothing has finished yet"), tr("Jobs move here when they are done or cancelled.")
+        )
+        clear = button(tr("Clear the filter"), self.clear_filter_wanted.emit)
+        self.no_match = Invitation(tr("No job matches"), "", clear)
+
+    def _make_banners(self) -> None:
+        session = self._session
+        self.out_of_order = Banner(
+            "note", button(tr("Show run order"), self.show_run_order, "link")
+        )
+        load = button(
+            tr("Load older jobs"), lambda: session.spawn(session.load_older_jobs()), "link"
+        )
+        self.older = Banner("note", load)
+        self.chips: dict[str, QPushButton] = {
+            field: button("", partial(self._show_part, field), "link") for field in Summary._fields
+        }
+        parts = (label(tr("Last 24 hours"), "muted"), *self.chips.values(), STRETCH)
+        self.summary = frame(row(*parts, margins=(14, 6)), "card")
+        self.summary.hide()
+
+    def show_tab(self, finished: bool) -> None:
+        self.list = self._actions.list = self.finished if finished else self.queue
+        self.setFocusProxy(self.list)
+        self._session.focus.look_at(None)
+        self._show()
+        self._show_summary()
+        self._follow_selection()
+
+    def set_filter(self, matches: Callable[[JobView], bool] | None) -> None:
+        self._filtered = matches is not None
+        for table in (self._session.queue, self._session.finished):
+            table.set_filter(matches)
+
+    @property
+    def wants_timeline(self) -> bool:
+        return self._session.preferences.get("timeline", True)
+
+    def want_timeline(self, wanted: bool) -> None:
+        self._session.preferences.set("timeline", wanted)
+        self._show()
+
+    def show_run_order(self) -> None:
+        self._session.queue.sort_by(None)
+        self._session.queue.group_by("")
+
+    def add_samples(self) -> None:
+        async def add() -> None:
+            try:
+                await self._session.add_samples()
+            finally:
+                self.sample.setEnabled(True)
+                self.sample.setText(tr("Try a sample"))
+
+        if self.sample.isEnabled():
+            self.sample.setEnabled(False)
+            self.sample.setText(tr("Making the sample…"))
+            self._session.spawn(add())
+
+    def _await(self, job_ids: list[int]) -> None:
+        self._awaited = job_ids[:1]
+        self.clear_filter_wanted.emit()
+        self.tab_wanted.emit(False)
+        self._jobs_changed()
+
+    def _jobs_changed(self) -> None:
+        if self._session.mirror.find(self._awaited):
+            self.queue.choose(self._awaited)
+            self._awaited = []
+        if self._session.focus.job_id not in self._session.mirror.jobs:
+            self._session.focus.look_at(None)
+        self._show()
+        if not self._summing_up.isActive():
+            self._summing_up.start()
+
+    def _show(self) -> None:
+        mirror, table = self._session.mirror, self.list.table
+        rows, appears = table.rowCount(), self._pages.currentWidget() is not self.list
+        ended = len(mirror.jobs) - mirror.unfinished
+        if rows or not mirror.loaded:
+            self._pages.setCurrentWidget(self.list)
+        elif self._filtered and (ended if table.finished else mirror.unfinished):
+            self._pages.setCurrentWidget(self.no_match)
+        else:
+            self._pages.setCurrentWidget(self._none_finished if table.finished else self.invitation)
+        is_host = self._session.rights.is_host
+        self.first_run.set_room(self._pages.currentWidget() is self.invitation and is_host)
+        self.sample.setVisible(is_host)
+        self.timeline.setVisible(self._pages.currentWidget() is self.queue and self.wants_timeline)
+        if rows and (appears or self.detail.isHidden()) and self.list.focused() is None:
+            first = table.job(0) or table.job(1)
+            self.list.choose([first.id] if first else [])
+        self.detail.setVisible(bool(rows or self._just_done()))
+        sorted_ = rows and not table.finished and not table.in_run_order
+        self.out_of_order.say(
+            tr("This is not the order they run in, so dragging is off.") * bool(sorted_)
+        )
+        partial_ = ended >= limits.FINISHED_JOBS_IN_WINDOW and not mirror.has_whole_history
+        self.older.say(
+            tr("Only the newest finished jobs are searched.")
+            * (partial_ and table.finished and self._filtered)
+        )
+
+    def _summarise(self) -> Summary:
+        return summarise(self._session.mirror.jobs.values(), datetime.now().astimezone())
+
+    def _show_summary(self) -> None:
+        """Above the Finished tab, and above an empty queue, where it says where the jobs went."""
+        if self.list is self.queue and self._session.mirror.unfinished:
+            self.summary.hide()
+            return
+        summary = self._summarise()
+        words = {
+            "finished": (tr("1 finished"), tr("{} finished")),
+            "recovered": (tr("1 recovered by itself"), tr("{} recovered by themselves")),
+            "warned": (tr("1 has warnings"), tr("{} have warnings")),
+            "failed": (tr("1 failed and needs you"), tr("{} failed and need you")),
+        }
+        for field, job_ids in summary._asdict().items():
+            self.chips[field].setText(counted(len(job_ids), *words[field]))
+            self.chips[field].setVisible(bool(job_ids))
+        self.summary.setVisible(any(summary))
+
+    def _show_part(self, field: str) -> None:
+        self.clear_filter_wanted.emit()
+        self.tab_wanted.emit(field != "failed")
+        self.list.choose(getattr(self._summarise(), field))
+
+    def _just_done(self) -> JobView | None:
+        """A job that was being watched stays in the panel, with its result, once it is done."""
+        job = self._session.mirror.jobs.get(self._session.focus.job_id or 0)
+        return job if job and job.state == "done" and self.list is self.queue else None
+
+    def _follow_selection(self) -> None:
+        job = self.list.focused() or self._just_done()
+        self._session.focus.look_at(job.id if job else None)
+        self._actions.review()
+        self.timeline.chart.update()
+
+    def _open_menu(self, point: QPoint) -> None:
+        if self.list.focused() is not None:
+            self._menu.popup(self.list.viewport().mapToGlobal(point))

@@ -1,0 +1,214 @@
+"""A job's stops as a transit line, with the bus where the work has got to."""
+
+import math
+from itertools import pairwise
+
+from PySide6.QtCore import (
+    QEasingCurve,
+    QEvent,
+    QPointF,
+    QRect,
+    QRectF,
+    Qt,
+    QVariantAnimation,
+    Signal,
+)
+from PySide6.QtGui import (
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPainterPath,
+    QPaintEvent,
+    QPen,
+)
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from prioq_gui.api.views import JobDetail
+from prioq_gui.models.route_words import bus_caption, current_stop, stop_caption
+from prioq_gui.models.words import tr
+from prioq_gui.ui.theme import color, font, icon
+from prioq_gui.ui.widgets import paint
+from prioq_gui.ui.widgets.basic import tip
+
+_LEAST_STOP_WIDTH = 92
+_ROW_HEIGHT = 100
+_LINE_Y = 48
+_RADIUS = 11
+_BUS = 46
+
+
+class RouteMap(QWidget):
+    """A long route folds back on itself, row under row."""
+
+    stop_chosen = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._job: JobDetail | None = None
+        self._chosen = 0
+        self._bus = 0.0  # 1.5 is halfway from the second stop to the third
+        self._driving = QVariantAnimation(self, duration=600)
+        self._driving.setEasingCurve(QEasingCurve.Type.InOutQuad)
+        self._driving.valueChanged.connect(self._drive)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAccessibleName(tr("Route map"))
+
+    def show_job(self, job: JobDetail, chosen: int) -> None:
+        same = self._job is not None and self._job.id == job.id
+        self._job, self._chosen = job, chosen
+        at = current_stop(job)
+        # It stops short of the next stop, so that it is never there before the work is.
+        end = self._count() - 1.0
+        goal = end if job.state == "done" else min(at + 0.85 * job.stops[at].progress, end)
+        if not same or not self.isVisible():
+            self._driving.stop()
+            self._bus = goal
+        elif goal != self._bus and goal != self._driving.endValue():
+            self._driving.stop()
+            start = self._bus
+            self._driving.setKeyValues([(0.0, start), (1.0, goal)])
+            self._driving.start()
+        self.setAccessibleDescription("; ".join(map(self._describe, range(len(job.stops)))))
+        self._fit()
+        self.update()
+
+    def stop_point(self, index: int) -> QPointF:
+        across = self._across()
+        down, along = divmod(index, across)
+        along = across - 1 - along if down % 2 else along
+        return QPointF(self._cell() * (along + 0.5) + self._inset(), down * _ROW_HEIGHT + _LINE_Y)
+
+    def _count(self) -> int:
+        """Points on the line. A lone stop gets an end for its bus to drive to."""
+        return max(len(self._job.stops) if self._job else 0, 2)
+
+    def _row_count(self) -> int:
+        return math.ceil(self._count() / max((self.width() - 16) // _LEAST_STOP_WIDTH, 2))
+
+    def _across(self) -> int:
+        return math.ceil(self._count() / self._row_count())
+
+    def _inset(self) -> float:
+        return 8.0 * (self._row_count() > 1)
+
+    def _cell(self) -> float:
+        return (self.width() - 2 * self._inset()) / self._across()
+
+    def _fit(self) -> None:
+        self.setFixedHeight(self._row_count() * _ROW_HEIGHT + 2)
+
+    def _describe(self, index: int) -> str:
+        assert self._job is not None
+        return f"{self._job.stops[index].name}: {stop_caption(self._job, index)}"
+
+    def _drive(self, position: float) -> None:
+        self._bus = position
+        self.update()
+
+    def _legs(self) -> list[QPainterPath]:
+        legs = []
+        for start, end in pairwise(map(self.stop_point, range(self._count()))):
+            leg = QPainterPath(start)
+            if start.y() != end.y():  # round the end of the row, clear of the names
+                way = 1 if start.x() > self.width() / 2 else -1
+                edge, bend = (self.width() - 3.0 if way > 0 else 3.0), 18
+                leg.lineTo(edge - way * bend, start.y())
+                leg.quadTo(edge, start.y(), edge, start.y() + bend)
+                leg.lineTo(edge, end.y() - bend)
+                leg.quadTo(edge, end.y(), edge - way * bend, end.y())
+            leg.lineTo(end)
+            legs.append(leg)
+        return legs
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        job = self._job
+        if job is None:
+            return
+        with paint.painting(self) as painter:
+            legs = self._legs()
+            for index, leg in enumerate(legs):
+                painter.strokePath(leg, QPen(color("line"), 6))
+                travelled = min(self._bus - index, 1.0)
+                if travelled > 0:
+                    pen = QPen(color(paint.STATE_COLORS[job.stops[index].state]), 6)
+                    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+                    pen.setDashPattern([leg.length() * travelled / 6, leg.length()])
+                    painter.strokePath(leg, pen)
+            if len(job.stops) == 1:
+                self._paint_end(painter, job)
+            for index in range(len(job.stops)):
+                self._paint_stop(painter, job, index)
+            self._paint_bus(painter, job, legs)
+
+    def _paint_stop(self, painter: QPainter, job: JobDetail, index: int) -> None:
+        stop, point, width = job.stops[index], self.stop_point(index), self._cell() - 6
+        name = QRectF(point.x() - width / 2, point.y() + _RADIUS + 5, width, 19)
+        face = font(1.0, True)
+        if index == self._chosen and len(job.stops) > 1:
+            pill = QRectF(0, 0, min(paint.width_of(stop.name, face) + 16, width), name.height())
+            pill.moveCenter(name.center())
+            edge = color("accent") if self.hasFocus() else None
+            paint.box(painter, pill, 9, color("control"), edge)
+        paint.state_mark(painter, point, _RADIUS, stop.state)
+        paint.text(painter, name, stop.name, face=face, align=paint.CENTER)
+        ink = {"failed": "bad", "held": "warning"}.get(stop.state, "muted")
+        caption = stop_caption(job, index)
+        paint.text(painter, name.translated(0, 18), caption, ink, font(0.88), paint.CENTER)
+
+    def _paint_end(self, painter: QPainter, job: JobDetail) -> None:
+        point, reach = self.stop_point(1), QPointF(0, _RADIUS - 3)
+        ink = color("good" if job.state == "done" else "line")
+        paint.line(painter, point - reach, point + reach, ink, 6)
+        name = QRectF(point.x() - 50, point.y() + _RADIUS + 5, 100, 19)
+        paint.text(painter, name, tr("Ready"), "muted", align=paint.CENTER)
+
+    def _paint_bus(self, painter: QPainter, job: JobDetail, legs: list[QPainterPath]) -> None:
+        at = min(int(self._bus), len(legs))
+        point = self.stop_point(at)
+        if at < len(legs):
+            point = legs[at].pointAtPercent(
+                legs[at].percentAtLength(legs[at].length() * (self._bus - at))
+            )
+        nearest = min(abs(point.x() - self.stop_point(i).x()) for i in range(self._count()))
+        lift = 3 + (_RADIUS - 3) * min(max((34 - nearest) / 10, 0), 1)  # up and over a stop
+        x = min(max(point.x(), _BUS / 2), self.width() - _BUS / 2)
+        leftwards = round((point.y() - _LINE_Y) / _ROW_HEIGHT) % 2
+        with paint.smooth(painter):
+            painter.translate(x, point.y() - lift)
+            painter.scale(-1 if leftwards else 1, 1)
+            painter.setOpacity(0.45 if job.state == "cancelled" else 1)
+            icon("bus").paint(painter, QRect(-_BUS // 2, -_BUS + 1, _BUS, _BUS))
+        on_the_right = x < self.width() / 2
+        left = x + _BUS / 2 + 5 if on_the_right else 12
+        right = self.width() - 12 if on_the_right else x - _BUS / 2 - 5
+        place = QRectF(left, point.y() - 36, right - left, 20)
+        ink = {"failed": "bad", "done": "good", "running": "warning"}.get(job.state, "muted")
+        align = paint.LEFT if on_the_right else paint.RIGHT
+        paint.text(painter, place, bus_caption(job), ink, font(0.9), align)
+
+    def _stop_near(self, point: QPointF) -> int:
+        return min(
+            range(len(self._job.stops) if self._job else 1),
+            key=lambda at: (self.stop_point(at) - point).manhattanLength(),
+        )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.stop_chosen.emit(self._stop_near(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = {Qt.Key.Key_Left.value: -1, Qt.Key.Key_Right.value: 1}.get(event.key())
+        if step is None or self._job is None:
+            super().keyPressEvent(event)
+        else:
+            self.stop_chosen.emit(min(max(self._chosen + step, 0), len(self._job.stops) - 1))
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._fit()
+        elif isinstance(event, QHelpEvent) and self._job is not None:
+            words = self._describe(self._stop_near(QPointF(event.pos())))
+            QToolTip.showText(event.globalPos(), tip(words), self)
+            return True
+        return super().event(event)

@@ -1,0 +1,1 @@
+"""Settings, working hours, lanes, the first-run card and About."""

@@ -1,0 +1,1 @@
+"""The sheets that share this queue, or connect to another."""

@@ -1,0 +1,26 @@
+"""Joining another computer's queue."""
+
+from PySide6.QtCore import QSize
+
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import tr
+from prioq_gui.ui.widgets.basic import column, label
+from prioq_gui.ui.widgets.fields import Text
+from prioq_gui.ui.widgets.sheet import Sheet
+
+
+class ConnectSheet(Sheet):
+    def __init__(self, session: Session, pasted: str = "") -> None:
+        super().__init__(session, tr("Connect to a shared queue"), tr("Connect"), QSize(620, 0))
+        about = tr(
+            "Paste the invitation that the host sent you. This window then shows their queue, and "
+            "what you drop goes there. Jobs on this computer go on meanwhile."
+        )
+        self.invitation = Text(pasted, "prioq://…")
+        self.invitation.setAccessibleName(tr("Invitation"))
+        self.invitation.setCursorPosition(0)
+        self.set_body(column(label(about, wrap=True), self.invitation, spacing=12))
+        self.setFocusProxy(self.invitation)
+
+    def accept(self) -> None:
+        self.attempt(lambda: self.session.sharing.join(self.invitation.text()))

@@ -1,0 +1,177 @@
+"""Sharing this computer's queue: the switch, the folders and the guests."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import cast
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QBoxLayout, QWidget
+
+from prioq_gui.api.sharing import (
+    CAUTION,
+    DEFAULT_CEILING,
+    Guest,
+    GuestView,
+    Role,
+    SharedFolder,
+    SharingView,
+)
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import joined, tr
+from prioq_gui.ui.widgets import file_dialogs
+from prioq_gui.ui.widgets.basic import (
+    STRETCH,
+    Banner,
+    OneLine,
+    button,
+    check_box,
+    column,
+    discard,
+    frame,
+    heading,
+    label,
+    row,
+    scrolling,
+)
+from prioq_gui.ui.widgets.fields import Choice, Number, Secret, Text
+from prioq_gui.ui.widgets.sheet import Sheet
+
+
+class ShareSheet(Sheet):
+    """Each change takes effect at once."""
+
+    def __init__(self, session: Session, sharing: SharingView) -> None:
+        super().__init__(session, tr("Share this queue"), tr("Done"), QSize(820, 660))
+        self.close_button.hide()
+        self._sharing = session.sharing
+        self._listed: list[QWidget] = []
+        self.switch = check_box(tr("Let invited people connect"))
+        self.switch.clicked.connect(self._switch)
+        self.listen = Text(sharing.listen, tr("On every network"))
+        self.listen.setAccessibleName(tr("Address to listen on"))
+        self.listen.setToolTip(tr("To use one network only, type this computer's address on it."))
+        self.listen.setFixedWidth(220)
+        self.address = OneLine("muted")
+        caution = Banner("warning")
+        self._folders, self._guests = column(spacing=4), column(spacing=4)
+        add = button(tr("+ Share a folder"), self._choose_folder)
+        body = column(
+            row(self.switch, self.address, self.listen, spacing=14),
+            caution,
+            heading(tr("Folders")),
+            label(tr("Guests' jobs can read and write only in these."), "muted"),
+            self._folders,
+            row(add, STRETCH),
+            heading(tr("Guests")),
+            self._guests,
+            *self._make_invitation_form(),
+            STRETCH,
+            spacing=10,
+        )
+        self.set_body(column(scrolling(body)))
+        caution.say(tr(CAUTION))
+        self._role_chosen()
+        self._show(sharing)
+
+    def _make_invitation_form(self) -> tuple[QBoxLayout, QBoxLayout, QWidget]:
+        self.name = Text("", tr("Their name"))
+        self.name.setAccessibleName(tr("Guest's name"))
+        roles = {
+            "viewer": tr("Viewer: only looks"),
+            "artist": tr("Artist: adds and changes their own jobs"),
+            "supervisor": tr("Supervisor: changes any job"),
+        }
+        self.role = Choice(roles, "artist")
+        self.role.setMinimumContentsLength(32)
+        self.role.setAccessibleName(tr("Role"))
+        self.role.chosen.connect(self._role_chosen)
+        self.ceiling = Number(0, 10, DEFAULT_CEILING)
+        self.ceiling.setPrefix(tr("Priority up to "))
+        self.ceiling.setAccessibleName(tr("Highest priority"))
+        self.commands = check_box(tr("May run commands and scene scripts on this computer"))
+        self.invitation = Secret(tr("Invitation"))
+        invite = button(tr("Make an invitation"), self.invite)
+        return (
+            row(self.name, self.role, self.ceiling),
+            row(self.commands, STRETCH, invite),
+            self.invitation,
+        )
+
+    def _role_chosen(self) -> None:
+        self.ceiling.setEnabled(self.role.value == "artist")
+        self.commands.setEnabled(self.role.value != "viewer")
+
+    def accept(self) -> None:
+        if self.name.hasFocus() and self.name.text().strip():
+            self.invite()
+        elif not isinstance(self.focusWidget(), Text) or self.name.hasFocus():
+            self.dismiss()
+
+    def _change(self, work: Callable[[], Awaitable[object]]) -> None:
+        async def change() -> None:
+            try:
+                await work()
+            finally:
+                sharing = await self._sharing.view()
+                if self.is_open:
+                    self._show(sharing)
+
+        self.attempt(change, then_close=False)
+
+    def _switch(self, on: bool) -> None:
+        self._change(partial(self._sharing.switch, on, self._where()))
+
+    def _where(self) -> str:
+        return self.listen.text().strip() or "0.0.0.0"
+
+    def _choose_folder(self) -> None:
+        file_dialogs.choose_folder(self, "", self.share_folder)
+
+    def share_folder(self, path: str, aliases: str = "") -> None:
+        folder = SharedFolder(path, tuple(aliases.split(";")))
+        self._change(partial(self._sharing.share_folder, folder))
+
+    def invite(self) -> None:
+        async def invite() -> None:
+            guest = Guest(
+                name=self.name.text(),
+                role=cast(Role, self.role.value),
+                ceiling=int(self.ceiling.value()),
+                commands=self.commands.isEnabled() and self.commands.isChecked(),
+            )
+            text = await self._sharing.invite(guest, self._where())
+            about = tr("Send this to {} alone, to paste into PrioQ. It is shown only now.")
+            if self.is_open:
+                self.invitation.reveal(text, about.format(guest.name.strip()))
+                self.name.clear()
+
+        self._change(invite)
+
+    def _show(self, sharing: SharingView) -> None:
+        self.switch.setChecked(sharing.on)
+        self.address.setText(tr("at {}").format(sharing.address) if sharing.on else "")
+        while self._listed:
+            discard(self._listed.pop())
+        for folder in sharing.folders:
+            self._listed.append(self._folder_row(folder))
+            self._folders.addWidget(self._listed[-1])
+        for guest in sharing.guests:
+            self._listed.append(self._guest_row(guest))
+            self._guests.addWidget(self._listed[-1])
+
+    def _folder_row(self, folder: SharedFolder) -> QWidget:
+        path = OneLine()
+        path.setText(folder.path)
+        aliases = Text("; ".join(folder.aliases), tr("Its other names: P:\\show; /Volumes/show"))
+        aliases.setAccessibleName(tr("What guests' computers call {}").format(folder.path))
+        aliases.setFixedWidth(300)
+        aliases.committed.connect(partial(self.share_folder, folder.path))
+        stop = partial(self._change, partial(self._sharing.unshare_folder, folder.path))
+        return frame(row(path, aliases, button(tr("Remove"), stop, "link")))
+
+    def _guest_row(self, guest: GuestView) -> QWidget:
+        about = OneLine("muted")
+        about.setText(joined(guest.rights, tr("connected") * guest.connected))
+        revoke = partial(self._change, partial(self._sharing.revoke, guest.name))
+        parts = (label(guest.name), about, button(tr("Revoke"), revoke, "link"))
+        return frame(row(*parts, spacing=12))

@@ -1,0 +1,1 @@
+"""The sheets that turn a drop into jobs."""

@@ -1,0 +1,307 @@
+"""The submit sheet's form for one file."""
+
+import os
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QRectF, Signal
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from prioq_gui.api.job_request import Catalog, Option, RouteStop, Value
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.parsing import parse_due
+from prioq_gui.models.submission import Entry, Submission, belongs_to_one_file
+from prioq_gui.models.words import joined, route_title, tr
+from prioq_gui.ui.submit.option_form import OptionForm, value_text
+from prioq_gui.ui.theme import font
+from prioq_gui.ui.widgets import paint
+from prioq_gui.ui.widgets.basic import (
+    STRETCH,
+    Banner,
+    OneLine,
+    button,
+    check_box,
+    column,
+    discard,
+    frame,
+    heading,
+    label,
+    row,
+    scrolling,
+    set_look,
+)
+from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Text
+
+_EDITED = "/edited"  # stands in the route list for stops edited for this job alone
+
+
+def existing_choices() -> dict[str, str]:
+    return {
+        "version": tr("Make a new version"),
+        "keep": tr("Keep them, and make only what is missing"),
+        "replace": tr("Replace them"),
+    }
+
+
+def describe_entry(entry: Entry) -> str:
+    if entry.draft is None:
+        return tr("Cannot be queued") if entry.error else tr("Looking inside…")
+    size = f"{entry.draft.width}×{entry.draft.height}" if entry.draft.width else ""
+    return joined(entry.draft.summary, "" if size in entry.draft.summary else size)
+
+
+class _Portrait(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.entry: Entry | None = None
+        self.setFixedSize(108, 62)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.entry is not None:
+            with paint.painting(self) as painter:
+                kind = self.entry.draft.kind if self.entry.draft else ""
+                paint.thumbnail(painter, QRectF(self.rect()), self.entry.picture, kind)
+
+
+class EntryForm(QWidget):
+    route_editor_wanted = Signal()
+    unfolded = Signal()
+
+    def __init__(self, submission: Submission) -> None:
+        super().__init__()
+        self._submission = submission
+        self.catalog = Catalog(recipes=[], routes=[])
+        self.entry: Entry | None = None
+        self._built_for: object = None
+        self.option_forms: dict[str, OptionForm] = {}
+        self._portrait, self._name, self._about = _Portrait(), OneLine(), OneLine("muted")
+        self._name.setFont(font(1.15, True))
+        self.leave_out = button(tr("Leave out"), self._leave_out, "link")
+        self._again = button(tr("Check again"), self._check_again, "link")
+        self.way_out = button(tr("Turn it on"), self._take_way_out, "link")
+        self.error, self.warnings = Banner("bad", self.way_out), Banner("warning")
+        self.for_all = check_box("", True)
+        self._make_fields()
+        self.more = button("", self._fold, "link")
+        self.changed_settings = OneLine("caution")
+        self._reset = button(tr("Reset"), self._reset_settings, "link")
+        self._stops = column(spacing=10)
+        self._folded = frame(column(self._extras, self._stops, spacing=14))
+        self._folded.hide()
+        self._more_row = frame(row(self.more, self.changed_settings, self._reset))
+        names = frame(column(STRETCH, self._name, self._about, STRETCH, spacing=3))
+        names.setFixedHeight(self._portrait.height())
+        top = row(self._portrait, names, self._again, self.leave_out, spacing=12)
+        top.setStretch(1, 1)
+        body = column(
+            self.error, self.warnings, self._form, self._more_row, self._folded, STRETCH, spacing=10
+        )
+        self.setLayout(column(top, scrolling(body), self.for_all, spacing=12))
+
+    def _make_fields(self) -> None:
+        self.frames, self.output = Text(), Folder()
+        self.route, self.existing = Choice(), Choice(existing_choices())
+        self.project, self.lane = Text(), Choice()
+        self.needs = Text(placeholder=tr("Such as gpu"))
+        self.due = Text(placeholder=tr("Such as 09:00, or tomorrow 9am"))
+        self._makes = label(look="muted", wrap=True)
+        self._route_row = frame(
+            row(self.route, button(tr("Edit…"), self.route_editor_wanted.emit), spacing=6)
+        )
+        self._route_row.setFocusProxy(self.route)
+        self.route.setSizePolicy(self.frames.sizePolicy())
+        self._form, self._extras = Form(), Form()
+        self._form.add(tr("Frames"), self.frames, tr("Such as 1-100, 1-100x2 or 1, 5, 9"))
+        self._form.add(tr("Route"), self._route_row)
+        self._form.add(tr("Output folder"), self.output)
+        self._form.add(tr("If files exist"), self.existing)
+        self._form.add(tr("Makes"), self._makes)
+        self._extras.add(tr("Project"), self.project)
+        self._extras.add(tr("Due"), self.due)
+        self._extras.add(
+            tr("Lane"), self.lane, tr("A lane limits how many of its jobs run at once.")
+        )
+        self._extras.add(tr("Needs"), self.needs, tr("Only machines with these tags may run it."))
+        self.needs.committed.connect(lambda text: self._edit(needs=text))
+        self.frames.committed.connect(lambda text: self._edit(alone=True, frames=text))
+        self.output.text.committed.connect(lambda text: self._edit(output=os.path.expanduser(text)))
+        self.route.chosen.connect(self._choose_route)
+        self.existing.chosen.connect(lambda choice: self._edit(existing=choice))
+        self.project.committed.connect(lambda text: self._edit(project=text))
+        self.lane.chosen.connect(lambda lane: self._edit(lane=lane))
+        self.due.committed.connect(self._set_due)
+        self.due_error = ""
+
+    @property
+    def is_unfolded(self) -> bool:
+        return not self._folded.isHidden()
+
+    def commit(self) -> None:
+        """Take what is still being typed."""
+        for text in self.findChildren(Text):
+            text.commit()
+
+    def show_entry(self, entry: Entry, lanes: list[str]) -> None:
+        if entry is not self.entry:
+            self.commit()
+            self.entry, self.due_error = entry, ""
+        request, draft = entry.request, entry.draft
+        self._portrait.entry = entry
+        self._portrait.update()
+        self._name.setText(entry.name)
+        self._about.setText(describe_entry(entry))
+        self.error.say(entry.error or self.due_error)
+        self.way_out.setVisible(self._switch_named_in(entry.error) is not None)
+        self.warnings.say("" if entry.error else "\n".join(entry.warnings))
+        self._again.setVisible(entry.fresh and bool(entry.error or entry.warnings))
+        self.leave_out.setVisible(len(self._submission.entries) > 1)
+        self._show_fields(entry)
+        self.project.follow(request.project)
+        self.needs.follow(request.needs)
+        self.lane.offer({"": tr("None")} | {lane: lane for lane in lanes}, request.lane)
+        if not self.due_error:
+            self.due.follow(f"{request.due.astimezone():%Y-%m-%d %H:%M}" if request.due else "")
+        set_look(self.due, "wrong" if self.due_error else "")
+        alike = len(self._alike(entry))
+        self.for_all.setText(tr("Changes apply to all {} files of this kind").format(alike))
+        self.for_all.setVisible(alike > 1)
+        self.more.setText(tr("▾ Fewer settings") if self.is_unfolded else tr("▸ More settings"))
+        self._more_row.setVisible(draft is not None)
+        self._folded.setVisible(self.is_unfolded and draft is not None)
+        self._show_settings(entry)
+
+    def _show_fields(self, entry: Entry) -> None:
+        request, draft = entry.request, entry.draft
+        self._form.setRowVisible(self.frames, draft is not None and draft.frames_editable)
+        for field in (self._route_row, self.output, self.existing, self._makes):
+            self._form.setRowVisible(field, draft is not None)
+        self.output.text.follow(request.output)
+        self.output.text.setPlaceholderText(draft.folder if draft else "")
+        if draft is None:
+            return
+        self.frames.follow(request.frames or draft.frames)
+        about = {route.name: route.description for route in self.catalog.routes}
+        routes = {name: joined(route_title(name), about.get(name, "")) for name in draft.routes}
+        current = _EDITED if request.stops else request.route or draft.route
+        name = tr("Edited for this job") if request.stops else route_title(current)
+        line = " → ".join(stop.name for stop in draft.stops)
+        self.route.offer(routes | {current: name if line == name else joined(name, line)}, current)
+        self.existing.offer(existing_choices(), request.existing)
+        self._makes.setText("\n".join(_short(path, draft.folder) for path in draft.outputs if path))
+
+    def _options(self, stop: RouteStop) -> list[Option]:
+        return next((r.options for r in self.catalog.recipes if r.name == stop.recipe), [])
+
+    def _show_settings(self, entry: Entry) -> None:
+        stops = entry.draft.stops if entry.draft else []
+        asked = entry.request.settings
+        changed = [
+            f"{option.label}: {value_text(option, value)}"
+            for stop in stops
+            for option in self._options(stop)
+            if (value := asked.get(_key(stop, option.key), asked.get(option.key))) is not None
+        ]
+        self.changed_settings.setText(joined(*changed))
+        self._reset.setVisible(bool(entry.request.settings))
+        wanted = (
+            entry,
+            entry.request.route,
+            entry.request.stops,
+            [s.name for s in stops],
+            self.catalog,
+        )
+        if (
+            entry.draft is None
+            or entry.drafting
+            or not self.is_unfolded
+            or wanted == self._built_for
+        ):
+            return
+        self._built_for, self.option_forms = wanted, {}
+        while (item := self._stops.takeAt(0)) is not None:
+            if widget := item.widget():
+                discard(widget)
+        for stop in filter(self._options, stops):
+            # Where the last stop sends its files on to makes no difference.
+            options = [
+                o for o in self._options(stop) if o.key != "pass_on" or stop is not stops[-1]
+            ]
+            form = OptionForm(options, stop.settings, entry.draft.choices, partial(self._set, stop))
+            self.option_forms[stop.name] = form
+            self._stops.addWidget(frame(column(heading(stop.name), form)))
+
+    def _alike(self, entry: Entry) -> list[Entry]:
+        kind = entry.draft.kind if entry.draft else None
+        return [e for e in self._submission.entries if e.draft and e.draft.kind == kind] or [entry]
+
+    def _targets(self, alone: bool) -> list[Entry]:
+        if self.entry is None or self.entry not in self._submission.entries:
+            return []
+        return self._alike(self.entry) if self.for_all.isChecked() and not alone else [self.entry]
+
+    def _edit(self, alone: bool = False, **changes: Any) -> None:
+        self._submission.edit(self._targets(alone), **changes)
+
+    def _set(self, stop: RouteStop, key: str, value: Value) -> None:
+        assert self.entry is not None and self.entry.draft is not None
+        for entry in self._targets(belongs_to_one_file(key, self.entry.draft)):
+            settings = entry.request.settings | {_key(stop, key): value}
+            self._submission.edit([entry], settings=settings)
+
+    def _reset_settings(self) -> None:
+        self._built_for = None
+        self._edit(settings={})
+
+    def _choose_route(self, name: str) -> None:
+        if name == _EDITED:
+            return
+        route = next((route for route in self.catalog.routes if route.name == name), None)
+        wanted = {(stop.recipe, stop.name) for stop in route.stops} if route else set()
+        for entry in self._targets(alone=False):
+            stops = entry.draft.stops if entry.draft else []
+            staying = tuple(_key(stop, "") for stop in stops if (stop.recipe, stop.name) in wanted)
+            kept = {k: v for k, v in entry.request.settings.items() if k.startswith(staying)}
+            self._submission.edit([entry], route=name, stops=[], settings=kept)
+
+    def use_stops(self, stops: list[RouteStop], saved_as: str) -> None:
+        self._built_for = None
+        self._edit(route=saved_as, stops=[] if saved_as else stops, settings={})
+
+    def _set_due(self, text: str) -> None:
+        try:
+            due, self.due_error = parse_due(text, datetime.now().astimezone()) if text else None, ""
+        except BadInputError as error:
+            due, self.due_error = None, str(error)
+        self._submission.edit(self._targets(alone=False), due=due)
+
+    def _switch_named_in(self, error: str) -> Option | None:
+        """A refusal may name the switch that lets it go ahead, and a refused file has no form."""
+        options = (option for recipe in self.catalog.recipes for option in recipe.options)
+        return next((o for o in options if o.type == "switch" and f'"{o.label}"' in error), None)
+
+    def _take_way_out(self) -> None:
+        if self.entry is not None and (option := self._switch_named_in(self.entry.error)):
+            self._edit(alone=True, settings=self.entry.request.settings | {option.key: True})
+
+    def _fold(self) -> None:
+        self._folded.setVisible(not self.is_unfolded)
+        self.unfolded.emit()
+
+    def _leave_out(self) -> None:
+        if self.entry is not None:
+            self._submission.leave_out(self.entry)
+
+    def _check_again(self) -> None:
+        if self.entry is not None:
+            self._submission.check_again(self.entry)
+
+
+def _key(stop: RouteStop, option: str) -> str:
+    return f"{stop.name}.{option}"
+
+
+def _short(path: str, folder: str) -> str:
+    """Without the output folder, which is shown just above."""
+    return path.removeprefix(folder + os.sep) if folder else path

@@ -1,0 +1,81 @@
+"""Controls for a recipe's settings, made from their descriptions."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from prioq_gui.api.job_request import Option, Value
+from prioq_gui.models.words import tr
+from prioq_gui.ui.widgets.basic import check_box
+from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Number, Text
+
+_LARGEST = 1e9
+
+
+def value_text(option: Option, value: Value) -> str:
+    if isinstance(value, list):
+        return shlex.join(value)
+    if isinstance(value, bool):
+        return tr("on") if value else tr("off")
+    if isinstance(value, float):
+        return f"{value:g}"
+    return option.choices.get(str(value), str(value))
+
+
+class OptionForm(QWidget):
+    def __init__(
+        self,
+        options: Sequence[Option],
+        values: Mapping[str, Value],
+        offered: Mapping[str, list[str]],
+        changed: Callable[[str, Value], None],
+    ) -> None:
+        super().__init__()
+        form = Form()
+        self.controls: dict[str, QWidget] = {}
+        for option in options:
+            value = values.get(option.key, option.default)
+            control = _control(option, value, offered.get(option.key), partial(changed, option.key))
+            form.add("" if option.type == "switch" else option.label, control, option.help)
+            self.controls[option.key] = control
+        self.setLayout(form)
+
+
+def _control(
+    option: Option, value: Value, offered: list[str] | None, changed: Callable[[Value], None]
+) -> QWidget:
+    if option.type == "switch":
+        switch = check_box(option.label, checked=bool(value))
+        switch.toggled.connect(changed)
+        return switch
+    if option.type == "choice" or offered:
+        choices = option.choices or {"": tr("Automatic")} | {name: name for name in offered or ()}
+        choice = Choice(choices, str(value))
+        choice.chosen.connect(changed)
+        return choice
+    if option.type in ("integer", "number"):
+        return _number(option, value, changed)
+    if option.type == "folder":
+        folder = Folder(str(value))
+        folder.text.committed.connect(changed)
+        return folder
+    text = Text(value_text(option, value), option.help)
+    text.committed.connect(changed)
+    return text
+
+
+def _number(option: Option, value: Value, changed: Callable[[Value], None]) -> Number:
+    whole = option.type == "integer"
+    # As in "0 keeps the size": the help explains a 0 that does not mean none.
+    zero_is_special = option.minimum == option.default == 0 and "0" in option.help.split()
+    number = Number(
+        -_LARGEST if option.minimum is None else option.minimum,
+        _LARGEST if option.maximum is None else option.maximum,
+        value if isinstance(value, int | float) else 0,
+        decimals=0 if whole else 3,
+        lowest_means=tr("Automatic") if zero_is_special else "",
+    )
+    number.valueChanged.connect(lambda typed: changed(int(typed) if whole else typed))
+    return number

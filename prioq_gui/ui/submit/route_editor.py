@@ -1,0 +1,233 @@
+"""Add, drag and set up a route's stops."""
+
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QMenu, QWidget
+
+from prioq_gui.api.job_request import Catalog, RecipeInfo, Route, RouteStop, Value
+from prioq_gui.api.views import Draft
+from prioq_gui.common import limits
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import joined, route_title, tr
+from prioq_gui.ui.submit.option_form import OptionForm, value_text
+from prioq_gui.ui.theme import color
+from prioq_gui.ui.widgets import paint
+from prioq_gui.ui.widgets.basic import (
+    STRETCH,
+    Banner,
+    button,
+    column,
+    discard,
+    label,
+    literal,
+    row,
+    scrolling,
+    tip,
+)
+from prioq_gui.ui.widgets.fields import Choice, Form, Number, Text
+from prioq_gui.ui.widgets.painted_list import PaintedList
+from prioq_gui.ui.widgets.question import Question
+from prioq_gui.ui.widgets.sheet import Sheet
+
+
+class _StopList(PaintedList[RouteStop]):
+    move_wanted = Signal(int)  # the row that the current stop should take
+    remove_wanted = Signal()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        row = self.indexAt(event.position().toPoint()).row()
+        if event.buttons() & Qt.MouseButton.LeftButton and row >= 0:
+            self.move_wanted.emit(row)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = {Qt.Key.Key_Up.value: -1, Qt.Key.Key_Down.value: 1}.get(event.key())
+        if step and event.modifiers() & Qt.KeyboardModifier.AltModifier:
+            self.move_wanted.emit(self.currentIndex().row() + step)
+        elif event.key() == Qt.Key.Key_Delete:
+            self.remove_wanted.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class RouteEditor(Sheet):
+    """With a draft it edits that job's route, and a name is optional. Without, it saves one."""
+
+    chosen = Signal(object, str)  # the stops, and the name they were saved under, if any
+
+    def __init__(self, session: Session, catalog: Catalog, draft: Draft | None = None) -> None:
+        title = tr("Route for {}").format(draft.name) if draft else tr("Routes")
+        super().__init__(session, title, tr("Save"), QSize(940, 680))
+        self._catalog, self._draft = catalog, draft
+        self._recipes = {recipe.name: recipe for recipe in catalog.recipes}
+        self._stops: list[RouteStop] = []
+        self._base: Route | None = None
+        self._shown: RouteStop | None = None
+        self.options: OptionForm | None = None
+        self.list = _StopList(tr("Stops"), 3.4, lambda stop: stop.name, self._draw_stop)
+        self.list.setFixedWidth(340)
+        self.list.setToolTip(tr("Drag a stop, or press Alt+Up or Alt+Down, to move it"))
+        self.start_from = Choice({route.name: route_title(route.name) for route in catalog.routes})
+        self.name = Text(placeholder=tr("Optional: a name, to use it again") if draft else "")
+        self.description = Text()
+        top = Form()
+        top.add(tr("Start from"), self.start_from)
+        top.add(tr("Save as"), self.name)
+        top.add(tr("Description"), self.description)
+        self._add = button(tr("+ Add a stop"), self._offer_recipes)
+        self._remove = button(tr("Remove"), self.remove_stop)
+        unloaded = Banner("warning")
+        self._side = column(STRETCH, spacing=10)
+        self._settings: QWidget | None = None
+        left = column(self.list, row(self._add, self._remove, STRETCH))
+        both = row(left, scrolling(self._side), spacing=18)
+        both.setStretch(1, 1)
+        self.set_body(column(unloaded, top, both, spacing=14))
+        top.setRowVisible(self.start_from, draft is None)
+        top.setRowVisible(self.description, draft is None)
+        unloaded.say("\n".join(catalog.problems[:3]) if draft is None else "")
+        self.setFocusProxy(self.list)
+        self.list.current_changed.connect(self._show_stop)
+        self.list.move_wanted.connect(self.move_stop)
+        self.list.remove_wanted.connect(self.remove_stop)
+        self.start_from.chosen.connect(self._load)
+        if draft is not None:
+            self.name.textChanged.connect(self._name_the_button)
+            self._name_the_button()
+            self._set_stops(draft.stops)
+        elif catalog.routes:
+            self._load(self.start_from.value)
+
+    def _name_the_button(self) -> None:
+        named = self.name.text().strip()
+        self.accept_button.setText(tr("Save and use") if named else tr("Use for this job"))
+
+    def _load(self, name: str) -> None:
+        route = self._base = next(route for route in self._catalog.routes if route.name == name)
+        self.name.setText(tr("My {}").format(name) if route.built_in else name)
+        self.description.setText(route.description)
+        self._set_stops(route.stops)
+
+    def _set_stops(self, stops: list[RouteStop]) -> None:
+        self._stops = [replace(stop, settings=dict(stop.settings)) for stop in stops]
+        self._go_to(0)
+
+    def _go_to(self, row: int) -> None:
+        self.list.show_items(self._stops)
+        self.list.go_to(row)
+        self._remove.setEnabled(len(self._stops) > 1)
+        self._add.setEnabled(len(self._stops) < limits.STOPS_PER_ROUTE)
+        self._show_stop()
+
+    def add_stop(self, recipe: RecipeInfo) -> None:
+        names = {stop.name for stop in self._stops}
+        numbered = (f"{recipe.title} {number}" for number in range(2, len(names) + 3))
+        name = next(name for name in (recipe.title, *numbered) if name not in names)
+        self._stops.append(RouteStop(recipe=recipe.name, name=name))
+        self._go_to(len(self._stops) - 1)
+
+    def move_stop(self, to: int) -> None:
+        row = self.list.currentIndex().row()
+        if row >= 0 and row != to and 0 <= to < len(self._stops):
+            self._stops.insert(to, self._stops.pop(row))
+            self._go_to(to)
+
+    def remove_stop(self) -> None:
+        row = self.list.currentIndex().row()
+        if row >= 0 and len(self._stops) > 1:
+            del self._stops[row]
+            self._go_to(min(row, len(self._stops) - 1))
+
+    def _offer_recipes(self) -> None:
+        menu = QMenu(self, toolTipsVisible=True)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        titles = [recipe.title for recipe in self._catalog.recipes]
+        for recipe in self._catalog.recipes:
+            which = recipe.name if titles.count(recipe.title) > 1 else ""
+            words = joined(recipe.title, which, tr("untested") * recipe.untested)
+            action = menu.addAction(literal(words), partial(self.add_stop, recipe))
+            action.setToolTip(tip(recipe.description))
+        menu.popup(self._add.mapToGlobal(self._add.rect().bottomLeft()))
+
+    def _show_stop(self) -> None:
+        stop = self.list.current
+        if stop is None or stop is self._shown:
+            return
+        self._commit()
+        self._shown, recipe = stop, self._recipes.get(stop.recipe)
+        status = self.session.mirror.status
+        lanes = {lane.name: lane.name for lane in status.lanes} if status else {}
+        name, lane = Text(stop.name), Choice({"": tr("None")} | lanes, stop.lane)
+        retries = Number(
+            -1, limits.RETRIES, -1 if stop.retries is None else stop.retries, 0, tr("As usual")
+        )
+        name.textEdited.connect(lambda text: self._change(stop, "name", text))
+        lane.chosen.connect(lambda chosen: self._change(stop, "lane", chosen))
+        retries.valueChanged.connect(
+            lambda n: self._change(stop, "retries", None if n < 0 else int(n))
+        )
+        first, last = Form(), Form()
+        first.add(tr("Stop name"), name)
+        last.add(tr("Lane"), lane, tr("A lane limits how many of its tasks run at once."))
+        last.add(tr("Retries"), retries)
+        offered = self._draft.choices if self._draft else {}
+        options = recipe.options if recipe else []
+        self.options = OptionForm(options, stop.settings, offered, partial(self._set, stop))
+        about = label(recipe.description if recipe else "", "muted", wrap=True)
+        if self._settings is not None:
+            discard(self._settings)
+        self._settings = QWidget()
+        self._settings.setLayout(column(about, first, self.options, last))
+        self._side.insertWidget(0, self._settings)
+
+    def _change(self, stop: RouteStop, field: str, value: object) -> None:
+        setattr(stop, field, value)
+        self.list.viewport().update()
+
+    def _set(self, stop: RouteStop, key: str, value: Value) -> None:
+        self._change(stop, "settings", stop.settings | {key: value})
+
+    def _commit(self) -> None:
+        for text in self.findChildren(Text):
+            text.commit()
+
+    def _draw_stop(self, painter: QPainter, rect: QRectF, stop: RouteStop) -> None:
+        x, middle = rect.left() + 12, rect.center().y()
+        top = middle if stop is self._stops[0] else rect.top() - 1
+        bottom = middle if stop is self._stops[-1] else rect.bottom() + 1
+        painter.fillRect(QRectF(x - 2.5, top, 5, bottom - top), color("accent"))
+        paint.state_mark(painter, QPointF(x, middle), 10, "running")
+        recipe = self._recipes.get(stop.recipe)
+        settings = [
+            option.label if value is True else value_text(option, value)
+            for option in (recipe.options if recipe else [])
+            if (value := stop.settings.get(option.key, option.default)) != option.default
+        ]
+        about = joined(*settings) or (recipe.description if recipe else stop.recipe)
+        paint.two_lines(painter, rect.adjusted(34, 0, -18, 0), stop.name, about)
+        for dy in (-4, 0, 4):
+            start, end = QPointF(rect.right() - 12, middle + dy), QPointF(rect.right(), middle + dy)
+            paint.line(painter, start, end, color("faint"), 1.4)
+
+    def accept(self) -> None:
+        self._commit()
+        name = self.name.text().strip()
+        if self._draft is not None and not name:
+            self.chosen.emit(self._stops, "")
+            self.dismiss()
+            return
+        same = next((r for r in self._catalog.routes if r.name.casefold() == name.casefold()), None)
+        save = partial(self.attempt, partial(self._save, name, same is not None))
+        if same is None or (same is self._base and not same.built_in):
+            save()
+        else:
+            about = tr("There is already a route called “{}”. Queued jobs keep their stops.")
+            title = tr("Replace the route?")
+            self.open_over(Question(self.session, title, about.format(name), tr("Replace"), save))
+
+    async def _save(self, name: str, replacing: bool) -> None:
+        route = Route(name=name, stops=self._stops, description=self.description.text())
+        await self.session.save_route(route, replacing)
+        self.chosen.emit(self._stops, name)

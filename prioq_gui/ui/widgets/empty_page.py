@@ -1,0 +1,59 @@
+"""What an empty page shows, and what the window shows while files are held over it."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QLabel, QPushButton, QWidget
+
+from prioq_gui.ui.theme import color, font, icon, tinted
+from prioq_gui.ui.widgets import paint
+from prioq_gui.ui.widgets.basic import STRETCH, column, heading, label, row
+
+
+class Invitation(QWidget):
+    def __init__(self, title: str, about: str, *buttons: QPushButton, icons: str = "") -> None:
+        super().__init__()
+        self.title, self.about = heading(title, 1.9), label(about, "muted", wrap=True)
+        for words in (self.title, self.about):
+            words.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        pictures = [QLabel(pixmap=icon(f"kind-{name}").pixmap(56)) for name in icons.split()]
+        for each in buttons:
+            each.setMinimumSize(140, 38)
+        self.setLayout(
+            column(
+                STRETCH,
+                row(STRETCH, *pictures, STRETCH, spacing=18),
+                self.title,
+                self.about,
+                row(STRETCH, *buttons, STRETCH, spacing=12, margins=(0, 10)),
+                STRETCH,
+                spacing=14,
+                margins=(40, 20),
+            )
+        )
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with paint.painting(self) as painter:
+            edge = QRectF(self.rect()).adjusted(1, 1, -1, -1)
+            paint.dashed_box(painter, edge, 14, color("line"), 1.5)
+
+
+class DropGlow(QWidget):
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        self._words = ""
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.hide()
+
+    def light_up(self, words: str) -> None:
+        self._words = words
+        self.setGeometry(self.window().rect())
+        self.raise_()
+        self.show()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with paint.painting(self) as painter:
+            painter.fillRect(self.rect(), tinted("window", 235))
+            inner = QRectF(self.rect()).adjusted(14, 14, -14, -14)
+            paint.box(painter, inner, 16, tinted("accent", 40))
+            paint.dashed_box(painter, inner, 16, color("accent"), 3)
+            paint.text(painter, inner, self._words, face=font(2.2, True), align=paint.CENTER)

@@ -1,0 +1,151 @@
+"""A form laid over the window. Files can still be dropped, and no second event loop runs."""
+
+from collections.abc import Awaitable, Callable
+
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QPaintEvent
+from PySide6.QtWidgets import QLayout, QPushButton, QWidget
+
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.session import Session
+from prioq_gui.models.words import tr
+from prioq_gui.ui.theme import font
+from prioq_gui.ui.widgets.basic import STRETCH, Banner, OneLine, button, column, discard, frame, row
+from prioq_gui.ui.widgets.paint import painting
+
+_VEIL = QColor(8, 9, 12, 165)
+_MARGIN = 16
+
+
+class Sheet(QWidget):
+    """Enter accepts and Escape closes. A height of 0 means as tall as its contents."""
+
+    closed = Signal()
+
+    def __init__(self, session: Session, title: str, accept_text: str, size: QSize) -> None:
+        super().__init__()
+        self.session = session
+        self._size = size
+        self._working = False
+        self.is_open = True
+        self.setAccessibleName(title)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.title = OneLine()
+        self.title.setFont(font(1.35, True))
+        self.title.setText(title)
+        self.problem = Banner("bad")
+        self.close_button = button(tr("Cancel"), self.dismiss)
+        self.accept_button = button(accept_text, self.accept, "primary")
+        self.footer = row(STRETCH, self.close_button, self.accept_button)
+        self._stack = column(self.title, self.problem, self.footer, spacing=14, margins=(22, 18))
+        self.card = frame(self._stack, "sheet")
+        self.card.setParent(self)
+        self.card.installEventFilter(self)
+
+    def set_body(self, body: QLayout) -> None:
+        self._stack.insertLayout(1, body, 1)
+
+    def resize_card(self, size: QSize) -> None:
+        self._size = size
+        self._place_card()
+
+    def accept(self) -> None:
+        self.dismiss()
+
+    def dismiss(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self.closed.emit()
+            discard(self)
+
+    def attempt(self, work: Callable[[], Awaitable[object]], then_close: bool = True) -> None:
+        """Ask the queue for something. If it refuses, the sheet stays, and says why."""
+
+        async def run() -> None:
+            try:
+                await work()
+            except PrioQError as error:
+                if not self.is_open:
+                    raise
+                self.problem.say(str(error))
+            else:
+                if then_close:
+                    self.dismiss()
+            finally:
+                self._working = False
+
+        if not self._working:
+            self._working = True
+            self.problem.say("")
+            self.session.spawn(run())
+
+    def open_over(self, sheet: "Sheet") -> None:
+        host = self.parent()
+        assert isinstance(host, SheetHost)
+        host.present(sheet)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.dismiss()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            focused = self.focusWidget()
+            (focused if isinstance(focused, QPushButton) else self.accept_button).click()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self) as painter:
+            painter.fillRect(self.rect(), _VEIL)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
+            self._place_card()
+        return super().event(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self._place_card()
+        return False
+
+    def _place_card(self) -> None:
+        width = min(self._size.width(), self.width() - 2 * _MARGIN)
+        natural = max(self._stack.totalHeightForWidth(width), self._stack.minimumSize().height())
+        height = min(self._size.height() or natural, self.height() - 2 * _MARGIN)
+        left, top = (self.width() - width) // 2, (self.height() - height) // 2
+        self.card.setGeometry(left, top, width, height)
+
+
+class SheetHost(QWidget):
+    """Holds the window's contents, and keeps the keyboard inside the top sheet."""
+
+    covered_changed = Signal()
+
+    def __init__(self, contents: QWidget) -> None:
+        super().__init__()
+        self._contents = contents
+        self.sheets: list[Sheet] = []
+        self.setLayout(column(contents))
+
+    def present(self, sheet: Sheet) -> None:
+        self.sheets.append(sheet)
+        sheet.setParent(self)
+        sheet.setGeometry(self.rect())
+        sheet.closed.connect(self._uncover)
+        sheet.show()
+        self._enable_top()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            for sheet in self.sheets:
+                sheet.setGeometry(self.rect())
+        return super().event(event)
+
+    def _uncover(self) -> None:
+        self.sheets = [sheet for sheet in self.sheets if sheet.is_open]
+        self._enable_top()
+
+    def _enable_top(self) -> None:
+        top: QWidget = self.sheets[-1] if self.sheets else self._contents
+        top.setEnabled(True)
+        top.setFocus()
+        for layer in (self._contents, *self.sheets):
+            layer.setEnabled(layer is top)
+        self.covered_changed.emit()

@@ -1,0 +1,136 @@
+"""Real worker processes for a real queue, and links to them that a test can cut."""
+
+import contextlib
+import os
+import select
+import socket
+import subprocess
+import threading
+
+import psutil
+
+from prioq_gui.api import protocol
+from prioq_gui.client.invitations import FarmInvitation, parse_farm_invitation
+from tests.support.real_queue import PRIOQ, eventually
+
+
+class RealFarm:
+    def __init__(self, queue, listen="127.0.0.1:0"):
+        self.queue = queue
+        queue.set("slots", 0)
+        self.invitation = queue.client.send(protocol.StartFarm(listen))
+        self.workers = {}
+
+    def join(self, name, *arguments, invitation=None, before=(), **variables):
+        """Its tasks see the name as $WORKER."""
+        command = [*before, *PRIOQ, "worker", invitation or self.invitation, "--name", name]
+        with (self.queue.folder / f"{name}.said").open("ab") as said:
+            self.workers[name] = subprocess.Popen(
+                [*command, *map(str, arguments)],
+                stdout=said,
+                stderr=said,
+                env=os.environ | {"WORKER": name} | variables,
+            )
+        return self.workers[name]
+
+    def said(self, name):
+        text = (self.queue.folder / f"{name}.said").read_text()
+        assert "Traceback" not in text
+        return text
+
+    def machines(self):
+        return {each.name: each for each in self.queue.status().machines if each.name}
+
+    def wait_for(self, name, *states):
+        def reached():
+            machine = self.machines().get(name)
+            return machine and machine.state in (states or ("idle", "working")) and machine
+
+        return eventually(reached)
+
+    def tasks_of(self, name):
+        """Every process of that worker's attempts."""
+        found = []
+        for process in self.queue.processes():
+            with contextlib.suppress(psutil.Error):
+                variables = process.environ()
+                if variables.get("WORKER") == name and "PRIOQ_JOB" in variables:
+                    found.append(process)
+        return found
+
+    def foreman(self):
+        children = psutil.Process(self.queue.status().pid).children()
+        return next(child for child in children if "--role=foreman" in child.cmdline())
+
+
+def attempts_of(job):
+    return [attempt for task in job.tasks for attempt in task.attempts]
+
+
+class Relay:
+    """A worker's way to the scheduler. Cut, it drops its connections and takes no more."""
+
+    before = ()
+
+    def __init__(self, invitation):
+        farm = parse_farm_invitation(invitation)
+        self._farm = (farm.host, farm.port)
+        self._door = socket.create_server(("127.0.0.1", 0))
+        self._is_cut = False
+        self.invitation = FarmInvitation(*self._door.getsockname(), farm.secret).text
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self):
+        self._is_cut = True
+
+    def mend(self):
+        self._is_cut = False
+
+    def close(self):
+        self.cut()
+        self._door.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while near := self._door.accept()[0]:
+                threading.Thread(target=self._carry, args=(near,), daemon=True).start()
+
+    def _carry(self, near):
+        with contextlib.suppress(OSError), near, socket.create_connection(self._farm) as far:
+            while not self._is_cut:
+                for end in select.select([near, far], [], [], 0.1)[0]:
+                    if not (data := end.recv(1 << 16)):
+                        return
+                    (far if end is near else near).sendall(data)
+
+
+class Cable:
+    """A network namespace of its own for a worker. Cut, it goes silent. Needs root and `ip`."""
+
+    invitation = None
+
+    def __init__(self):
+        self._name = name = f"prioq{os.getpid()}"
+        network = f"10.231.{os.getpid() % 250}"
+        self.host, self.before = f"{network}.1", ("ip", "netns", "exec", name)
+        _ip(f"netns add {name}")
+        _ip(f"link add {name} type veth peer name far netns {name}")
+        _ip(f"address add {self.host}/24 dev {name}")
+        _ip(f"link set {name} up")
+        _ip(f"-n {name} address add {network}.2/24 dev far")
+        _ip(f"-n {name} link set lo up")
+        self.mend()
+
+    def cut(self):
+        _ip(f"-n {self._name} link set far down")
+
+    def mend(self):
+        _ip(f"-n {self._name} link set far up")
+
+    def close(self):
+        _ip(f"link delete {self._name}")
+        _ip(f"netns delete {self._name}")
+
+
+def _ip(line):
+    subprocess.run(["ip", *line.split()], check=True)

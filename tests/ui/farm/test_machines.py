@@ -1,0 +1,46 @@
+from PySide6.QtWidgets import QApplication
+
+from prioq_gui.common.hours import parse_hours
+from prioq_gui.ui.menus import MACHINES_TAB
+from tests.support.real_queue import until_exists
+
+
+def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tmp_path):
+    queue.set("slots", 0)
+    page = artist.window.machines
+    artist.window.tabs.setCurrentIndex(MACHINES_TAB)
+    artist.click("Start a farm…")
+    sheet = artist.until(lambda: artist.sheet)
+    artist.type(sheet.listen, "127.0.0.1:0")
+    artist.click("Let other computers work for this queue")
+    artist.until(sheet.invitation.isVisible)
+    QApplication.clipboard().setText(f"Here you go: {sheet.invitation.text.text()}")
+    artist.press("Escape")
+
+    artist.window.menus.paste.trigger()
+    sheet = artist.until(lambda: artist.sheet)
+    artist.type(sheet.name, "<b>desk")
+    artist.type(sheet.maps, "show")
+    artist.click("Lend it")
+    artist.until(lambda: "does not map a folder" in sheet.problem.label.text())
+    sheet.maps.clear()
+    artist.click("Lend it")
+    artist.until(lambda: "Working for the farm" in sheet.news.label.text())
+    artist.press("Escape")
+
+    job = queue.add_shell(until_exists(tmp_path / "go"), name="sim")
+    rows = page.machines.rows
+    artist.until(lambda: rows.index(1).data() == "<b>desk, Working, sim")
+    assert not page.remove.isEnabled()  # this computer's row is the chosen one
+    page.machines.go_to(1)
+    artist.click("Drain")
+    artist.until(lambda: page.machines.current.state == "draining")
+    artist.click("Hours…")
+    artist.sheet.add(parse_hours("Mon 1-2").periods[0])
+    artist.click("Save")
+    artist.until(lambda: page.machines.current.hours == "Mon 01:00-02:00" and not artist.sheet)
+    artist.click("Remove")
+    artist.press("Return")
+    artist.until(lambda: len(rows.items) == 1)
+    artist.until(lambda: "removed from the farm" in str(artist.session.mirror.status.notices))
+    assert queue.show(job).state == "queued"

@@ -1,0 +1,109 @@
+"""The picture, frames, route map and log of one job."""
+
+import os
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtTest import QTest
+
+from prioq_gui.api.job_request import JobRequest, RouteStop
+from prioq_gui.api.views import StopDetail
+from prioq_gui.models.route_words import bus_caption
+from prioq_gui.ui.jobs.frame_strip import FrameStrip
+from tests.support.media import make_sequence
+from tests.support.real_queue import until_exists
+from tests.ui.artist import LEFT, NO_KEYS
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """What the window asked the desktop to open."""
+    paths = []
+    monkeypatch.setattr(
+        QDesktopServices, "openUrl", lambda url: paths.append(url.toLocalFile()) or True
+    )
+    return paths
+
+
+@pytest.mark.thorough
+def test_scrub_render_again_and_play(queue, artist, scene, opened):
+    (queue.folder / "shot.blend").write_bytes(scene)
+    queue.add("shot.blend", "--route", "review")
+    job = artist.looks_at(1, lambda job: job.state == "done")
+    strip, picture = artist.detail.strip, artist.detail.picture
+    seen = []
+    for cell in (0, 2):
+        QTest.mouseClick(strip, LEFT, NO_KEYS, strip.cell_rect(cell).center().toPoint())
+        artist.until(lambda cell=cell: picture.caption == f"frame {cell + 1}")
+        seen.append(picture.image)
+    assert seen[0] != seen[1]
+
+    frames = job.stop_details[0].files
+    before = [os.stat(path).st_mtime_ns for path in frames]
+    artist.press("Shift+Left")
+    assert artist.detail.again.label.text() == "Frames 2-3"
+    artist.click("Render again")
+    artist.looks_at(1, lambda now: now.state == "done" and now.end_time != job.end_time)
+    changed = [os.stat(path).st_mtime_ns != old for path, old in zip(frames, before, strict=True)]
+    assert changed == [False, True, True]
+
+    artist.click("Play")
+    artist.until(lambda: opened)
+    assert opened[0].endswith(".mp4")
+    Path(opened[0]).unlink()
+    artist.click("Play")
+    artist.until(lambda: "is not there" in artist.toast)
+
+
+def test_the_map_marks_the_failed_stop_and_shows_each_stops_files(queue, artist):
+    frames = make_sequence(queue.folder / "plates")
+    check = RouteStop(
+        recipe="command", name="Check", settings={"command": ["sh", "-c", "echo no good; exit 3"]}
+    )
+    stops = [RouteStop(recipe="encode"), check, RouteStop(recipe="deliver")]
+    queue.client.add(JobRequest(file=str(frames[0]), stops=stops))
+    job = artist.looks_at(1, lambda job: job.state == "failed")
+    route, tabs = artist.detail.map, artist.detail.tabs
+    assert route.accessibleDescription() == "Encode: 1 made; Check: failed; Deliver: to come"
+    assert bus_caption(job) == "Stopped at Check"
+    artist.click("Log")
+    artist.until(lambda: "no good" in artist.sheet.view.toPlainText())
+    artist.press("Escape")
+    QTest.mouseClick(route, LEFT, NO_KEYS, route.stop_point(0).toPoint())
+    assert [task.name for task in tabs.tasks.rows.items] == ["Encode"]
+    assert [os.path.basename(path) for path in tabs.files.rows.items] == ["shot.mp4"]
+
+
+def test_a_log_follows_its_command_and_a_huge_one_shows_its_end(queue, artist):
+    go = queue.folder / "go"
+    flood = r"head -c 3000000 /dev/zero | tr '\0' x; printf '\n\033[31m<b>last\377'"
+    queue.add_shell(f"echo first; {until_exists(go)}; {flood}")
+    artist.looks_at(1)
+    log = artist.detail.tabs.log
+    artist.until(lambda: log.toPlainText() == "first\n")
+    go.touch()
+    artist.until(lambda: log.toPlainText().endswith("\n<b>last\ufffd"))
+    assert "Earlier lines are left out" in log.toPlainText()
+
+
+def test_one_failed_frame_shows_among_a_hundred_thousand(qtbot, theme):
+    strip = FrameStrip()
+    qtbot.addWidget(strip)
+    strip.resize(400, 40)
+    strip.show()
+    strip.show_stop(
+        StopDetail(
+            **dict.fromkeys(("recipe", "output", "folder", "frames_running"), ""),
+            waiting=0,
+            made=0,
+            files=[],
+            frames_failed="777",
+            frames="1-100000",
+            frames_done="1-776,778-100000",
+        )
+    )
+    image = strip.grab().toImage()
+    colors = (image.pixelColor(QPoint(x, 4)) for x in range(image.width()))
+    assert any(color.red() > color.green() + 30 for color in colors)
