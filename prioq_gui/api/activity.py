@@ -36,7 +36,7 @@ def describe_activity(job: JobView, queue: QueueStatus) -> str:
 
 
 def _obstacle(job: JobView, machine: MachineView) -> str:
-    return job.passed_over.get(machine.name) or lack(machine.name, machine.skills, job.needs)
+    return job.passed_over.get(machine.name) or lack(machine.name, machine.capabilities, job.needs)
 
 
 def _why_none_can(job: JobView, machines: list[MachineView], working: list[MachineView]) -> str:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from prioq_gui.api.needs import Skills, program_title
+from prioq_gui.api.needs import Capabilities, program_title
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.paths import is_absolute
@@ -32,8 +32,8 @@ class MachineView(Struct, kw_only=True):
     note: str = ""  # what went wrong there last
 
     @property
-    def skills(self) -> Skills:
-        return Skills(tags=self.tags, programs=self.programs)
+    def capabilities(self) -> Capabilities:
+        return Capabilities(tags=self.tags, programs=self.programs)
 
     @property
     def has(self) -> str:
@@ -61,7 +61,7 @@ class FarmView(Struct, kw_only=True):
     machines: list[MachineView]
 
 
-class Offer(Struct, frozen=True, kw_only=True):
+class LendingTerms(Struct, frozen=True, kw_only=True):
     """The terms on which a computer is lent."""
 
     invitation: str = ""
@@ -74,7 +74,7 @@ class Offer(Struct, frozen=True, kw_only=True):
 
 class LendingView(Struct, kw_only=True):
     on: bool
-    offer: Offer  # the last one made
+    offer: LendingTerms  # the last one made
     news: str  # how it is going
 
 

@@ -1,60 +1,15 @@
-"""What someone asks for when they add a job, and the routes they choose from."""
+"""What someone asks for when they add a job."""
 
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
+from prioq_gui.api.routes import RouteStop, Value
+
 Existing = Literal["version", "replace", "keep"]
-Value = bool | int | float | str | list[str]
 
 DEFAULT_PRIORITY = 5
-
-
-class RouteStop(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """One stop of a route, before it is planned for any file."""
-
-    recipe: str
-    name: str = ""
-    settings: dict[str, Value] = {}
-    lane: str = ""
-    retries: int | None = None
-
-
-class Route(Struct, kw_only=True):
-    name: str
-    stops: list[RouteStop]
-    description: str = ""
-    built_in: bool = False
-
-
-class Option(Struct, kw_only=True):
-    """A setting of a recipe, described well enough to draw a control for it."""
-
-    key: str
-    label: str
-    type: Literal["text", "integer", "number", "switch", "choice", "folder", "arguments"]
-    default: Value
-    choices: dict[str, str] = {}  # value: label
-    minimum: float | None = None
-    maximum: float | None = None
-    help: str = ""
-    for_guests: bool = False  # text that can make it run nothing, so a guest may change it
-
-
-class RecipeInfo(Struct, kw_only=True):
-    name: str
-    title: str  # the default name of a stop that uses it, such as "Encode"
-    description: str
-    extensions: list[str] = []  # dropped files it takes; none if it only follows other stops
-    options: list[Option] = []
-    untested: bool = False
-
-
-class Catalog(Struct, kw_only=True):
-    recipes: list[RecipeInfo]
-    routes: list[Route]
-    problems: list[str] = []  # a sentence for each recipe or route file that did not load
 
 
 class JobRequest(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):

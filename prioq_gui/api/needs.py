@@ -16,7 +16,7 @@ class Needs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     at_home: bool = False  # only the queue's own computer will do
 
 
-class Skills(Struct, frozen=True, kw_only=True):
+class Capabilities(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     # The versions of each. None for the queue's own computer, with whose programs jobs are planned.
     programs: dict[str, list[str]] | None = None
@@ -38,15 +38,17 @@ def is_version(version: str, wanted: str) -> bool:
     return not wanted or f"{version}.".startswith(f"{wanted}.")
 
 
-def lack(name: str, skills: Skills, needs: Needs) -> str:
+def lack(name: str, capabilities: Capabilities, needs: Needs) -> str:
     """What this machine lacks, to follow "has no"; empty if nothing. Its name counts as a tag."""
     for tag in needs.tags:
-        if tag not in skills.tags and tag != name.casefold():
+        if tag not in capabilities.tags and tag != name.casefold():
             return f"tag {tag}"
-    if skills.programs is None:
+    if capabilities.programs is None:
         return ""
     for program, wanted in needs.programs:
-        if not any(is_version(version, wanted) for version in skills.programs.get(program, ())):
+        if not any(
+            is_version(version, wanted) for version in capabilities.programs.get(program, ())
+        ):
             return f"{program_title(program)} {wanted}".strip()
     return "access to the queue's own desktop" if needs.at_home else ""
 

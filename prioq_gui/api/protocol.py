@@ -6,8 +6,9 @@ from typing import Generic, Literal, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from prioq_gui.api.farm import Cluster, FarmView, LendingView, Offer
-from prioq_gui.api.job_request import Catalog, JobRequest, Route, Value
+from prioq_gui.api.farm import Cluster, FarmView, LendingTerms, LendingView
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.routes import Catalog, Route, Value
 from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
 from prioq_gui.api.views import (
     Draft,
@@ -390,7 +391,7 @@ class GetLending(Request[LendingView], tag="lending"):
 class Lend(Request[None], tag="lend"):
     """Work for another queue's farm, from now on. With no offer, stop."""
 
-    offer: Offer | None
+    offer: LendingTerms | None
 
 
 class Ping(Request[None], tag="ping"):
@@ -405,7 +406,7 @@ class Subscribe(Request[None], tag="subscribe"):
     forecasts: bool = False  # keep the forecast coming too
 
 
-class Stop(Request[None], tag="stop"):
+class Shutdown(Request[None], tag="stop"):
     """End the queue process. Running commands go on, and the next one adopts them."""
 
     handover: bool = False  # a newer PrioQ is about to take its place

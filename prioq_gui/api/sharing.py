@@ -48,7 +48,7 @@ class SharingView(Struct, kw_only=True):
     guests: list[GuestView]
 
 
-class Visit(Struct, kw_only=True):
+class GuestStanding(Struct, kw_only=True):
     """What a guest is told of their own standing."""
 
     host: str  # the name of the host's computer

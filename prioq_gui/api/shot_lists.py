@@ -13,7 +13,8 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from prioq_gui.api.job_request import JobRequest, Value
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.routes import Value
 from prioq_gui.api.views import ShotList
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError

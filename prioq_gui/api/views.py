@@ -6,9 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from prioq_gui.api.farm import MachineView
-from prioq_gui.api.job_request import JobRequest, RouteStop
+from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.needs import NO_NEEDS, Needs
-from prioq_gui.api.sharing import Visit
+from prioq_gui.api.routes import RouteStop
+from prioq_gui.api.sharing import GuestStanding
 from prioq_gui.api.watches import WatchView
 
 LATE_SECONDS = 60
@@ -45,7 +46,7 @@ class JobView(Struct, kw_only=True):
     file: str
     summary: str  # "Blender · 120 frames"
     route: str
-    activity: str  # "Rendering 66 of 120"; see `jobs.waiting`
+    activity: str  # "Rendering 66 of 120"; see `api.activity`
     lanes: list[str]  # that its next task needs
     place: tuple[int, ...]  # orders jobs of equal priority
     due: datetime | None
@@ -108,7 +109,7 @@ class TaskView(Struct, kw_only=True):
 
 
 class StopDetail(Struct, kw_only=True):
-    """Frames are compact ranges, as `jobs.frames.unpack_frames` reads them."""
+    """Frames are compact ranges, as `common.frames.unpack_frames` reads them."""
 
     recipe: str
     output: str
@@ -177,7 +178,7 @@ class QueueStatus(Struct, kw_only=True):
     hours: str = ""  # `slots` is how many they leave open now
     slots_change: datetime | None = None  # when they next change that
     shared_at: str = ""  # the address, while sharing is on
-    visit: Visit | None = None  # only for a guest
+    visit: GuestStanding | None = None  # only for a guest
     machines: list[MachineView] = []  # the queue's own computer first
     farm_at: str = ""  # the address, while the farm is on
 

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from prioq_gui.api.job_request import DEFAULT_PRIORITY, Existing, Value
+from prioq_gui.api.job_request import DEFAULT_PRIORITY, Existing
+from prioq_gui.api.routes import Value
 
 # The ready-made values of `WatchRule.group_by`, each with its label and its expression.
 GROUPINGS = {

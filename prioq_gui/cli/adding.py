@@ -10,7 +10,8 @@ import click
 from msgspec.structs import replace
 
 from prioq_gui.api import protocol
-from prioq_gui.api.job_request import DEFAULT_PRIORITY, JobRequest, Value
+from prioq_gui.api.job_request import DEFAULT_PRIORITY, JobRequest
+from prioq_gui.api.routes import Value
 from prioq_gui.cli.output import print_ids, warn
 from prioq_gui.client import Client
 from prioq_gui.client.blocking import submission

@@ -6,12 +6,12 @@ import click
 import msgspec
 
 from prioq_gui.api import protocol
-from prioq_gui.api.farm import CAUTION, Cluster, MachineView, Offer, require_dask
+from prioq_gui.api.farm import CAUTION, Cluster, LendingTerms, MachineView, require_dask
 from prioq_gui.cli.looking import json_flag
 from prioq_gui.cli.main import Programs
 from prioq_gui.cli.output import print_json, print_table, say, warn
 from prioq_gui.client import Client
-from prioq_gui.client.invitations import checked_offer
+from prioq_gui.client.invitations import checked_terms
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import full_path
 
@@ -121,7 +121,7 @@ def farm_remove(name: str) -> None:
 @click.option(
     "--listen", default="", metavar="HOST[:PORT]", help="The network that leads to the farm."
 )
-@click.option("--slots", type=int, default=Offer().slots, metavar="N", help="4 by default.")
+@click.option("--slots", type=int, default=LendingTerms().slots, metavar="N", help="4 by default.")
 @click.option("--name", default="", help="The computer's own by default.")
 @click.option("--tag", "tags", multiple=True, help="Something that jobs can ask for, such as gpu.")
 @click.option(
@@ -143,9 +143,9 @@ def worker_command(
 ) -> int:
     """Lend this computer until interrupted. With -, read the invitation from standard input."""
     invitation = sys.stdin.read(10_000) if words == ("-",) else " ".join(words)
-    offer = Offer(
+    offer = LendingTerms(
         invitation=invitation, listen=listen, name=name, slots=slots, tags=",".join(tags), maps=maps
     )
-    encoded = msgspec.json.encode(checked_offer(offer)).decode()
+    encoded = msgspec.json.encode(checked_terms(offer)).decode()
     require_dask()
     return programs("worker", [encoded])

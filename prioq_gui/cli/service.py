@@ -71,7 +71,7 @@ def service_stop() -> None:
     with contextlib.suppress(NotRunningError, psutil.Error), Client(start=False) as client:
         status = client.send(protocol.GetStatus())
         process = psutil.Process(status.pid)
-        client.send(protocol.Stop())
+        client.send(protocol.Shutdown())
         if status.busy:
             warn("Running tasks go on to their end. To stop them, use: prioq cancel ID")
         deadline = time.monotonic() + _STOP_SECONDS

@@ -5,7 +5,7 @@ import sys
 import click
 
 from prioq_gui.api import protocol
-from prioq_gui.api.sharing import CAUTION, DEFAULT_CEILING, Guest, Role, SharedFolder, Visit
+from prioq_gui.api.sharing import CAUTION, DEFAULT_CEILING, Guest, GuestStanding, Role, SharedFolder
 from prioq_gui.cli.looking import json_flag
 from prioq_gui.cli.output import print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client
@@ -150,5 +150,5 @@ def disconnect_command() -> None:
     join(Home.find(), None)
 
 
-def _describe(standing: Visit) -> str:
+def _describe(standing: GuestStanding) -> str:
     return f"Connected to {standing.host} as {standing.guest.name} ({standing.guest.rights})."

@@ -35,7 +35,7 @@ def open_connection(home: Home, start: bool) -> socket.socket:
     while start and compared_with_ours(welcome.version) < 0:
         with handover.sole_starter(home) as ours_to_do:
             if ours_to_do:
-                handover.ask_to_leave(connection, encode_call(1, protocol.Stop(handover=True)))
+                handover.ask_to_leave(connection, encode_call(1, protocol.Shutdown(handover=True)))
                 # Once only: our own program may have been replaced by an older one.
                 connection, welcome = _reach(home, start, deadline, handing_over=True)
                 break

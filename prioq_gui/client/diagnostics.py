@@ -18,7 +18,7 @@ import psutil
 
 from prioq_gui import __version__, bundle
 from prioq_gui.api import protocol
-from prioq_gui.api.job_request import Value
+from prioq_gui.api.routes import Value
 from prioq_gui.api.views import Finding, JobView, QueueStatus
 from prioq_gui.client import login_item
 from prioq_gui.client.invitations import joined

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from prioq_gui.api.farm import Offer, machine_name, parse_map
+from prioq_gui.api.farm import LendingTerms, machine_name, parse_map
 from prioq_gui.api.needs import parse_tags
 from prioq_gui.api.protocol import Request
 from prioq_gui.client.connection import encode_call
@@ -83,7 +83,7 @@ def _parts(text: str, pattern: re.Pattern[str], place: str, scheme: str) -> tupl
     return host, port, *found.groups()[1:]
 
 
-def checked_offer(offer: Offer) -> Offer:
+def checked_terms(offer: LendingTerms) -> LendingTerms:
     if not 1 <= offer.slots <= limits.SLOTS:
         raise BadInputError(f"A worker has from 1 to {limits.SLOTS} slots, not {offer.slots}.")
     if len(offer.maps) > limits.SHARED_FOLDERS:

@@ -45,7 +45,7 @@ class BusStop:
         if self.waiting_passengers_callback:
             self.waiting_passengers_callback(self)
 
-    def _board(self) -> list[Any]:
+    def _state_machine(self) -> list[Any]:
         with self._lock:
             boarding, self._waiting, self._announced = self._waiting, [], False
             return boarding
@@ -133,7 +133,7 @@ class Bus:
                     stop.arriving_passengers_handler(stop, list(aboard))
                 aboard = []
                 if served < len(route):
-                    aboard, boarded_at = stop._board(), stop
+                    aboard, boarded_at = stop._state_machine(), stop
                     yield stop, route[served:]
         except GeneratorExit:
             closed = True

@@ -9,7 +9,7 @@ from prioq_gui.common import limits
 from prioq_gui.common.frames import format_frames, unpack_frames
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.live_job import LiveJob, MadeFile, Run
+from prioq_gui.jobs.live_job import LiveJob, MadeFile, RunningAttempt
 from prioq_gui.jobs.records import Timing
 
 MOST_INTERRUPTIONS = 8
@@ -32,7 +32,7 @@ class Ending:
     unfit: bool = False  # the problem is this computer's, and another could do the work
 
 
-def hear_report(run: Run, report: Report, changes: Changes) -> None:
+def hear_report(run: RunningAttempt, report: Report, changes: Changes) -> None:
     """Progress only rises and a value counts once, so repeats and stragglers change nothing."""
     if report.percent is not None and report.percent / 100 > run.fraction:
         run.fraction = report.percent / 100
@@ -43,7 +43,7 @@ def hear_report(run: Run, report: Report, changes: Changes) -> None:
         changes.advanced(run.live)
 
 
-def hear_news(run: Run, news: task_messages.News, changes: Changes) -> None:
+def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -> None:
     live, progress = run.live, run.live.progress
     match news:
         case task_messages.Began(frame, time):
@@ -72,7 +72,7 @@ def hear_news(run: Run, news: task_messages.News, changes: Changes) -> None:
             changes.advanced(live)
 
 
-def _count_file(run: Run, news: task_messages.Made, changes: Changes) -> None:
+def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes) -> None:
     live, passenger, progress = run.live, news.passenger, run.live.progress
     file = MadeFile(run.task.stop, run.task.number, passenger)
     live.add_file(file)
@@ -82,12 +82,12 @@ def _count_file(run: Run, news: task_messages.Made, changes: Changes) -> None:
     if not run.frames or frame is None or passenger.extra:
         return
     mark, run.mark = run.mark, None if run.mark is None else run.worked(news.time)
-    if frame in live.book.done:
+    if frame in live.stop_frames.done:
         return
     if mark is not None and not passenger.kept:
         seconds = _note_time(run, mark, news.time)
         run.machine.note_frame(seconds, _timing(run).seconds / _timing(run).count)
-    live.book.done.add(frame)
+    live.stop_frames.done.add(frame)
     if progress.redo:
         progress.redo = format_frames(f for f in unpack_frames(progress.redo) if f != frame)
     if run.attempt.frame in (frame, None):
@@ -99,11 +99,11 @@ def _count_file(run: Run, news: task_messages.Made, changes: Changes) -> None:
         progress.frame_seconds = usual + _NEWEST_FRAME_WEIGHT * (seconds - usual)
 
 
-def _timing(run: Run) -> Timing:
+def _timing(run: RunningAttempt) -> Timing:
     return run.live.progress.timings.setdefault(run.task.stop, Timing())
 
 
-def _note_time(run: Run, mark: float, now: float) -> float:
+def _note_time(run: RunningAttempt, mark: float, now: float) -> float:
     timing, seconds = _timing(run), max(run.worked(now) - mark, 0.0)
     timing.count += 1
     timing.seconds += seconds
@@ -111,7 +111,7 @@ def _note_time(run: Run, mark: float, now: float) -> float:
     return seconds
 
 
-def conclude(run: Run, ending: Ending, blame_machine: bool) -> float:
+def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     """Close the attempt, and return the seconds to wait before its task may run again."""
     live, task, attempt = run.live, run.task, run.attempt
     attempt.ended, attempt.exit_status = ending.time, ending.exit_status
@@ -133,10 +133,10 @@ def conclude(run: Run, ending: Ending, blame_machine: bool) -> float:
         declined = is_unfit(run, ending)
         attempt.outcome = "declined" if declined else "failed"
         live.pass_over(run.machine.name, attempt.error, sure=declined)
-        run.machine.complaint = f"Passed over for {live.job.name}. {attempt.error}"
+        run.machine.last_problem = f"Passed over for {live.job.name}. {attempt.error}"
     elif attempt.outcome == "failed":
         attempt.error = _reason(run, ending)
-        live.forgive(lambda _, why: not why.sure)
+        live.clear_passed_over(lambda _, why: not why.sure)
         task.failures += 1
         live.progress.failures += 1
         if is_hopeless(run, ending):
@@ -153,15 +153,15 @@ def conclude(run: Run, ending: Ending, blame_machine: bool) -> float:
     return 0.0
 
 
-def is_unfit(run: Run, ending: Ending) -> bool:
+def is_unfit(run: RunningAttempt, ending: Ending) -> bool:
     return ending.unfit or bool(run.failure and run.failure.unfit)
 
 
-def is_hopeless(run: Run, ending: Ending) -> bool:
+def is_hopeless(run: RunningAttempt, ending: Ending) -> bool:
     return ending.hopeless or bool(run.failure and run.failure.hopeless)
 
 
-def _outcome(run: Run, ending: Ending) -> Outcome:
+def _outcome(run: RunningAttempt, ending: Ending) -> Outcome:
     progress = run.live.progress
     clean = ending.problem is None and not ending.interrupted and run.failure is None
     # Checked frames are proof enough, even if the renderer then crashed on its way out.
@@ -170,11 +170,11 @@ def _outcome(run: Run, ending: Ending) -> Outcome:
     if progress.cancelling or progress.back_to is not None:
         return "cancelled"
     if ending.interrupted:
-        return "yielded" if run.ousted else "interrupted"
+        return "yielded" if run.interrupted_on_purpose else "interrupted"
     return "yielded" if clean and ending.gave_way else "failed"
 
 
-def _reason(run: Run, ending: Ending) -> str:
+def _reason(run: RunningAttempt, ending: Ending) -> str:
     if run.failure and not ending.timed_out:
         return run.failure.text
     return ending.problem or (
@@ -182,12 +182,12 @@ def _reason(run: Run, ending: Ending) -> str:
     )
 
 
-def _give_up(run: Run, reason: str) -> None:
+def _give_up(run: RunningAttempt, reason: str) -> None:
     run.task.state = "failed"
     run.live.progress.error = reason
 
 
-def _give_up_frame(run: Run, frame: int, reason: str) -> None:
+def _give_up_frame(run: RunningAttempt, frame: int, reason: str) -> None:
     live = run.live
     live.progress.failed_frames[frame] = reason
     run.task.failures = 0
@@ -199,5 +199,5 @@ def _give_up_frame(run: Run, frame: int, reason: str) -> None:
 def explain_failed_frames(live: LiveJob) -> str:
     failed = live.progress.failed_frames
     names = format_frames(islice(sorted(failed), 20)) + " and more" * (len(failed) > 20)
-    rest = "; the rest are done" if live.book.done else ""
+    rest = "; the rest are done" if live.stop_frames.done else ""
     return f"Frame{'s' * (len(failed) > 1)} {names} failed{rest}. {failed[min(failed)]}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from prioq_gui.jobs.live_job import LiveJob, MadeFile, Run
+from prioq_gui.jobs.live_job import LiveJob, MadeFile, RunningAttempt
 from prioq_gui.jobs.records import Task
 
 
@@ -15,9 +15,9 @@ class Changes:
     files: list[tuple[int, MadeFile]] = field(default_factory=list)
     environments: dict[int, dict[str, str]] = field(default_factory=dict)  # of new jobs
     # To be done, and only after the save.
-    start: list[Run] = field(default_factory=list)
-    kill: list[Run] = field(default_factory=list)
-    give_way: list[Run] = field(default_factory=list)
+    start: list[RunningAttempt] = field(default_factory=list)
+    kill: list[RunningAttempt] = field(default_factory=list)
+    give_way: list[RunningAttempt] = field(default_factory=list)
     announce: dict[int, LiveJob] = field(default_factory=dict)
 
     def edited(self, live: LiveJob) -> None:
@@ -28,7 +28,7 @@ class Changes:
         if task is not None:
             self.tasks[live.id, task.number] = task
 
-    def ask_to_give_way(self, run: Run) -> None:
+    def ask_to_give_way(self, run: RunningAttempt) -> None:
         """Only a task with frames has a point at which it can stop and lose nothing."""
         if run.frames and not run.giving_way:
             run.giving_way = True

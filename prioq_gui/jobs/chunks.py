@@ -9,7 +9,7 @@ LARGEST_CHUNK = 1000
 STARTUP_SHARE = 0.003
 
 
-class FrameBook:
+class StopFrames:
     def __init__(self, frames: list[int], done: set[int], spoken_for: Iterable[int]) -> None:
         self.total = len(frames)
         self.done = done.intersection(frames)

@@ -111,11 +111,11 @@ def view_machine(machine: Machine) -> MachineView:
         slots=machine.open_slots,
         busy=machine.pace.busy,
         jobs=[job for job, _ in machine.tasks],
-        tags=machine.skills.tags,
-        programs=machine.skills.programs,
+        tags=machine.capabilities.tags,
+        programs=machine.capabilities.programs,
         hours="",
         speed=machine.speed and round(machine.speed, 2),
-        note=machine.complaint,
+        note=machine.last_problem,
     )
 
 
@@ -145,13 +145,16 @@ def _stop_fraction(live: LiveJob) -> float:
         return live.progress.reached
     if not live.tasks or not live.stop.frames:
         return live.runs[0].fraction if live.runs else 0.0
-    book = live.book
+    stop_frames = live.stop_frames
     # Reports add only the part of a frame under way; whole frames count when they are checked.
     under_way = sum(
-        min(max(run.fraction * len(run.frames) - len(book.done.intersection(run.frames)), 0), 0.99)
+        min(
+            max(run.fraction * len(run.frames) - len(stop_frames.done.intersection(run.frames)), 0),
+            0.99,
+        )
         for run in live.runs
     )
-    return min((len(book.done) + under_way) / book.total, 1.0)
+    return min((len(stop_frames.done) + under_way) / stop_frames.total, 1.0)
 
 
 def _activity(live: LiveJob, state: State, fraction: float) -> str:
@@ -164,8 +167,10 @@ def _activity(live: LiveJob, state: State, fraction: float) -> str:
         if live.job.held:
             return "Holds after this frame" if live.stop.frames else f"{verb}, then holds"
         if live.stop.frames:
-            book = live.book
-            return f"{verb} {min(len(book.done) + 1, book.total)} of {book.total}"
+            stop_frames = live.stop_frames
+            return (
+                f"{verb} {min(len(stop_frames.done) + 1, stop_frames.total)} of {stop_frames.total}"
+            )
         return f"{verb} {fraction:.0%}" if fraction else verb
     if state != "queued":
         return state.capitalize()

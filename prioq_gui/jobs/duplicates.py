@@ -15,7 +15,7 @@ from prioq_gui.jobs.records import Job, Source
 
 
 @dataclass(eq=False, slots=True)
-class Wish:
+class Candidate:
     """A request for exactly one job."""
 
     index: int  # of the submitted request that it came from
@@ -25,8 +25,8 @@ class Wish:
 
 
 @dataclass(eq=False, slots=True)
-class Merger:
-    wishes: list[Wish]
+class Merge:
+    candidates: list[Candidate]
     request: JobRequest  # what they come to together
     twin: Job | None  # the waiting job that takes them in
 
@@ -42,18 +42,22 @@ def command_identity(request: JobRequest, cwd: str) -> str:
     return identity_of(replace(request, name=""), cwd) if request.key else ""
 
 
-def merge(wishes: Sequence[Wish], waiting: Mapping[str, Job]) -> Iterator[Merger]:
+def merge_candidates(
+    candidates: Sequence[Candidate], waiting: Mapping[str, Job]
+) -> Iterator[Merge]:
     """One merger for each identity, in the order of their first wishes."""
     core = KeyedCore(None)
     entries = {}
-    for wish in wishes:
-        if wish.identity:
-            entries[wish] = core.add(wish.identity, wish, -conform_priority(wish.request.priority))
-    for wish in wishes:
-        entry, twin = entries.get(wish), waiting.get(wish.identity)
+    for candidate in candidates:
+        if candidate.identity:
+            entries[candidate] = core.add(
+                candidate.identity, candidate, -conform_priority(candidate.request.priority)
+            )
+    for candidate in candidates:
+        entry, twin = entries.get(candidate), waiting.get(candidate.identity)
         if entry is None or (len(entry.data) == 1 and twin is None):
-            yield Merger([wish], wish.request, None)
-        elif entry.data[0] is wish:
+            yield Merge([candidate], candidate.request, None)
+        elif entry.data[0] is candidate:
             requests = [each.request for each in entry.data]
             priority = -entry.rank
             if twin is not None and twin.request is not None:
@@ -63,9 +67,9 @@ def merge(wishes: Sequence[Wish], waiting: Mapping[str, Job]) -> Iterator[Merger
                 requests[0],
                 priority=priority,
                 due=min((each.due.astimezone() for each in requests if each.due), default=None),
-                frames=_all_frames(requests, wish.source),
+                frames=_all_frames(requests, candidate.source),
             )
-            yield Merger(entry.data, together, twin)
+            yield Merge(entry.data, together, twin)
 
 
 def _all_frames(requests: list[JobRequest], source: Source | None) -> str:
@@ -78,8 +82,8 @@ def _all_frames(requests: list[JobRequest], source: Source | None) -> str:
     return requests[0].frames if frames == first else format_frames(sorted(frames))
 
 
-def explain_merger(merger: Merger, job: Job) -> str:
-    where = f"already waiting as job {job.id}" if merger.twin else "given more than once"
+def explain_merge(merge: Merge, job: Job) -> str:
+    where = f"already waiting as job {job.id}" if merge.twin else "given more than once"
     frames = job.plan.stops[0].frames
     return (
         f"It was {where}, so it runs once, at priority {job.priority}"

@@ -37,15 +37,15 @@ class _Sample(NamedTuple):
     startup: float
 
 
-class Experience:
+class Estimator:
     """Keeps the newest timings of each shot, and of each kind of work."""
 
     def __init__(self) -> None:
         self._samples: dict[tuple[Basis, str], dict[tuple[int, int], _Sample]] = {}
 
-    def learn(self, lives: Iterable[LiveJob]) -> None:
+    def learn(self, live_jobs: Iterable[LiveJob]) -> None:
         """Oldest first."""
-        for live in lives:
+        for live in live_jobs:
             for index, timing in live.progress.timings.items():
                 stop = live.job.plan.stops[index]
                 if timing.count:

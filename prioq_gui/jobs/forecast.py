@@ -11,10 +11,10 @@ from prioq_gui.common import limits
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock, local_time
-from prioq_gui.jobs.estimates import Estimate, Experience
-from prioq_gui.jobs.live_job import LiveJob, Run
+from prioq_gui.jobs.estimates import Estimate, Estimator
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.relations import PastJob
-from prioq_gui.jobs.state_machine import Board
+from prioq_gui.jobs.state_machine import StateMachine
 
 _LONGEST_STANDSTILL = 8 * 86400  # working hours repeat every week
 _FARTHEST_SECONDS = 10 * 365 * 86400
@@ -24,10 +24,10 @@ _BY_CERTAINTY: tuple[Basis, ...] = get_args(Basis)
 
 
 @dataclass(slots=True)
-class _Flight:
+class _SimulatedAttempt:
     """Its times are on its machine's work clock."""
 
-    run: Run
+    run: RunningAttempt
     first_end: float  # of the frame under way, or of the whole task
     each: float  # further frame
     frames: int
@@ -39,66 +39,73 @@ class _Flight:
         return self.first_end + self.each * max(self.frames - 1, 0)
 
 
-class _Rehearsal:
+class _Simulation:
     """One run ahead, with every duration at the same point of its range."""
 
     def __init__(
-        self, real: Board, lives: list[LiveJob], experience: Experience, lean: int
+        self, real: StateMachine, live_jobs: list[LiveJob], estimator: Estimator, lean: int
     ) -> None:
         self.now = real.clock.wall()
         self.ends: dict[int, float] = {}
         self.bookings: list[Booking] = []
         self.seconds_by_basis: dict[int, dict[Basis, float]] = {}
-        self._experience, self._lean = experience, lean
+        self._estimator, self._lean = estimator, lean
         self._estimates: dict[tuple[int, int], Estimate] = {}
-        self._flights: dict[Run, _Flight] = {}
+        self._simulated: dict[RunningAttempt, _SimulatedAttempt] = {}
         self._taken_slots: dict[str, set[int]] = {}
         self._last_booking: dict[tuple[str, int], Booking] = {}
-        unfinished = set(real.jobs) if any(live.job.after for live in lives) else set()
+        unfinished = set(real.jobs) if any(live.job.after for live in live_jobs) else set()
 
         def look_up(job_id: int) -> PastJob:
             return PastJob("", "held" if job_id in unfinished else "done")
 
-        self.board = Board(0, Clock(lambda: self.now, lambda: self.now), look_up)
-        self.board.scheduler.take_after(real.scheduler, real.clock.steady(), self.now)
-        self.board.load([live.copy() for live in lives])
-        for secret, run in self.board.runs.items():
-            self._carry_on(run, real.runs[secret])
+        self.state_machine = StateMachine(0, Clock(lambda: self.now, lambda: self.now), look_up)
+        self.state_machine.scheduler.copy_setup_from(real.scheduler, real.clock.steady(), self.now)
+        self.state_machine.load([live.copy() for live in live_jobs])
+        for secret, run in self.state_machine.runs.items():
+            self._continue(run, real.runs[secret])
 
-    def play(self) -> Generator[None]:
+    def simulate(self) -> Generator[None]:
         """Yields after every event, so that the caller can do other work."""
-        board, last_work, horizon = self.board, self.now, self.now + _FARTHEST_SECONDS
+        state_machine, last_work, horizon = (
+            self.state_machine,
+            self.now,
+            self.now + _FARTHEST_SECONDS,
+        )
         for _ in range(limits.FORECAST_TASKS):
-            board.start_tasks()
-            changes, board.changes = board.changes, Changes()
+            state_machine.start_tasks()
+            changes, state_machine.changes = state_machine.changes, Changes()
             for run in changes.start:
                 estimate = self._estimate(run)
-                self._fly(run, estimate, estimate.startup * bool(run.frames) + estimate.seconds)
+                self._begin(run, estimate, estimate.startup * bool(run.frames) + estimate.seconds)
             for run in changes.give_way:
                 self._give_way(run)
-            first = min(self._flights.values(), key=self._end_time, default=None)
+            first = min(self._simulated.values(), key=self._end_time, default=None)
             end = math.inf if first is None else self._end_time(first)
-            times = (board.scheduler.next_time(self.now), board.scheduler.next_change())
+            times = (
+                state_machine.scheduler.next_time(self.now),
+                state_machine.scheduler.next_change(),
+            )
             self.now = min(end, *(math.inf if time is None else time for time in times))
             if self.now > (horizon if first else last_work + _LONGEST_STANDSTILL):
                 return
             if first is not None and end == self.now:
-                self._land(first)
+                self._finish(first)
                 last_work = self.now
-            if not board.jobs:
+            if not state_machine.jobs:
                 return
             yield
 
-    def _estimate(self, run: Run) -> Estimate:
+    def _estimate(self, run: RunningAttempt) -> Estimate:
         key = (run.live.id, run.task.stop)
         if key not in self._estimates:
-            estimate = self._experience.estimate(run.live, run.task.stop)
+            estimate = self._estimator.estimate(run.live, run.task.stop)
             self._estimates[key] = estimate.leaning(self._lean)
         return self._estimates[key]
 
-    def _carry_on(self, run: Run, real: Run) -> None:
+    def _continue(self, run: RunningAttempt, real: RunningAttempt) -> None:
         estimate, worked = self._estimate(run), real.worked(self.now)
-        run.ousted, run.giving_way = real.ousted, real.giving_way
+        run.interrupted_on_purpose, run.giving_way = real.interrupted_on_purpose, real.giving_way
         if real.mark is None:
             spent = max(worked - real.first_mark, 0)
             expected = estimate.startup * bool(run.frames) + estimate.seconds
@@ -109,50 +116,52 @@ class _Rehearsal:
             left = spent * (1 / real.fraction - 1) * math.exp(self._lean * estimate.doubt)
         else:
             left = expected - spent if spent < expected else _OVERRUN * spent
-        stopping = run.ousted or run.live.progress.cancelling
-        self._fly(run, estimate, 0 if stopping else left)
+        stopping = run.interrupted_on_purpose or run.live.progress.cancelling
+        self._begin(run, estimate, 0 if stopping else left)
         if stopping or run.giving_way:
-            self._flights[run].frames = 0 if stopping else min(len(run.frames), 1)
+            self._simulated[run].frames = 0 if stopping else min(len(run.frames), 1)
 
-    def _fly(self, run: Run, estimate: Estimate, until_first: float) -> None:
+    def _begin(self, run: RunningAttempt, estimate: Estimate, until_first: float) -> None:
         machine, live = run.machine, run.live
         taken = self._taken_slots.setdefault(machine.name, set())
         free = (slot for slot in count() if slot not in taken)
         slots = list(islice(free, min(run.stop.weight, machine.open_slots or 1)))
         taken.update(slots)
         worked, frames = run.worked(self.now), len(live.frames_left(run.task)) if run.frames else 0
-        flight = _Flight(run, worked + until_first, estimate.seconds, frames, slots, self.now)
-        self._flights[run] = flight
+        simulated = _SimulatedAttempt(
+            run, worked + until_first, estimate.seconds, frames, slots, self.now
+        )
+        self._simulated[run] = simulated
         by_basis = self.seconds_by_basis.setdefault(live.id, {})
-        by_basis[estimate.basis] = by_basis.get(estimate.basis, 0) + flight.end - worked
+        by_basis[estimate.basis] = by_basis.get(estimate.basis, 0) + simulated.end - worked
         if run.frames and not live.progress.frame_seconds:  # which size the next chunks
             live.progress.frame_seconds = estimate.seconds
             live.progress.startup_seconds = estimate.startup
 
-    def _give_way(self, run: Run) -> None:
-        if (flight := self._flights.get(run)) is not None:
-            over = (run.worked(self.now) - flight.first_end) / max(flight.each, 1e-9)
-            flight.frames = min(flight.frames, max(math.ceil(over), 0) + 1)
+    def _give_way(self, run: RunningAttempt) -> None:
+        if (simulated := self._simulated.get(run)) is not None:
+            over = (run.worked(self.now) - simulated.first_end) / max(simulated.each, 1e-9)
+            simulated.frames = min(simulated.frames, max(math.ceil(over), 0) + 1)
 
-    def _end_time(self, flight: _Flight) -> float:
-        run = flight.run
-        return self.now + max(flight.end - run.worked(self.now), 0) / run.machine.rate(run.stop)
+    def _end_time(self, simulated: _SimulatedAttempt) -> float:
+        run = simulated.run
+        return self.now + max(simulated.end - run.worked(self.now), 0) / run.machine.rate(run.stop)
 
-    def _land(self, flight: _Flight) -> None:
-        run, live = flight.run, flight.run.live
-        del self._flights[run]
-        self._taken_slots[run.machine.name].difference_update(flight.slots)
-        self._book(flight)
+    def _finish(self, simulated: _SimulatedAttempt) -> None:
+        run, live = simulated.run, simulated.run.live
+        del self._simulated[run]
+        self._taken_slots[run.machine.name].difference_update(simulated.slots)
+        self._stop_frames(simulated)
         if run.frames:
-            live.book.done.update(live.frames_left(run.task)[: flight.frames])
-        cut_off = run.ousted or live.progress.cancelling
-        self.board.finish(run, Ending(self.now, interrupted=cut_off, gave_way=True))
+            live.stop_frames.done.update(live.frames_left(run.task)[: simulated.frames])
+        cut_off = run.interrupted_on_purpose or live.progress.cancelling
+        self.state_machine.finish(run, Ending(self.now, interrupted=cut_off, gave_way=True))
         if live.progress.end == "done":
             self.ends[live.id] = self.now
 
-    def _book(self, flight: _Flight) -> None:
-        run, start, end = flight.run, local_time(flight.since), local_time(self.now)
-        for slot in flight.slots if self._lean == 0 else ():
+    def _stop_frames(self, simulated: _SimulatedAttempt) -> None:
+        run, start, end = simulated.run, local_time(simulated.since), local_time(self.now)
+        for slot in simulated.slots if self._lean == 0 else ():
             last = self._last_booking.get((run.machine.name, slot))
             if last and (last.job, last.stop, last.end) == (run.live.id, run.stop.name, start):
                 last.end = end
@@ -163,33 +172,34 @@ class _Rehearsal:
 
 
 def forecast(
-    board: Board,
-    experience: Experience,
-    change: Callable[[Board], None] | None = None,
+    state_machine: StateMachine,
+    estimator: Estimator,
+    change: Callable[[StateMachine], None] | None = None,
     touched: Iterable[LiveJob] = (),
 ) -> Generator[None, None, Forecast]:
     """As if the queue were not paused, and `change`, which needs the `touched` jobs, were made.
 
     With a change there is no range, which takes a third of the time.
     """
-    waiting = (live for live in board.scheduler if live.state == "queued")
+    waiting = (live for live in state_machine.scheduler if live.state == "queued")
     ahead = list(islice(waiting, limits.FORECAST_JOBS + 1))
-    running = [run.live for run in board.runs.values()]
-    lives = list(dict.fromkeys(chain(running, ahead[: limits.FORECAST_JOBS], touched)))
-    experience.learn(lives)
-    made, paused = board.clock.wall(), board.paused
+    running = [run.live for run in state_machine.runs.values()]
+    live_jobs = list(dict.fromkeys(chain(running, ahead[: limits.FORECAST_JOBS], touched)))
+    estimator.learn(live_jobs)
+    made, paused = state_machine.clock.wall(), state_machine.paused
     # All are copied before the first yield, after which the real queue moves on.
-    plays = [
-        _Rehearsal(board, lives, experience, lean) for lean in ((0,) if change else (0, -1, 1))
+    simulations = [
+        _Simulation(state_machine, live_jobs, estimator, lean)
+        for lean in ((0,) if change else (0, -1, 1))
     ]
-    likely = plays[0]
+    likely = simulations[0]
     if change is not None:
-        change(likely.board)
-    for play in plays:
-        yield from play.play()
+        change(likely.state_machine)
+    for simulate in simulations:
+        yield from simulate.simulate()
     outlooks = {}
     for job_id, end in likely.ends.items():
-        ends = [play.ends.get(job_id, end) for play in plays]
+        ends = [simulate.ends.get(job_id, end) for simulate in simulations]
         outlooks[job_id] = Outlook(
             ready_time=local_time(round(end)),
             earliest=local_time(round(min(ends))),
@@ -199,7 +209,7 @@ def forecast(
     return Forecast(
         time=local_time(made),
         paused=paused,
-        whole=len(ahead) <= limits.FORECAST_JOBS and not likely.board.runs,
+        whole=len(ahead) <= limits.FORECAST_JOBS and not likely.state_machine.runs,
         jobs=outlooks,
         bookings=likely.bookings,
     )

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.views import State
 from prioq_gui.common.frames import unpack_frames
-from prioq_gui.jobs.chunks import FrameBook
+from prioq_gui.jobs.chunks import StopFrames
 from prioq_gui.jobs.machines import Machine
 from prioq_gui.jobs.records import Attempt, Job, Passenger, Progress, Stop, Task
 from prioq_gui.jobs.task_messages import Failed
-from prioq_gui.jobs.trip import Journey
+from prioq_gui.jobs.trip import JobTrip
 
 
 class MadeFile(NamedTuple):
@@ -33,7 +33,7 @@ _NOBODY: Mapping[str, PassedOver] = MappingProxyType({})
 
 
 @dataclass(eq=False, slots=True)
-class Run:
+class RunningAttempt:
     """An attempt in flight, with what is known of it only in memory."""
 
     live: "LiveJob"
@@ -49,7 +49,7 @@ class Run:
     failure: Failed | None = None
     values_seen: set[int] = field(default_factory=set)
     giving_way: bool = False
-    ousted: bool = False  # being stopped on purpose, to run again later
+    interrupted_on_purpose: bool = False  # being stopped on purpose, to run again later
     silent: bool = False
     heard: float = 0.0  # when it last reported, on the steady clock
 
@@ -71,9 +71,9 @@ def attempt_tag(job: int, task: int, attempt: int) -> str:
 
 class LiveJob:
     __slots__ = (
-        "_book",
         "_by_frame",
         "_journey",
+        "_stop_frames",
         "blocked",
         "failed_in_a_row",
         "files",
@@ -100,11 +100,11 @@ class LiveJob:
         self.open_tasks = [task for task in self.tasks if task.state in ("queued", "running")]
         self.files: dict[tuple[int, str], MadeFile] = {}
         self._by_frame: dict[tuple[int, int], dict[str, Passenger]] = {}
-        self._book: FrameBook | None = None
-        self._journey: Journey | None = None
+        self._stop_frames: StopFrames | None = None
+        self._journey: JobTrip | None = None
         for file in files:
             self.add_file(file)
-        self.runs: list[Run] = []
+        self.runs: list[RunningAttempt] = []
         self.waits_for = ""  # the name of a job that must get out of the way first
         self.blocked: str | None = None  # why the job it runs after will never be done
         self.failed_in_a_row = 0
@@ -147,16 +147,16 @@ class LiveJob:
         return "held" if self.job.held else "queued"
 
     @property
-    def book(self) -> FrameBook:
+    def stop_frames(self) -> StopFrames:
         """The frames of the current stop. Made on first use, as most jobs only wait."""
-        if self._book is None:
+        if self._stop_frames is None:
             spoken_for = [f for task in self.open_tasks for f in unpack_frames(task.frames)]
-            self._book = FrameBook(
+            self._stop_frames = StopFrames(
                 unpack_frames(self.stop.frames),
                 self.frames_made(self.progress.stop),
                 [*spoken_for, *self.progress.failed_frames],
             )
-        return self._book
+        return self._stop_frames
 
     def copy(self) -> "LiveJob":
         """Enough to go on from here without touching this one: no files, and only open tasks."""
@@ -169,14 +169,17 @@ class LiveJob:
         twin = LiveJob(job, replace(self.progress, timings=timings), tasks)
         twin.passed_over = self.passed_over
         if self.tasks and self.stop.frames:
-            twin._book = copy.copy(self.book)
-            twin._book.done, twin._book.unassigned = set(self.book.done), {**self.book.unassigned}
+            twin._stop_frames = copy.copy(self.stop_frames)
+            twin._stop_frames.done, twin._stop_frames.unassigned = (
+                set(self.stop_frames.done),
+                {**self.stop_frames.unassigned},
+            )
         return twin
 
     def pass_over(self, machine: str, reason: str, sure: bool) -> None:
         self.passed_over = {**self.passed_over, machine: PassedOver(reason, sure)}
 
-    def forgive(self, whom: Callable[[str, PassedOver], bool]) -> None:
+    def clear_passed_over(self, whom: Callable[[str, PassedOver], bool]) -> None:
         if self.passed_over:
             self.passed_over = {
                 machine: why for machine, why in self.passed_over.items() if not whom(machine, why)
@@ -184,7 +187,7 @@ class LiveJob:
 
     def recount(self) -> None:
         """Call after changing the stop, or which frames are wanted."""
-        self._book = self._journey = None
+        self._stop_frames = self._journey = None
 
     def add_file(self, file: MadeFile) -> None:
         passenger = file.passenger
@@ -201,7 +204,7 @@ class LiveJob:
         return made.difference(unpack_frames(self.progress.redo))
 
     def frames_left(self, task: Task) -> list[int]:
-        done, failed = self.book.done, self.progress.failed_frames
+        done, failed = self.stop_frames.done, self.progress.failed_frames
         return [f for f in unpack_frames(task.frames) if f not in done and f not in failed]
 
     def made_at(self, stop: int) -> list[Passenger]:
@@ -219,10 +222,10 @@ class LiveJob:
 
     def passengers_at(self, stop: int) -> list[Passenger]:
         if self._journey is None:
-            self._journey = Journey(self.job.plan.stops, self.made_at)
+            self._journey = JobTrip(self.job.plan.stops, self.made_at)
         return self._journey.passengers_at(stop)
 
-    def owned_by(self, run: Run) -> list[Passenger]:
+    def owned_by(self, run: RunningAttempt) -> list[Passenger]:
         """Earlier files of this stop that the run may be about to make again."""
         stop = run.task.stop
         if run.frames:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from prioq_gui.jobs.attempts import Ending, is_hopeless, is_unfit
-from prioq_gui.jobs.live_job import Run
+from prioq_gui.jobs.live_job import RunningAttempt
 from prioq_gui.jobs.machines import Machine
 from prioq_gui.jobs.scheduler import Scheduler
 
@@ -11,7 +11,7 @@ FAILURES_TO_BENCH = 4  # of different jobs or frames, with no success between
 BENCH_SECONDS = 600.0
 
 
-def may_be_the_machine(scheduler: Scheduler, run: Run, ending: Ending) -> bool:
+def may_be_the_machine(scheduler: Scheduler, run: RunningAttempt, ending: Ending) -> bool:
     """If so, a failure passes the machine over for this job, and uses up no retry."""
     machine, live = run.machine, run.live
     if machine is scheduler.here:
@@ -31,7 +31,7 @@ def may_be_the_machine(scheduler: Scheduler, run: Run, ending: Ending) -> bool:
     return not has_proved_itself and _others_working(scheduler.able_to_run(live), machine)
 
 
-def keep_score(scheduler: Scheduler, run: Run, now: float) -> list[int]:
+def bench_if_failing(scheduler: Scheduler, run: RunningAttempt, now: float) -> list[int]:
     """Bench a machine that fails everything. Returns the jobs that it spoiled."""
     machine, attempt = run.machine, run.attempt
     if attempt.outcome == "done" or _got_anywhere(run):
@@ -51,7 +51,9 @@ def keep_score(scheduler: Scheduler, run: Run, now: float) -> list[int]:
         return []
     machine.bench(now + BENCH_SECONDS)
     machine.keep_hours(now)
-    machine.complaint = f"It failed {FAILURES_TO_BENCH} tasks in a row. The last: {attempt.error}"
+    machine.last_problem = (
+        f"It failed {FAILURES_TO_BENCH} tasks in a row. The last: {attempt.error}"
+    )
     return spoiled
 
 
@@ -59,5 +61,5 @@ def _others_working(among: Iterable[Machine], machine: Machine) -> bool:
     return any(each.open_slots for each in among if each is not machine)
 
 
-def _got_anywhere(run: Run) -> bool:
-    return bool(run.frames) and not run.live.book.done.isdisjoint(run.frames)
+def _got_anywhere(run: RunningAttempt) -> bool:
+    return bool(run.frames) and not run.live.stop_frames.done.isdisjoint(run.frames)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 
-from prioq_gui.api.needs import Skills
+from prioq_gui.api.needs import Capabilities
 from prioq_gui.common.hours import Hours
 from prioq_gui.engine.keyed_core import KeyedCore, Pace
 from prioq_gui.jobs.records import Stop
@@ -18,12 +18,12 @@ class Machine:
         self.slots = slots  # outside its hours, `pace.limit` is fewer
         self.hours = Hours()
         self.next_change: float | None = None  # of `pace.limit`, on the wall clock
-        self.crowd = 0  # running tasks that each want the whole processor
+        self.heavy_tasks = 0  # running tasks that each want the whole processor
         self.tasks: list[tuple[int, int]] = []  # running, each a job's id and a task's number
-        self.skills = Skills()
+        self.capabilities = Capabilities()
         self.failures: set[tuple[int, int | None]] = set()  # jobs and frames, since a success
         self.benched_until = 0.0
-        self.complaint = ""  # what went wrong here last
+        self.last_problem = ""  # what went wrong here last
         self._usual_seconds = self._own_seconds = 0.0
         self._running = KeyedCore(slots)
         self._hours_kept = (math.inf, math.inf)  # the span for which the limit holds
@@ -62,15 +62,15 @@ class Machine:
     def fits(self, weight: int) -> bool:
         return self._running.fits(weight)
 
-    def take_on(self, task: tuple[int, int], stop: Stop, now: float) -> None:
+    def start_task(self, task: tuple[int, int], stop: Stop, now: float) -> None:
         self.tasks.append(task)
         self._running.adopt(task, stop.lanes, stop.weight)
-        self._change_crowd(stop.heavy, now)
+        self._count_heavy_tasks(stop.heavy, now)
 
-    def let_go(self, task: tuple[int, int], stop: Stop, now: float) -> None:
+    def end_task(self, task: tuple[int, int], stop: Stop, now: float) -> None:
         self.tasks.remove(task)
         self._running.finish(task)
-        self._change_crowd(-stop.heavy, now)
+        self._count_heavy_tasks(-stop.heavy, now)
 
     def note_frame(self, seconds: float, usual: float) -> None:
         self._own_seconds = _SPEED_MEMORY * self._own_seconds + seconds
@@ -82,14 +82,14 @@ class Machine:
 
     def rate(self, stop: Stop) -> float:
         """Seconds of work that such a task gets done in a second, among those now running."""
-        return 1 / max(self.crowd, 1) if stop.heavy else 1.0
+        return 1 / max(self.heavy_tasks, 1) if stop.heavy else 1.0
 
     def worked(self, stop: Stop, now: float) -> float:
         """A clock that runs at `rate`, so that a time measured in a crowd holds for one alone."""
         return self._worked + (now - self._worked_at) * self.rate(stop) if stop.heavy else now
 
-    def _change_crowd(self, by: int, now: float) -> None:
+    def _count_heavy_tasks(self, by: int, now: float) -> None:
         if by:
-            self._worked += (now - self._worked_at) / max(self.crowd, 1)
+            self._worked += (now - self._worked_at) / max(self.heavy_tasks, 1)
             self._worked_at = now
-            self.crowd += by
+            self.heavy_tasks += by

@@ -41,7 +41,7 @@ class Dependencies:
     def followers(self, job_id: int) -> list[LiveJob]:
         return [self._queued[follower] for follower in self._followers.get(job_id, ())]
 
-    def weigh(self, live: LiveJob) -> None:
+    def update_waiting(self, live: LiveJob) -> None:
         """Work out what `live` waits for, or why it waits in vain."""
         live.waits_for, live.blocked = "", None
         for job_id in live.job.after:

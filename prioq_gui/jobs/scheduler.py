@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import Literal
 
-from prioq_gui.api.needs import NO_NEEDS, Skills, lack
+from prioq_gui.api.needs import NO_NEEDS, Capabilities, lack
 from prioq_gui.engine.keyed_core import KeyedCore, Pace
 from prioq_gui.engine.prio_queue import Item, PrioQueue
-from prioq_gui.jobs.live_job import LiveJob, Run
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.machines import HERE, Machine
 
 
@@ -26,7 +26,7 @@ class Scheduler:
         self.here = Machine(HERE, slots)
         self.machines = {HERE: self.here}
         self._offers: dict[int, tuple[int, int]] = {}
-        self._resting: dict[int, float] = {}
+        self._retry_at: dict[int, float] = {}
         self._wake_ups: list[tuple[float, int]] = []
 
     def __iter__(self) -> Iterator[LiveJob]:
@@ -49,10 +49,10 @@ class Scheduler:
         """One that is not known yet has no slots."""
         if name not in self.machines:
             self.machines[name] = Machine(name, 0)
-            self.machines[name].skills = Skills(programs={})
+            self.machines[name].capabilities = Capabilities(programs={})
         return self.machines[name]
 
-    def take_after(self, real: "Scheduler", its_now: float, now: float) -> None:
+    def copy_setup_from(self, real: "Scheduler", its_now: float, now: float) -> None:
         """Have the lanes and machines of another, whose steady clock reads differently."""
         self._per_machine = dict(real._per_machine)
         for name, lane in real.lanes.items():
@@ -61,7 +61,7 @@ class Scheduler:
         for name, machine in real.machines.items():
             twin = self.machine(name)
             twin.set_up(machine.slots, machine.hours)
-            twin.skills, twin.benched_until = machine.skills, machine.benched_until
+            twin.capabilities, twin.benched_until = machine.capabilities, machine.benched_until
         self.keep_hours(now)
 
     def keep_hours(self, now: float) -> bool:
@@ -83,7 +83,7 @@ class Scheduler:
 
     def leave(self, live: LiveJob) -> None:
         self.withdraw(live)
-        self._resting.pop(live.id, None)
+        self._retry_at.pop(live.id, None)
         self._order.remove(self._items.pop(live.id))
 
     def set_priority(self, live: LiveJob, priority: float) -> None:
@@ -101,7 +101,7 @@ class Scheduler:
 
     def offer(self, live: LiveJob, task_number: int) -> None:
         self.withdraw(live)
-        if live.id not in self._resting:
+        if live.id not in self._retry_at:
             name = self._offers[live.id] = (live.id, task_number)
             self._core.add(name, live, _rank(live), _line_of(live), live.stop.weight)
 
@@ -142,29 +142,29 @@ class Scheduler:
             if lane in limits and machine.busy_in(lane) >= limits[lane]
         }
 
-    def adopt(self, run: Run) -> None:
+    def adopt(self, run: RunningAttempt) -> None:
         self._core.adopt((run.live.id, run.task.number), run.stop.lanes, run.stop.weight)
 
-    def count_gaps_from(self, run: Run, moment: float) -> bool:
+    def count_gaps_from(self, run: RunningAttempt, moment: float) -> bool:
         """False if none of its lanes has a gap."""
         paced = [lane for lane in map(self.lane, run.stop.lanes) if lane.gap]
         for lane in paced:
             lane.last_start = moment
         return bool(paced)
 
-    def release(self, run: Run) -> None:
+    def release(self, run: RunningAttempt) -> None:
         self._core.finish((run.live.id, run.task.number))
 
-    def rest(self, live: LiveJob, until: float) -> None:
-        self._resting[live.id] = until
+    def delay_retry(self, live: LiveJob, until: float) -> None:
+        self._retry_at[live.id] = until
         heapq.heappush(self._wake_ups, (until, live.id))
 
-    def rested(self, now: float) -> list[LiveJob]:
+    def retries_due(self, now: float) -> list[LiveJob]:
         woken = []
         while self._wake_ups and self._wake_ups[0][0] <= now:
             until, job_id = heapq.heappop(self._wake_ups)
-            if self._resting.get(job_id) == until:
-                del self._resting[job_id]
+            if self._retry_at.get(job_id) == until:
+                del self._retry_at[job_id]
                 woken.append(self._items[job_id]["command"])
         return woken
 
@@ -176,8 +176,8 @@ class Scheduler:
     def has_offers(self) -> bool:
         return bool(self._offers)
 
-    def has_resting(self) -> bool:
-        return bool(self._resting)
+    def has_delayed_retries(self) -> bool:
+        return bool(self._retry_at)
 
     def at_once(self, live: LiveJob) -> int:
         """How many of this job's tasks could run side by side."""
@@ -187,7 +187,7 @@ class Scheduler:
         shared = (self.lane(lane).limit for lane in lanes)
         return max(min([room, *(limit for limit in shared if limit is not None)]), 1)
 
-    def in_the_way(self, runs: Iterable[Run]) -> list[Run]:
+    def in_the_way(self, runs: Iterable[RunningAttempt]) -> list[RunningAttempt]:
         """Renders that keep a job ahead of theirs waiting, or are in slots that have shut."""
         renders = sorted((run for run in runs if run.frames), key=_readiness_to_stop)
         chosen = []
@@ -199,7 +199,9 @@ class Scheduler:
             lower = [run for run in renders if _rank(run.live) > _rank(live)]
             wanted = 1
             if lower and live.stop.frames:
-                wanted = min(self.at_once(live) - len(live.runs), len(live.book.unassigned) or 1)
+                wanted = min(
+                    self.at_once(live) - len(live.runs), len(live.stop_frames.unassigned) or 1
+                )
             while lower and wanted > 0:
                 room = self.room_for(live, [run for run in lower if run not in chosen])
                 if not room:
@@ -208,7 +210,9 @@ class Scheduler:
                 wanted -= 1
         return chosen
 
-    def room_for(self, live: LiveJob, runs: Iterable[Run]) -> list[Run] | None:
+    def room_for(
+        self, live: LiveJob, runs: Iterable[RunningAttempt]
+    ) -> list[RunningAttempt] | None:
         """The least urgent of these whose end would let it start; none if it can as it is."""
         runs, ways = sorted(runs, key=_readiness_to_stop), []
         for machine in self.able_to_run(live):
@@ -216,9 +220,11 @@ class Scheduler:
                 ways.append(way)
         return min(ways, key=lambda way: [*map(_readiness_to_stop, way[::-1])], default=None)
 
-    def _room_on(self, machine: Machine, live: LiveJob, runs: list[Run]) -> list[Run] | None:
+    def _room_on(
+        self, machine: Machine, live: LiveJob, runs: list[RunningAttempt]
+    ) -> list[RunningAttempt] | None:
         own = [run for run in runs if run.machine is machine]
-        way: list[Run] = []
+        way: list[RunningAttempt] = []
         for name in live.stop.lanes:
             if name in self._per_machine:
                 limit, busy, among = self._per_machine[name], machine.busy_in(name), own
@@ -230,7 +236,7 @@ class Scheduler:
                 return None
         most = machine.open_slots
 
-        def slots_of(run: Run) -> int:
+        def slots_of(run: RunningAttempt) -> int:
             return min(run.stop.weight, most) * (run.machine is machine)
 
         short = machine.pace.busy + min(live.stop.weight, most) - most
@@ -239,7 +245,7 @@ class Scheduler:
 
 def _can_run(machine: Machine, live: LiveJob) -> bool:
     is_wanted = machine.name not in live.passed_over
-    return is_wanted and not lack(machine.name, machine.skills, live.stop.needs)
+    return is_wanted and not lack(machine.name, machine.capabilities, live.stop.needs)
 
 
 def _line_of(live: LiveJob) -> tuple[Hashable, ...]:
@@ -254,7 +260,12 @@ def _rank(live: LiveJob) -> tuple[int, tuple[int, ...]]:
     return -live.job.priority, live.job.place
 
 
-def _free_up(way: list[Run], runs: list[Run], wanted: int, frees: Callable[[Run], int]) -> bool:
+def _free_up(
+    way: list[RunningAttempt],
+    runs: list[RunningAttempt],
+    wanted: int,
+    frees: Callable[[RunningAttempt], int],
+) -> bool:
     """Add runs to `way` until it frees that much."""
     wanted -= sum(map(frees, way))
     for run in runs:
@@ -264,14 +275,18 @@ def _free_up(way: list[Run], runs: list[Run], wanted: int, frees: Callable[[Run]
     return wanted <= 0
 
 
-def _in_lane(name: str, run: Run) -> int:
+def _in_lane(name: str, run: RunningAttempt) -> int:
     return name in run.stop.lanes
 
 
-def _readiness_to_stop(run: Run) -> tuple[bool, int, float]:
+def _readiness_to_stop(run: RunningAttempt) -> tuple[bool, int, float]:
     """Of equally urgent ones, the newest has the least to lose."""
-    return not (run.giving_way or run.ousted), run.live.job.priority, -run.attempt.started
+    return (
+        not (run.giving_way or run.interrupted_on_purpose),
+        run.live.job.priority,
+        -run.attempt.started,
+    )
 
 
 def _load(machine: Machine) -> tuple[int, int]:
-    return machine.crowd, machine.pace.busy - machine.open_slots
+    return machine.heavy_tasks, machine.pace.busy - machine.open_slots

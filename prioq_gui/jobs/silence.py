@@ -1,11 +1,11 @@
 """When a task has been quiet for too long to be working."""
 
-from prioq_gui.jobs.live_job import Run
+from prioq_gui.jobs.live_job import RunningAttempt
 
 TIMES_THE_USUAL = 5
 
 
-def patience(run: Run, at_least: float) -> float | None:
+def patience(run: RunningAttempt, at_least: float) -> float | None:
     """Seconds of silence that would be odd, going by the job's finished frames; None if unknown."""
     progress = run.live.progress
     if not run.frames or not progress.frame_seconds:

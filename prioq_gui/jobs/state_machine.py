@@ -14,18 +14,18 @@ from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.chunks import chunk_size
 from prioq_gui.jobs.clock import Clock
-from prioq_gui.jobs.live_job import LiveJob, Run
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.records import Attempt, Job, Progress, Task
 from prioq_gui.jobs.relations import Claims, Dependencies, PastJob
 from prioq_gui.jobs.scheduler import Scheduler
 
 
-class Board:
-    """Changes take effect in memory and gather in `changes`, for the owner to save and act on."""
+class StateMachine:
+    """Changes take effect in memory and gather in `changes`, for the queue to save and act on."""
 
     def __init__(self, slots: int, clock: Clock, look_up: Callable[[int], PastJob | None]) -> None:
         self.jobs: dict[int, LiveJob] = {}
-        self.runs: dict[str, Run] = {}  # by secret
+        self.runs: dict[str, RunningAttempt] = {}  # by secret
         self.changes = Changes()
         self.scheduler = Scheduler(slots)
         self.claims = Claims()
@@ -40,7 +40,9 @@ class Board:
     @property
     def has_jobs_to_run(self) -> bool:
         """Even if a pause or a limit keeps them waiting; held and failed jobs do not count."""
-        return bool(self.runs) or self.scheduler.has_offers() or self.scheduler.has_resting()
+        return (
+            bool(self.runs) or self.scheduler.has_offers() or self.scheduler.has_delayed_retries()
+        )
 
     def waiting_twin(self, identity: str) -> LiveJob | None:
         live = self._by_identity.get(identity)
@@ -51,14 +53,14 @@ class Board:
 
     # Entering and leaving
 
-    def load(self, lives: Sequence[LiveJob]) -> None:
+    def load(self, live_jobs: Sequence[LiveJob]) -> None:
         """Take in saved jobs. Attempts that were in flight still count as running."""
-        for live in lives:
+        for live in live_jobs:
             self._enter(live)
             for task in live.open_tasks:
                 if task.state == "running":
                     self.scheduler.adopt(self._track(live, task))
-        self._settle(*lives)
+        self._settle(*live_jobs)
 
     def add(self, live: LiveJob, environment: dict[str, str]) -> None:
         self._enter(live)
@@ -112,9 +114,9 @@ class Board:
         self._edited(live)
 
     def move(
-        self, lives: Sequence[LiveJob], side: Literal["before", "after"], target: LiveJob
+        self, live_jobs: Sequence[LiveJob], side: Literal["before", "after"], target: LiveJob
     ) -> None:
-        for live in lives if side == "before" else reversed(lives):
+        for live in live_jobs if side == "before" else reversed(live_jobs):
             if live is not target:
                 self.scheduler.move(live, side, target)
                 self._edited(live)
@@ -134,9 +136,9 @@ class Board:
             live.frozen = frozen
             self._settle(live)
 
-    def oust(self, run: Run) -> None:
+    def interrupt(self, run: RunningAttempt) -> None:
         """Stop a task now. It goes back to wait, and loses only the work not yet checked."""
-        run.ousted = True
+        run.interrupted_on_purpose = True
         self.changes.kill.append(run)
 
     def pause(self, paused: bool) -> None:
@@ -172,7 +174,7 @@ class Board:
         live.progress.end = live.progress.end_time = None
         live.progress.removed = False
         self._enter(live)
-        self._dependencies.weigh(live)
+        self._dependencies.update_waiting(live)
 
     def retry(self, live: LiveJob, back_to: int | None = None, frames: Iterable[int] = ()) -> None:
         """Run what is missing. A finished job comes back to its old place."""
@@ -187,7 +189,7 @@ class Board:
         progress.error = None
         progress.failed_frames = {}
         live.failed_in_a_row = 0
-        live.forgive(lambda *_: True)
+        live.clear_passed_over(lambda *_: True)
         if back_to is not None:
             progress.redo = format_frames(sorted({*unpack_frames(progress.redo), *frames}))
             if back_to < progress.stop:
@@ -197,12 +199,12 @@ class Board:
         self.changes.advanced(live)
         self._edited(live)
 
-    def give_another_chance(self, machine: str) -> None:
+    def clear_machine_faults(self, machine: str) -> None:
         """For every job, since someone may have put it right."""
         self.scheduler.machine(machine).bench(0.0)
-        self.scheduler.machine(machine).complaint = ""
+        self.scheduler.machine(machine).last_problem = ""
         for live in [live for live in self.jobs.values() if machine in live.passed_over]:
-            live.forgive(lambda name, _: name == machine)
+            live.clear_passed_over(lambda name, _: name == machine)
             self.changes.announce[live.id] = live
             self._settle(live)
 
@@ -214,7 +216,7 @@ class Board:
 
     def start_tasks(self) -> None:
         now = self.clock.steady()
-        self._settle(*self.scheduler.rested(now))
+        self._settle(*self.scheduler.retries_due(now))
         self.scheduler.keep_hours(self.clock.wall())
         if self.paused:
             return
@@ -236,15 +238,17 @@ class Board:
         for run in self.scheduler.in_the_way(self.runs.values()):
             self.changes.ask_to_give_way(run)
 
-    def finish(self, run: Run, ending: Ending) -> None:
+    def finish(self, run: RunningAttempt, ending: Ending) -> None:
         live, task = run.live, run.task
         self._untrack(run)
         is_farm = len(self.scheduler.machines) > 1
         blame_machine = is_farm and machine_faults.may_be_the_machine(self.scheduler, run, ending)
         if delay := attempts.conclude(run, ending, blame_machine):
-            self.scheduler.rest(live, self.clock.steady() + delay)
+            self.scheduler.delay_retry(live, self.clock.steady() + delay)
         spoiled = (
-            machine_faults.keep_score(self.scheduler, run, self.clock.wall()) if is_farm else []
+            machine_faults.bench_if_failing(self.scheduler, run, self.clock.wall())
+            if is_farm
+            else []
         )
         if task.state != "queued":
             live.open_tasks.remove(task)
@@ -255,9 +259,9 @@ class Board:
             self._go_to(live, task.stop + 1)
         self._settle(live)
         for victim in filter(None, map(self.jobs.get, spoiled)):
-            self._make_amends(victim, run.machine.name, run.attempt.error or "")
+            self._retry_after_benching(victim, run.machine.name, run.attempt.error or "")
 
-    def _make_amends(self, live: LiveJob, machine: str, reason: str) -> None:
+    def _retry_after_benching(self, live: LiveJob, machine: str, reason: str) -> None:
         """What a benched machine failed goes to the others, unless it may be tried only once."""
         progress, passed_over = live.progress, live.passed_over
         has_failed = progress.error or progress.failed_frames
@@ -271,44 +275,44 @@ class Board:
         task = Task(number=live.next_task, stop=live.progress.stop)
         if live.stop.frames:
             size = chunk_size(
-                live.book.total - len(live.book.done),
+                live.stop_frames.total - len(live.stop_frames.done),
                 self.scheduler.at_once(live),
                 live.progress.startup_seconds,
                 live.progress.frame_seconds,
             )
-            task.frames = format_frames(live.book.take(size))
+            task.frames = format_frames(live.stop_frames.take(size))
         live.tasks.append(task)
         live.open_tasks.append(task)
         return task
 
-    def _track(self, live: LiveJob, task: Task) -> Run:
+    def _track(self, live: LiveJob, task: Task) -> RunningAttempt:
         # A task whose frames were all made just before a crash is still a task of frames.
         frames = live.frames_left(task) or unpack_frames(task.frames) if task.frames else []
         attempt = task.attempts[-1]
         machine = self.scheduler.machine(attempt.machine)
-        run = self.runs[attempt.secret] = Run(live, task, attempt, frames, machine)
-        machine.take_on((live.id, task.number), run.stop, self.clock.wall())
+        run = self.runs[attempt.secret] = RunningAttempt(live, task, attempt, frames, machine)
+        machine.start_task((live.id, task.number), run.stop, self.clock.wall())
         run.first_mark = run.worked(attempt.started)
         live.runs.append(run)
         return run
 
-    def _untrack(self, run: Run) -> None:
+    def _untrack(self, run: RunningAttempt) -> None:
         del self.runs[run.attempt.secret]
         run.live.runs.remove(run)
-        run.machine.let_go((run.live.id, run.task.number), run.stop, self.clock.wall())
+        run.machine.end_task((run.live.id, run.task.number), run.stop, self.clock.wall())
         self.scheduler.release(run)
 
     # Consequences
 
-    def _settle(self, *lives: LiveJob) -> None:
+    def _settle(self, *live_jobs: LiveJob) -> None:
         """Follow a change through to the jobs it affects; a loop, as chains can be long."""
-        pending = list(lives)
+        pending = list(live_jobs)
         while pending:
             live = pending.pop()
             if self.jobs.get(live.id) is not live:
                 continue
             before = (live.waits_for, live.blocked)
-            self._dependencies.weigh(live)
+            self._dependencies.update_waiting(live)
             self._advance(live)
             state = live.state
             if live.progress.end:
@@ -323,7 +327,7 @@ class Board:
                 pending += self.claims.hold(live, state == "running")
 
     def _advance(self, live: LiveJob) -> None:
-        """Move on from a stop, back to one or off the board, once nothing of the job runs."""
+        """Move on from a stop, back to one or out of the queue, once nothing of it runs."""
         progress = live.progress
         if live.runs:
             return
@@ -332,11 +336,16 @@ class Board:
             progress.back_to = None
         stops = live.job.plan.stops
         at_rest = live.tasks and not live.open_tasks and not progress.error
-        if at_rest and progress.stop < len(stops) and live.stop.frames and not live.book.unassigned:
+        if (
+            at_rest
+            and progress.stop < len(stops)
+            and live.stop.frames
+            and not live.stop_frames.unassigned
+        ):
             if progress.failed_frames:
                 progress.error = attempts.explain_failed_frames(live)
                 self.changes.advanced(live)
-            elif len(live.book.done) == live.book.total:
+            elif len(live.stop_frames.done) == live.stop_frames.total:
                 self._go_to(live, progress.stop + 1)
             else:  # frames were asked for again after their task had passed them
                 live.recount()
@@ -349,14 +358,14 @@ class Board:
     def _go_to(self, live: LiveJob, stop: int) -> None:
         self._close_tasks(live, "cancelled")
         live.progress.stop = stop
-        live.forgive(lambda _, why: not why.sure)
+        live.clear_passed_over(lambda _, why: not why.sure)
         live.recount()
         self.changes.advanced(live)
 
     def _end(self, live: LiveJob, end: Literal["done", "failed", "cancelled"]) -> None:
         progress = live.progress
         if end != "done" and live.tasks and live.stop.frames:
-            progress.reached = len(live.book.done) / live.book.total
+            progress.reached = len(live.stop_frames.done) / live.stop_frames.total
         self._close_tasks(live, "cancelled")
         progress.end, progress.end_time, progress.cancelling = end, self.clock.wall(), False
         self.changes.advanced(live)
@@ -379,7 +388,7 @@ class Board:
             self.scheduler.withdraw(live)
         elif task := _queued_task(live):
             self.scheduler.offer(live, task.number)
-        elif not live.open_tasks or (live.stop.frames and live.book.unassigned):
+        elif not live.open_tasks or (live.stop.frames and live.stop_frames.unassigned):
             self.scheduler.offer(live, live.next_task)
         else:
             self.scheduler.withdraw(live)

@@ -1,6 +1,6 @@
 """What passes between the queue process and a recipe's task.
 
-The task reads an `Order` from a file and appends `News` to another, a JSON line each. Files
+The task reads an `TaskOrder` from a file and appends `News` to another, a JSON line each. Files
 outlive the queue process, so a restarted one learns all that happened while it was away.
 """
 
@@ -17,7 +17,7 @@ FRAME_PICTURES = "frames"  # likewise: a folder with <frame>.jpg for each render
 PREVIEW_NAME = "preview.mp4"  # likewise: the frames so far
 
 
-class Order(Struct, kw_only=True):
+class TaskOrder(Struct, kw_only=True):
     format: int = FORMAT
     job: int
     name: str

@@ -7,7 +7,7 @@ from prioq_gui.engine.bus import Bus, BusRoute, BusStop
 from prioq_gui.jobs.records import Passenger, Stop
 
 
-class Journey:
+class JobTrip:
     """Drives the bus one leg at a time, since a stop's work may take all night.
 
     Only what each stop made is stored. After a crash the legs are driven again from that, so

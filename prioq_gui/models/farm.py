@@ -4,7 +4,7 @@ import asyncio
 from typing import TypeVar
 
 from prioq_gui.api import protocol
-from prioq_gui.api.farm import FarmView, LendingView, MachineView, Offer
+from prioq_gui.api.farm import FarmView, LendingTerms, LendingView, MachineView
 from prioq_gui.client import Client, invitations
 from prioq_gui.models.connection import Link
 from prioq_gui.models.queue_copy import Mirror
@@ -64,7 +64,7 @@ class Farm:
     async def lending(self) -> LendingView:
         return await self._ask_this_computer(protocol.GetLending())
 
-    async def lend(self, offer: Offer | None) -> None:
+    async def lend(self, offer: LendingTerms | None) -> None:
         await self._ask_this_computer(protocol.Lend(offer))
 
     async def _ask_this_computer(self, request: protocol.Request[Result]) -> Result:

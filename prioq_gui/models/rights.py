@@ -3,7 +3,7 @@
 import asyncio
 import os
 
-from prioq_gui.api.sharing import Visit
+from prioq_gui.api.sharing import GuestStanding
 from prioq_gui.api.views import JobView
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.paths import foreign_path, translate
@@ -17,7 +17,7 @@ class Rights:
         self._link, self._mirror = link, mirror
 
     @property
-    def visit(self) -> Visit | None:
+    def visit(self) -> GuestStanding | None:
         return self._mirror.status.visit if self._mirror.status else None
 
     @property

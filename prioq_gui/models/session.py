@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from prioq_gui.api import protocol
-from prioq_gui.api.job_request import Catalog, Route, Value
+from prioq_gui.api.routes import Catalog, Route, Value
 from prioq_gui.api.shot_lists import read_shot_list
 from prioq_gui.api.views import ShotList
 from prioq_gui.client.blocking import caller_environment, submission

@@ -11,7 +11,8 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 
 from prioq_gui.api import protocol
-from prioq_gui.api.job_request import DEFAULT_PRIORITY, Existing, JobRequest, Value
+from prioq_gui.api.job_request import DEFAULT_PRIORITY, Existing, JobRequest
+from prioq_gui.api.routes import Value
 from prioq_gui.api.views import Draft, JobDetail
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.common.errors import BadInputError, PrioQError

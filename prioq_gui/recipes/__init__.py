@@ -3,7 +3,7 @@
 A package adds a recipe by naming a `Recipe` subclass in the entry point group `prioq.recipes`.
 """
 
-from prioq_gui.api.job_request import Option
+from prioq_gui.api.routes import Option
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.base import Recipe
 from prioq_gui.recipes.planning.planner import Cargo, Planner

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from prioq_gui.api.job_request import Option, RecipeInfo
+from prioq_gui.api.routes import Option, RecipeInfo
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.programs.find import Tools
@@ -13,7 +13,7 @@ from prioq_gui.recipes.running.task import RunningTask
 
 Settings = dict[str, Any]
 
-STARTING_SECONDS = 0.7  # the least `Stop.effort` of a stop without frames
+STARTING_SECONDS = 0.7  # the least `Shutdown.effort` of a stop without frames
 
 PASS_ON = Option(
     key="pass_on",

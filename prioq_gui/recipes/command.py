@@ -4,7 +4,7 @@ import os
 from contextlib import nullcontext
 from dataclasses import replace
 
-from prioq_gui.api.job_request import Option
+from prioq_gui.api.routes import Option
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.records import Stop
 from prioq_gui.recipes.base import Recipe, Settings
@@ -60,7 +60,7 @@ class CommandRecipe(Recipe):
 
     def run(self, task: RunningTask) -> None:
         (name, *arguments), cwd = task.settings["command"], task.settings["cwd"]
-        program = user_programs.find_own_program(name, cwd, "the stop")
+        program = user_programs.find_user_program(name, cwd, "the stop")
         files, folder = [passenger.path for passenger in task.inputs()], task.order.stop.folder
         values = {"file": files[0], "name": task.settings["name"], "project": task.order.project}
         with task.scratch(folder) if folder else nullcontext() as scratch:
@@ -68,7 +68,7 @@ class CommandRecipe(Recipe):
                 program,
                 *user_programs.expand(arguments, values | {"output": scratch}, files),
             ]
-            if problem := user_programs.run_own_program(command, cwd, lambda _: None):
+            if problem := user_programs.run_user_program(command, cwd, lambda _: None):
                 raise PrioQError(problem)
             if scratch is None:
                 return

@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from prioq_gui.api.job_request import Option
+from prioq_gui.api.routes import Option
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.durable import flush_file
 from prioq_gui.jobs.records import Stop
@@ -59,7 +59,7 @@ class DeliverRecipe(Recipe):
                 settings["folder"],
             )
         # A folder that is really called "{x}" is no template.
-        template = (planner.fence and planner.fence.on_host(template)) or template
+        template = (planner.access and planner.access.on_host(template)) or template
         is_literal = os.path.isdir(os.path.join(base, template))
         folder = planner.absolute(template if is_literal else fill(template, values), base)
         planner.check_folder(folder)

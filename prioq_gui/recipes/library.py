@@ -9,7 +9,7 @@ import msgspec
 import tomli_w
 from msgspec.structs import replace
 
-from prioq_gui.api.job_request import Catalog, Route, RouteStop
+from prioq_gui.api.routes import Catalog, Route, RouteStop
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.shipped import shipped

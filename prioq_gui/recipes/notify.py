@@ -11,8 +11,8 @@ from concurrent.futures import Future
 from threading import Thread
 
 from prioq_gui import __version__
-from prioq_gui.api.job_request import Option
 from prioq_gui.api.needs import Needs
+from prioq_gui.api.routes import Option
 from prioq_gui.common import notifications
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.records import Stop

@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 
-from prioq_gui.api.job_request import Option, Value
+from prioq_gui.api.routes import Option, Value
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_switch
 from prioq_gui.common.suggestions import suggestion

@@ -8,31 +8,31 @@ from prioq_gui.service.farm.queue.lending import Lending
 from prioq_gui.service.forecaster import Forecaster
 from prioq_gui.service.intake.add import Intake
 from prioq_gui.service.previews import Previews
-from prioq_gui.service.queue import Owner
-from prioq_gui.service.sharing.host import Sharing
+from prioq_gui.service.queue import Queue
+from prioq_gui.service.sharing.host import SharingHost
 from prioq_gui.service.watch.folders import Watches
 
 
-class Parts:
-    def __init__(self, owner: Owner, stop: Callable[[], None]) -> None:
-        self.owner = owner
+class App:
+    def __init__(self, queue: Queue, stop: Callable[[], None]) -> None:
+        self.queue = queue
         self.stop = stop
         self.handing_over = False
-        self.farm = Farm(owner)
-        owner.begin()
+        self.farm = Farm(queue)
+        queue.begin()
         self.farm.resume()
-        self.lending = Lending(owner)
-        self.sharing = Sharing(owner)
-        self.forecaster = Forecaster(owner)
-        self.intake = Intake(owner)
-        self.previews = Previews(owner)
-        self.notifier = Notifier(owner)
-        self.power = PowerSwitch(owner, self.notifier)
-        self.watches = Watches(owner, self.intake)
+        self.lending = Lending(queue)
+        self.sharing = SharingHost(queue)
+        self.forecaster = Forecaster(queue)
+        self.intake = Intake(queue)
+        self.previews = Previews(queue)
+        self.notifier = Notifier(queue)
+        self.power = PowerSwitch(queue, self.notifier)
+        self.watches = Watches(queue, self.intake)
 
     @property
     def is_needed(self) -> bool:
-        owner = self.owner
-        waiting = owner.watches or owner.when_finished != "nothing"
+        queue = self.queue
+        waiting = queue.watches or queue.when_finished != "nothing"
         listening = self.sharing.is_on or self.farm.is_on or self.lending.is_on
-        return bool(owner.has_work or waiting or listening or self.previews.is_busy)
+        return bool(queue.has_work or waiting or listening or self.previews.is_busy)

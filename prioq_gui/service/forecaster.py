@@ -8,10 +8,10 @@ from prioq_gui.api.protocol import Move
 from prioq_gui.api.views import Forecast
 from prioq_gui.common import limits
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.estimates import Experience
+from prioq_gui.jobs.estimates import Estimator
 from prioq_gui.jobs.forecast import forecast
-from prioq_gui.jobs.state_machine import Board
-from prioq_gui.service.queue import Owner
+from prioq_gui.jobs.state_machine import StateMachine
+from prioq_gui.service.queue import Queue
 
 _SLICE_SECONDS = 0.002
 _FRESH_SECONDS = 2.0  # for all that changes only a little: a frame done, the clock
@@ -21,17 +21,17 @@ _REST_PER_SECOND_OF_WORK = 20
 
 
 class Forecaster:
-    def __init__(self, owner: Owner) -> None:
+    def __init__(self, queue: Queue) -> None:
         self.latest: Forecast | None = None
-        self._owner = owner
-        self._experience: Experience | None = None  # read from the history on first use
+        self._queue = queue
+        self._estimator: Estimator | None = None  # read from the history on first use
         self._upsets = 0  # counts the changes after which the latest will not do
         self._upsets_seen = -1
         self._made_at = self._cost = 0.0
         self._upset = asyncio.Event()
         self._turn = asyncio.Lock()
         self._setting = self._capacity()
-        owner.observers.append(self._hear)
+        queue.observers.append(self._hear)
 
     async def current(self) -> Forecast:
         upsets = self._upsets
@@ -39,22 +39,24 @@ class Forecaster:
             old = time.monotonic() - self._made_at > self._lifetime()
             if self.latest is None or self._upsets_seen < upsets or old:
                 upsets, began = self._upsets, time.monotonic()
-                self.latest = await _in_slices(forecast(self._owner.board, self._learned()))
+                self.latest = await _in_slices(forecast(self._queue.state_machine, self._learned()))
                 self._upsets_seen, self._made_at = upsets, time.monotonic()
                 self._cost = self._made_at - began
             return self.latest
 
     async def after(self, move: Move) -> Forecast:
         async with self._turn:
-            lives = [
-                *map(self._owner.unfinished, [*move.jobs[: limits.FORECAST_JOBS], move.target])
+            live_jobs = [
+                *map(self._queue.unfinished, [*move.jobs[: limits.FORECAST_JOBS], move.target])
             ]
 
-            def change(board: Board) -> None:
-                *moved, target = (board.jobs[live.id] for live in lives)
-                board.move(moved, move.side, target)
+            def change(state_machine: StateMachine) -> None:
+                *moved, target = (state_machine.jobs[live.id] for live in live_jobs)
+                state_machine.move(moved, move.side, target)
 
-            return await _in_slices(forecast(self._owner.board, self._learned(), change, lives))
+            return await _in_slices(
+                forecast(self._queue.state_machine, self._learned(), change, live_jobs)
+            )
 
     async def follow(self, tell: Callable[[Forecast], None]) -> None:
         while True:
@@ -62,7 +64,7 @@ class Forecaster:
             tell(await self.current())
             await asyncio.sleep(max(_LEAST_REST_SECONDS, _REST_PER_SECOND_OF_WORK * self._cost))
             if upsets == self._upsets:
-                moving = self._owner.board.has_jobs_to_run
+                moving = self._queue.state_machine.has_jobs_to_run
                 waiting = asyncio.ensure_future(self._upset.wait())
                 try:
                     await asyncio.wait([waiting], timeout=self._lifetime() if moving else None)
@@ -70,25 +72,25 @@ class Forecaster:
                     waiting.cancel()
 
     def _lifetime(self) -> float:
-        fresh = _FRESH_SECONDS if self._owner.board.runs else _IDLE_FRESH_SECONDS
+        fresh = _FRESH_SECONDS if self._queue.state_machine.runs else _IDLE_FRESH_SECONDS
         return max(fresh, _REST_PER_SECOND_OF_WORK * self._cost)
 
-    def _learned(self) -> Experience:
-        if self._experience is None:
-            self._experience = Experience()
-            self._experience.learn(reversed(self._owner.ended_jobs(limits.FORECAST_MEMORY)))
-        return self._experience
+    def _learned(self) -> Estimator:
+        if self._estimator is None:
+            self._estimator = Estimator()
+            self._estimator.learn(reversed(self._queue.ended_jobs(limits.FORECAST_MEMORY)))
+        return self._estimator
 
     def _capacity(self) -> object:
-        machines = self._owner.board.scheduler.machines.values()
-        return self._owner.settings, [
+        machines = self._queue.state_machine.scheduler.machines.values()
+        return self._queue.settings, [
             (each.name, each.open_slots, each.next_change) for each in machines
         ]
 
     def _hear(self, changes: Changes) -> None:
         stopped = [live for live in changes.progress.values() if not live.runs]
-        if self._experience is not None:
-            self._experience.learn(stopped)
+        if self._estimator is not None:
+            self._estimator.learn(stopped)
         before, self._setting = self._setting, self._capacity()
         if changes.jobs or changes.start or changes.kill or stopped or before != self._setting:
             self._upsets += 1

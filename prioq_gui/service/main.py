@@ -21,12 +21,12 @@ from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.errors import DirectoryInUseError, NewerFormatError
 from prioq_gui.home import Home
 from prioq_gui.launch import COULD_NOT_START
-from prioq_gui.service.app import Parts
+from prioq_gui.service.app import App
 from prioq_gui.service.attempts.files import log_file
 from prioq_gui.service.attempts.logs import trim_logs
-from prioq_gui.service.desktop.keep_awake import Wakefulness
+from prioq_gui.service.desktop.keep_awake import KeepAwake
 from prioq_gui.service.pruning import prune
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.listener import Server
 from prioq_gui.service.watchdog import is_held, service_lock, watchdog_lock
 
@@ -57,25 +57,25 @@ async def _serve(home: Home) -> NoReturn:
     loop = asyncio.get_running_loop()
     signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stopping.set))
     try:
-        owner = Owner(home)
-        parts = Parts(owner, stopping.set)
-        server = Server(parts)
+        queue = Queue(home)
+        app = App(queue, stopping.set)
+        server = Server(app)
         await server.listen()
         home.start_error.unlink(missing_ok=True)
     except NewerFormatError as error:
         _give_up(home, f"{error} Update PrioQ to open it; nothing was changed.")
     except (OSError, sqlite3.Error, DirectoryInUseError) as error:
         _give_up(home, f"The queue cannot start in {home.data}: {error}")
-    _log.info("Started as process %d with %d jobs", os.getpid(), len(owner.board.jobs))
-    rounds = asyncio.create_task(_do_rounds(parts, server))
+    _log.info("Started as process %d with %d jobs", os.getpid(), len(queue.state_machine.jobs))
+    rounds = asyncio.create_task(_do_rounds(app, server))
     rounds.add_done_callback(lambda _: stopping.set())
     await stopping.wait()
     if rounds.done():
         rounds.result()
     server.close()
-    parts.power.forget()
-    parts.intake.snapshots.finish()
-    owner.store.close()
+    app.power.forget()
+    app.intake.snapshots.finish()
+    queue.store.close()
     _log.info("Stopped")
     # Pool threads are still waiting for commands, which are meant to outlive us.
     os._exit(0)
@@ -88,42 +88,42 @@ def _give_up(home: Home, reason: str) -> NoReturn:
     os._exit(COULD_NOT_START)
 
 
-async def _do_rounds(parts: Parts, server: Server) -> None:
+async def _do_rounds(app: App, server: Server) -> None:
     """Returns once the process is no longer needed."""
-    owner, wakefulness = parts.owner, Wakefulness()
+    queue, keep_awake = app.queue, KeepAwake()
     last_needed = time.monotonic()
     for rounds in itertools.count():
         await asyncio.sleep(_ROUND_SECONDS)
-        if not owner.home.data.exists():
+        if not queue.home.data.exists():
             return
-        if owner.board.scheduler.keep_hours(time.time()):
-            owner.wake()
-        parts.farm.tick()
-        parts.notifier.tick()
-        parts.power.tick(busy=parts.previews.is_busy or parts.watches.is_busy)
-        wakefulness.keep(owner.has_work or owner.countdown_end is not None)
-        owner.dispatcher.catch_up()
-        owner.dispatcher.listen_for_silence(owner.settings.silent_seconds)
-        if logs := [log_file(owner.home, run.tag) for run in owner.board.runs.values()]:
+        if queue.state_machine.scheduler.keep_hours(time.time()):
+            queue.wake()
+        app.farm.tick()
+        app.notifier.tick()
+        app.power.tick(busy=app.previews.is_busy or app.watches.is_busy)
+        keep_awake.keep(queue.has_work or queue.countdown_end is not None)
+        queue.dispatcher.catch_up()
+        queue.dispatcher.listen_for_silence(queue.settings.silent_seconds)
+        if logs := [log_file(queue.home, run.tag) for run in queue.state_machine.runs.values()]:
             asyncio.get_running_loop().run_in_executor(None, trim_logs, *logs)
         if rounds % _ROUNDS_BETWEEN_PRUNINGS == 0:
-            _prune(owner)
-        if parts.is_needed and rounds % _ROUNDS_BETWEEN_WATCHDOG_CHECKS == 1:
-            await parts.sharing.resume()
+            _prune(queue)
+        if app.is_needed and rounds % _ROUNDS_BETWEEN_WATCHDOG_CHECKS == 1:
+            await app.sharing.resume()
             with contextlib.suppress(OSError, PrioQError):
-                if not is_held(watchdog_lock(owner.home)):
-                    start_queue(owner.home)
-        if parts.is_needed or server.connections:
+                if not is_held(watchdog_lock(queue.home)):
+                    start_queue(queue.home)
+        if app.is_needed or server.connections:
             last_needed = time.monotonic()
-        elif time.monotonic() - last_needed >= owner.settings.idle_seconds:
+        elif time.monotonic() - last_needed >= queue.settings.idle_seconds:
             return
 
 
-def _prune(owner: Owner) -> None:
-    lives = owner.board.jobs
-    pictures = {live.job.plan.source.picture for live in lives.values()}
-    before = time.time() - owner.settings.keep_days * 86400
-    owner.store.prune(before)
+def _prune(queue: Queue) -> None:
+    live_jobs = queue.state_machine.jobs
+    pictures = {live.job.plan.source.picture for live in live_jobs.values()}
+    before = time.time() - queue.settings.keep_days * 86400
+    queue.store.prune(before)
     asyncio.get_running_loop().run_in_executor(
-        None, prune, owner.home, set(lives), pictures, before
+        None, prune, queue.home, set(live_jobs), pictures, before
     )

@@ -26,7 +26,7 @@ from prioq_gui.jobs.records import Passenger
 from prioq_gui.launch import detached, own_program
 from prioq_gui.service.attempts import niceness, process_tree
 from prioq_gui.service.attempts.prepare import order_for
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 
 DUTY = 0.015  # of one processor, for as long as renders last
 
@@ -47,8 +47,8 @@ def preview_of(home: Home, job_id: int) -> tuple[str, int]:
 class Previews:
     """Every frame asks for a trip, the scheduler keeps one, and the bus rests between trips."""
 
-    def __init__(self, owner: Owner) -> None:
-        self._owner = owner
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
         self._loop = asyncio.get_running_loop()
         self._scheduler = DisjointRoutesBusScheduler(Bus(), _note_failure)
         self._routes: dict[int, BusRoute] = {}
@@ -57,9 +57,9 @@ class Previews:
         self._last_call = asyncio.Event()  # a render is over, so its preview does not wait
         self._trip = asyncio.Lock()
         self._cost = 0.0
-        self._marker = f"preview {owner.home.data}"
-        owner.observers.append(self._hear)
-        for live in owner.board.jobs.values():
+        self._marker = f"preview {queue.home.data}"
+        queue.observers.append(self._hear)
+        for live in queue.state_machine.jobs.values():
             if (stop := _rendering_stop(live)) is not None and live.files:
                 self._send(live, stop, ())
         self._driver = asyncio.create_task(self._drive())
@@ -72,7 +72,7 @@ class Previews:
         """Forget the preview and pictures of a job that begins afresh."""
         self._routes.pop(job_id, None)
         async with self._trip:
-            folder = self._owner.home.job_folder(job_id)
+            folder = self._queue.home.job_folder(job_id)
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
     def _hear(self, changes: Changes) -> None:
@@ -87,13 +87,13 @@ class Previews:
                 self._last_call.set()
 
     def _send(self, live: LiveJob, stop: int, frames: Iterable[Passenger]) -> None:
-        owner = self._owner
-        if not owner.settings.previews:
+        queue = self._queue
+        if not queue.settings.previews:
             self._routes.pop(live.id, None)
             return
         if (route := self._routes.get(live.id)) is None:
-            order = order_for(owner.home, live, stop, f"{live.id}-preview", owner.settings.programs)
-            encode = partial(self._encode, order, owner.store.environment(live.job))
+            order = order_for(queue.home, live, stop, f"{live.id}-preview", queue.settings.programs)
+            encode = partial(self._encode, order, queue.store.environment(live.job))
             route = self._routes[live.id] = BusRoute(
                 [BusStop("Render"), BusStop("Preview", encode)]
             )
@@ -131,7 +131,7 @@ class Previews:
 
     def _encode(
         self,
-        order: task_messages.Order,
+        order: task_messages.TaskOrder,
         environment: dict[str, str],
         here: BusStop,
         frames: list[Passenger],
@@ -155,7 +155,7 @@ class Previews:
                 **detached(),
             ) as encoder,
         ):
-            if self._owner.settings.low_priority:
+            if self._queue.settings.low_priority:
                 niceness.lower_priority(encoder.pid, niceness.IDLE)
             said, seconds = _finish(encoder)
         self._cost += seconds
@@ -164,7 +164,7 @@ class Previews:
         (folder / f".{_COUNT_NAME}").write_text(said, encoding="ascii")
         os.replace(folder / f".{_COUNT_NAME}", folder / _COUNT_NAME)
         _log.info("Preview of job %d took %d frames in %.2f s", order.job, len(newest), seconds)
-        self._loop.call_soon_threadsafe(self._owner.mention, order.job)
+        self._loop.call_soon_threadsafe(self._queue.mention, order.job)
 
 
 def _finish(encoder: subprocess.Popen[bytes]) -> tuple[str, float]:

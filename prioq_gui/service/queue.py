@@ -12,7 +12,7 @@ from functools import cache
 
 from prioq_gui import __version__
 from prioq_gui.api.farm import MachineView
-from prioq_gui.api.needs import Skills, parse_tags
+from prioq_gui.api.needs import Capabilities, parse_tags
 from prioq_gui.api.views import FinishAction, LaneView, Notice, QueueStatus
 from prioq_gui.api.watches import WatchView
 from prioq_gui.common import limits
@@ -25,7 +25,7 @@ from prioq_gui.jobs.describe import view_machine
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Change
 from prioq_gui.jobs.relations import PastJob
-from prioq_gui.jobs.state_machine import Board
+from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.service.attempts.dispatcher import Dispatcher
 from prioq_gui.store.documents import load_document, save_document
 from prioq_gui.store.errors import SaveError
@@ -37,7 +37,7 @@ _SAVE_AGAIN_SECONDS = 2.0
 _LARGEST_ID = 2**63 - 1
 
 
-class Owner:
+class Queue:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.listeners: list[Callable[[Iterable[LiveJob]], None]] = []
@@ -54,8 +54,10 @@ class Owner:
         self._settings_file = home.config / "settings.json"
         self.settings = load_document(self._settings_file, Settings, home.data / "damaged")
         self.store = JobStore(home.data)
-        self.board = Board(self.settings.slots, Clock(time.time, time.monotonic), self._past_job)
-        self.dispatcher = Dispatcher(home, self.board, self.wake)
+        self.state_machine = StateMachine(
+            self.settings.slots, Clock(time.time, time.monotonic), self._past_job
+        )
+        self.dispatcher = Dispatcher(home, self.state_machine, self.wake)
         self._spreader = ThreadPoolExecutor(1)
         self._step_due = False
         self._alarm: asyncio.TimerHandle | None = None
@@ -64,9 +66,9 @@ class Owner:
         self._apply_settings()
         for name, start in load_starts(home.data).items():
             ago = max(time.time() - start, 0)
-            self.board.scheduler.lane(name).last_start = time.monotonic() - ago
-        self.board.load(self.store.load(self.board.jobs.values))
-        self.board.pause(self.settings.paused)
+            self.state_machine.scheduler.lane(name).last_start = time.monotonic() - ago
+        self.state_machine.load(self.store.load(self.state_machine.jobs.values))
+        self.state_machine.pause(self.settings.paused)
 
     def begin(self) -> None:
         """Call before the first await, once the farm is there to adopt its own attempts."""
@@ -78,7 +80,7 @@ class Owner:
 
     def find(self, job_id: int, even_removed: bool = False) -> LiveJob:
         """A job from the queue or the history."""
-        live = self.board.jobs.get(job_id) or self._ended_job(job_id)
+        live = self.state_machine.jobs.get(job_id) or self._ended_job(job_id)
         if live is None or (live.progress.removed and not even_removed):
             raise BadInputError(f"There is no job {job_id}.")
         return live
@@ -92,10 +94,10 @@ class Owner:
     def ended_jobs(self, newest: int = -1) -> list[LiveJob]:
         """Newest first, and without their tasks and files."""
         ended = self.store.with_history(lambda history: list(history.ended_jobs(newest)))
-        return [live for live in ended if live.id not in self.board.jobs]
+        return [live for live in ended if live.id not in self.state_machine.jobs]
 
     def _ended_job(self, job_id: int) -> LiveJob | None:
-        if unsaved := self.board.changes.progress.get(job_id):
+        if unsaved := self.state_machine.changes.progress.get(job_id):
             return unsaved
         if not 0 < job_id <= _LARGEST_ID:
             return None
@@ -107,11 +109,11 @@ class Owner:
 
     @property
     def has_work(self) -> bool:
-        waiting = self.board.scheduler.has_offers() and not self.board.paused
-        return bool(self.board.runs or waiting or self._alarm)
+        waiting = self.state_machine.scheduler.has_offers() and not self.state_machine.paused
+        return bool(self.state_machine.runs or waiting or self._alarm)
 
     def status(self) -> QueueStatus:
-        settings, scheduler = self.settings, self.board.scheduler
+        settings, scheduler = self.settings, self.state_machine.scheduler
         here = scheduler.here
         machines = [view_machine(here), *self.farm_machines()]
         machines[0].hours, machines[0].load = settings.hours, self.load if self.farm_at else None
@@ -130,7 +132,7 @@ class Owner:
             hours=settings.hours,
             slots_change=None if here.next_change is None else local_time(here.next_change),
             shared_at=self.shared_at,
-            jobs=len(self.board.jobs),
+            jobs=len(self.state_machine.jobs),
             lanes=[
                 LaneView(
                     name=name,
@@ -161,11 +163,11 @@ class Owner:
     # Changing
 
     @contextlib.contextmanager
-    def editing(self) -> Iterator[Board]:
+    def editing(self) -> Iterator[StateMachine]:
         """Changes made inside are saved on leaving, or else undone. Never await inside."""
         self._commit()
         try:
-            yield self.board
+            yield self.state_machine
             self._commit()
         except Exception:
             self._roll_back()
@@ -178,7 +180,7 @@ class Owner:
         change = Change(time=time.time(), who=who, what=what)
         live.job.changes = [*live.job.changes, change][-limits.CHANGES_PER_JOB :]
         if not live.progress.end:
-            self.board.changes.edited(live)
+            self.state_machine.changes.edited(live)
 
     def complain(self, subject: str, text: str) -> None:
         """Show a notice, or with no text take it down. Dismissing it hides no later one."""
@@ -200,14 +202,14 @@ class Owner:
         self.wake()
 
     def _apply_settings(self) -> None:
-        scheduler = self.board.scheduler
+        scheduler = self.state_machine.scheduler
         scheduler.here.set_up(self.settings.slots, parse_hours(self.settings.hours))
-        scheduler.here.skills = Skills(tags=parse_tags(self.settings.tags))
+        scheduler.here.capabilities = Capabilities(tags=parse_tags(self.settings.tags))
         scheduler.keep_hours(time.time())
         for name in {*scheduler.lanes, *self.settings.lanes}:
             lane = self.settings.lanes.get(name, Lane())
             scheduler.set_lane(name, lane.limit, lane.gap, lane.per_machine)
-        self.board.pause(self.settings.paused)
+        self.state_machine.pause(self.settings.paused)
 
     def wake(self) -> None:
         """Take a step soon. All that happens before it shares one flush."""
@@ -221,11 +223,13 @@ class Owner:
             self._alarm.cancel()
         began, could_save = time.monotonic(), not self._save_problem
         if could_save:
-            self.board.start_tasks()
+            self.state_machine.start_tasks()
         try:
             self._commit()
             # From before the save, during which a lane's gap may have ended.
-            due = None if self.board.paused else self.board.scheduler.next_time(began)
+            due = (
+                None if self.state_machine.paused else self.state_machine.scheduler.next_time(began)
+            )
             due = due if could_save else began
             delay = None if due is None else max(due - time.monotonic(), 0.001)
         except SaveError as error:
@@ -237,9 +241,9 @@ class Owner:
         self._stepped.clear()
 
     def _commit(self) -> None:
-        changes = self.board.changes
+        changes = self.state_machine.changes
         self.store.save(changes)
-        self.board.changes = Changes()
+        self.state_machine.changes = Changes()
         self._save_problem = None
         for run in changes.start:
             self.dispatcher.start(run, self.store.environment(run.live.job), self.settings)
@@ -255,15 +259,15 @@ class Owner:
             observer(changes)
 
     def _roll_back(self) -> None:
-        touched = list(self.board.changes.announce)
+        touched = list(self.state_machine.changes.announce)
         for job_id in touched:
-            self.board.forget(job_id)
-        self.board.changes = Changes()
-        self.board.load(self.store.reload(touched))
+            self.state_machine.forget(job_id)
+        self.state_machine.changes = Changes()
+        self.state_machine.load(self.store.reload(touched))
 
-    def _announce(self, lives: Iterable[LiveJob]) -> None:
+    def _announce(self, live_jobs: Iterable[LiveJob]) -> None:
         for listener in self.listeners:
-            listener(lives)
+            listener(live_jobs)
 
 
 @cache

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from prioq_gui.api.farm import Cluster, Offer
+from prioq_gui.api.farm import Cluster, LendingTerms
 from prioq_gui.store.documents import Document
 
 
-class Member(Struct, frozen=True):
+class StoredMachine(Struct, frozen=True):
     identity: str
     name: str
     drained: bool = False
@@ -20,9 +20,9 @@ class FarmFile(Document, kw_only=True, frozen=True):
     port: int = 0
     secret: str = ""
     cluster: Cluster | None = None  # used in place of a scheduler of our own
-    members: tuple[Member, ...] = ()
+    members: tuple[StoredMachine, ...] = ()
 
 
 class LendingFile(Document, kw_only=True, frozen=True):
     on: bool = False
-    offer: Offer = Offer()
+    offer: LendingTerms = LendingTerms()

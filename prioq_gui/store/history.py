@@ -47,11 +47,11 @@ class History:
 
     def record(self, changes: Changes, environments: Iterable[tuple[Job, bytes]] = ()) -> None:
         """Write all of it in one flushed transaction, with the environments of jobs that end."""
-        lives = changes.progress.values()
+        live_jobs = changes.progress.values()
         with self._db as db:
             db.executemany(
                 "REPLACE INTO progress VALUES (?, ?)",
-                ((live.id, encode(live.progress)) for live in lives),
+                ((live.id, encode(live.progress)) for live in live_jobs),
             )
             db.executemany(
                 "REPLACE INTO tasks VALUES (?, ?, ?)",
@@ -66,7 +66,7 @@ class History:
             )
             db.executemany(
                 "DELETE FROM ended WHERE job = ?",
-                ((live.id,) for live in lives if not live.progress.end),
+                ((live.id,) for live in live_jobs if not live.progress.end),
             )
             db.executemany(
                 # The turn, unlike the time, keeps its order when the clock is set back.
@@ -74,7 +74,7 @@ class History:
                 "ON CONFLICT (job) DO UPDATE SET removed = ?2, record = ?3",
                 (
                     (live.id, live.progress.removed, encode(live.job))
-                    for live in sorted(lives, key=lambda live: live.progress.end_time or 0)
+                    for live in sorted(live_jobs, key=lambda live: live.progress.end_time or 0)
                     if live.progress.end
                 ),
             )
@@ -86,7 +86,7 @@ class History:
                 "REPLACE INTO submissions VALUES (?, ?)",
                 (
                     (submission, live.id)
-                    for live in lives
+                    for live in live_jobs
                     if live.progress.end
                     for submission in (live.job.submission, *live.job.joined)
                 ),

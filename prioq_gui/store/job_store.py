@@ -74,9 +74,9 @@ class JobStore:
         return self._reconcile([job_payload.unpack_job(item.data) for item in items if item])
 
     def _reconcile(self, jobs: list[Job]) -> list[LiveJob]:
-        lives = self.with_history(lambda history: [history.bring_to_life(job) for job in jobs])
-        self._retire(lives)
-        return [live for live in lives if not live.progress.end]
+        live_jobs = self.with_history(lambda history: [history.bring_to_life(job) for job in jobs])
+        self._retire(live_jobs)
+        return [live for live in live_jobs if not live.progress.end]
 
     def save(self, changes: Changes) -> None:
         """Files, then the history, then deletions: a crash between any two loses nothing."""
@@ -185,19 +185,19 @@ class JobStore:
             return b""
         return packed
 
-    def _environments_to_keep(self, lives: Iterable[LiveJob]) -> list[tuple[Job, bytes]]:
+    def _environments_to_keep(self, live_jobs: Iterable[LiveJob]) -> list[tuple[Job, bytes]]:
         """Those of jobs that end now and may run again, once for each submission."""
         kept = {}
-        for live in lives:
+        for live in live_jobs:
             job, end = live.job, live.progress.end
             spent = end == "done" and job.plan.source.kind == "command"
             if end and not spent and (item := self._files.get(job.id)) is not None:
                 kept[job.submission or job.id] = job, job_payload.packed_environment_of(item.data)
         return list(kept.values())
 
-    def _retire(self, lives: Iterable[LiveJob]) -> None:
+    def _retire(self, live_jobs: Iterable[LiveJob]) -> None:
         """Delete the files of those that ended."""
-        for live in lives:
+        for live in live_jobs:
             if live.progress.end and (item := self._files.get(live.id)) is not None:
                 self._last_stir = time.monotonic()
                 with contextlib.suppress(OSError):  # the next start reconciles it

@@ -5,8 +5,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from prioq_gui.api.job_request import Value
 from prioq_gui.api.needs import parse_tags
+from prioq_gui.api.routes import Value
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.hours import parse_hours

@@ -112,7 +112,7 @@ class WatchStore:
             "INSERT INTO outbox VALUES (NULL, ?, ?, ?)", (watch, submission, encode(signals))
         )
 
-    def next_parcel(self, watch: int) -> tuple[str, list[Signal]] | None:
+    def next_in_outbox(self, watch: int) -> tuple[str, list[Signal]] | None:
         row = self._db.execute(
             "SELECT submission, signals FROM outbox WHERE watch = ? ORDER BY id LIMIT 1", (watch,)
         ).fetchone()

@@ -54,16 +54,20 @@ def test_hours_that_are_only_off_are_exceptions_to_always():
 
 
 def test_at_closing_time_a_render_gives_way_and_a_command_runs_on():
-    board = Simulated()
-    board.now = at("01 07:00")
-    board.scheduler.here.set_up(4, parse_hours(NIGHTS))
-    board.submit(render("1-100"))
-    board.submit(Stop(name="Command", recipe="command", command=["true"]))
-    rendering, _ = board.step()
-    board.now = at("01 08:00")
-    assert (board.step(), board.changes.give_way, board.changes.kill) == ([], [rendering], [])
-    board.make(rendering, [1])
-    board.end(rendering, gave_way=True)
-    assert board.step() == []
-    board.now = at("01 19:00")
-    assert board.step()[0].frames[0] == 2
+    state_machine = Simulated()
+    state_machine.now = at("01 07:00")
+    state_machine.scheduler.here.set_up(4, parse_hours(NIGHTS))
+    state_machine.submit(render("1-100"))
+    state_machine.submit(Stop(name="Command", recipe="command", command=["true"]))
+    rendering, _ = state_machine.step()
+    state_machine.now = at("01 08:00")
+    assert (state_machine.step(), state_machine.changes.give_way, state_machine.changes.kill) == (
+        [],
+        [rendering],
+        [],
+    )
+    state_machine.make(rendering, [1])
+    state_machine.end(rendering, gave_way=True)
+    assert state_machine.step() == []
+    state_machine.now = at("01 19:00")
+    assert state_machine.step()[0].frames[0] == 2

@@ -82,7 +82,7 @@ def work(disk, outside):
     finish(render, "render")
     ask(protocol.RemoveWatch(watch))
     finish(c, "edited")
-    queue.client.send(protocol.Stop())
+    queue.client.send(protocol.Shutdown())
 
 
 if __name__ == "__main__":

@@ -36,8 +36,8 @@ def endings():
     save = JobStore.save
 
     def forgetful(store, changes):
-        lives = changes.progress.items()
-        changes.progress = {job: live for job, live in lives if live.progress.end != "done"}
+        live_jobs = changes.progress.items()
+        changes.progress = {job: live for job, live in live_jobs if live.progress.end != "done"}
         save(store, changes)
 
     JobStore.save = forgetful

@@ -1,4 +1,4 @@
-"""A board with no processes, on a clock that the test moves."""
+"""A state machine with no processes, on a clock that the test moves."""
 
 from datetime import UTC, datetime
 
@@ -8,7 +8,7 @@ from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Job, Passenger, Plan, Source, Stop
-from prioq_gui.jobs.state_machine import Board
+from prioq_gui.jobs.state_machine import StateMachine
 
 
 def make_job(number, *stops, name=None, priority=5, **fields):
@@ -25,7 +25,7 @@ def render(frames, **fields):
     return Stop(name="Render", recipe="blender", frames=frames, lanes=("blender",), **fields)
 
 
-class Simulated(Board):
+class Simulated(StateMachine):
     def __init__(self, slots=4):
         self.now = 1000.0
         self.added = 0

@@ -1,9 +1,9 @@
-"""The forecast, on a board whose clock the test moves."""
+"""The forecast, on a state machine whose clock the test moves."""
 
 import pytest
 
 from prioq_gui.common.hours import parse_hours
-from prioq_gui.jobs.estimates import Experience
+from prioq_gui.jobs.estimates import Estimator
 from prioq_gui.jobs.forecast import forecast
 from prioq_gui.jobs.records import Stop
 from tests.common.test_hours import at
@@ -14,8 +14,8 @@ def command(seconds, name="work", **fields):
     return Stop(name=name, recipe="command", command=[name], effort=seconds, **fields)
 
 
-def look_ahead(board, change=None, experience=None):
-    steps = forecast(board, experience or Experience(), change)
+def look_ahead(state_machine, change=None, estimator=None):
+    steps = forecast(state_machine, estimator or Estimator(), change)
     try:
         while True:
             next(steps)
@@ -23,92 +23,104 @@ def look_ahead(board, change=None, experience=None):
         return end.value
 
 
-def seconds_to_go(board, *more, **named):
-    jobs = look_ahead(board, *more, **named).jobs
-    return {key: round(each.ready_time.timestamp() - board.now) for key, each in jobs.items()}
+def seconds_to_go(state_machine, *more, **named):
+    jobs = look_ahead(state_machine, *more, **named).jobs
+    return {
+        key: round(each.ready_time.timestamp() - state_machine.now) for key, each in jobs.items()
+    }
 
 
 def test_it_follows_slots_lanes_routes_and_dependencies():
-    board = Simulated(slots=2)
-    board.scheduler.set_lane("licence", 1, 0, False)
-    board.submit(command(100, lanes=("licence",)))
-    board.submit(command(50, lanes=("licence",)))
-    board.submit(command(30), command(40, "second"))
-    board.submit(command(5), after=[2], priority=9)
-    board.submit(command(5), held=True)
-    board.submit(command(5), after=[5])
-    assert seconds_to_go(board) == {1: 100, 2: 150, 3: 70, 4: 155}
+    state_machine = Simulated(slots=2)
+    state_machine.scheduler.set_lane("licence", 1, 0, False)
+    state_machine.submit(command(100, lanes=("licence",)))
+    state_machine.submit(command(50, lanes=("licence",)))
+    state_machine.submit(command(30), command(40, "second"))
+    state_machine.submit(command(5), after=[2], priority=9)
+    state_machine.submit(command(5), held=True)
+    state_machine.submit(command(5), after=[5])
+    assert seconds_to_go(state_machine) == {1: 100, 2: 150, 3: 70, 4: 155}
 
 
 def test_looking_ahead_leaves_the_queue_as_it_was():
-    board = Simulated()
-    live = board.submit(render("1-30"))
-    (run,) = board.step()
-    board.make(run, [1, 2])
-    look_ahead(board)
-    assert (live.book.done, len(live.tasks), list(board.runs.values())) == ({1, 2}, 1, [run])
+    state_machine = Simulated()
+    live = state_machine.submit(render("1-30"))
+    (run,) = state_machine.step()
+    state_machine.make(run, [1, 2])
+    look_ahead(state_machine)
+    assert (live.stop_frames.done, len(live.tasks), list(state_machine.runs.values())) == (
+        {1, 2},
+        1,
+        [run],
+    )
 
 
 def test_a_render_is_judged_by_its_own_frames_and_its_range_narrows():
-    board = Simulated()
-    board.submit(render("1-10", effort=1))
-    (run,) = board.step()
-    guess = look_ahead(board).jobs[1]
-    board.make(run, range(1, 7), seconds=600)
-    measured = look_ahead(board).jobs[1]
-    assert (guess.basis, measured.basis, seconds_to_go(board)) == ("guess", "measured", {1: 2400})
+    state_machine = Simulated()
+    state_machine.submit(render("1-10", effort=1))
+    (run,) = state_machine.step()
+    guess = look_ahead(state_machine).jobs[1]
+    state_machine.make(run, range(1, 7), seconds=600)
+    measured = look_ahead(state_machine).jobs[1]
+    assert (guess.basis, measured.basis, seconds_to_go(state_machine)) == (
+        "guess",
+        "measured",
+        {1: 2400},
+    )
     assert measured.earliest < measured.ready_time < measured.latest
 
     def doubt(outlook, now):
         return (outlook.latest.timestamp() - now) / (outlook.ready_time.timestamp() - now)
 
-    assert doubt(measured, board.now) < 1.1 < 3 < doubt(guess, board.now - 3600)
+    assert doubt(measured, state_machine.now) < 1.1 < 3 < doubt(guess, state_machine.now - 3600)
 
 
 def test_a_new_version_is_judged_by_the_last_one():
-    board, experience = Simulated(), Experience()
+    state_machine, estimator = Simulated(), Estimator()
     for path, seconds in (("/a/forest_v001.blend", 100), ("/a/desert_v001.blend", 10)):
-        live = board.submit(render("1-2", effort=1))
+        live = state_machine.submit(render("1-2", effort=1))
         live.job.plan.source.path = path
-        (run,) = board.step()
-        board.make(run, [1, 2], seconds)
-        board.end(run)
-        experience.learn([live])
-    board.submit(render("1-5", effort=1)).job.plan.source.path = "/a/forest_v002.blend"
-    board.submit(render("1-2", effort=1)).job.plan.source.path = "/a/ocean_v001.blend"
-    ahead = look_ahead(board, experience=experience).jobs
+        (run,) = state_machine.step()
+        state_machine.make(run, [1, 2], seconds)
+        state_machine.end(run)
+        estimator.learn([live])
+    state_machine.submit(render("1-5", effort=1)).job.plan.source.path = "/a/forest_v002.blend"
+    state_machine.submit(render("1-2", effort=1)).job.plan.source.path = "/a/ocean_v001.blend"
+    ahead = look_ahead(state_machine, estimator=estimator).jobs
     assert (ahead[3].basis, ahead[4].basis) == ("earlier", "similar")
-    assert seconds_to_go(board, experience=experience) == {3: 500, 4: 610}
+    assert seconds_to_go(state_machine, estimator=estimator) == {3: 500, 4: 610}
 
 
 def test_heavy_tasks_slow_each_other():
-    board = Simulated()
+    state_machine = Simulated()
     for seconds in (100, 300):
-        board.submit(command(seconds, heavy=True))
-    assert seconds_to_go(board) == {1: 200, 2: 400}
+        state_machine.submit(command(seconds, heavy=True))
+    assert seconds_to_go(state_machine) == {1: 200, 2: 400}
 
 
 def test_a_move_is_tried_without_being_made():
-    board = Simulated(slots=1)
+    state_machine = Simulated(slots=1)
     for seconds in (100, 10):
-        board.submit(command(seconds))
-    moved = seconds_to_go(board, lambda copy: copy.move([copy.jobs[2]], "before", copy.jobs[1]))
-    assert (moved, seconds_to_go(board)) == ({2: 10, 1: 110}, {1: 100, 2: 110})
+        state_machine.submit(command(seconds))
+    moved = seconds_to_go(
+        state_machine, lambda copy: copy.move([copy.jobs[2]], "before", copy.jobs[1])
+    )
+    assert (moved, seconds_to_go(state_machine)) == ({2: 10, 1: 110}, {1: 100, 2: 110})
 
 
 def test_an_urgent_render_is_forecast_to_get_in_after_one_frame():
-    board = Simulated()
-    board.submit(render("1-10"))
-    (run,) = board.step()
-    board.make(run, [1], seconds=60)
-    board.submit(render("1", effort=60), priority=9)
-    assert seconds_to_go(board) == {2: 120, 1: 600}
+    state_machine = Simulated()
+    state_machine.submit(render("1-10"))
+    (run,) = state_machine.step()
+    state_machine.make(run, [1], seconds=60)
+    state_machine.submit(render("1", effort=60), priority=9)
+    assert seconds_to_go(state_machine) == {2: 120, 1: 600}
 
 
 @pytest.mark.parametrize(("hours", "ready"), [("daily 19:00-08:00", "01 19:10"), ("off", None)])
 def test_it_waits_for_working_hours(hours, ready):
-    board = Simulated()
-    board.now = at("01 10:00")
-    board.scheduler.here.set_up(4, parse_hours(hours))
-    board.submit(command(600))
-    assert seconds_to_go(board) == ({1: at(ready) - board.now} if ready else {})
+    state_machine = Simulated()
+    state_machine.now = at("01 10:00")
+    state_machine.scheduler.here.set_up(4, parse_hours(hours))
+    state_machine.submit(command(600))
+    assert seconds_to_go(state_machine) == ({1: at(ready) - state_machine.now} if ready else {})

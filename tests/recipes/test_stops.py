@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from prioq_gui.api.job_request import RouteStop
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import BadInputError, JobRequest
 from tests.support.media import frame_count, make_picture, make_sequence, read_pixels
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from prioq_gui import __version__
 from prioq_gui.api import protocol
-from prioq_gui.api.farm import Offer
-from prioq_gui.api.job_request import Route, RouteStop
+from prioq_gui.api.farm import LendingTerms
+from prioq_gui.api.routes import Route, RouteStop
 from prioq_gui.client import JobRequest
 from prioq_gui.client.invitations import parse_farm_invitation
 from prioq_gui.home import Home
@@ -62,7 +62,7 @@ def set_up_the_studio(queue):
     queue.cli("share", "--name", "Lighting", "--ceiling", 6, "--listen", LOOPBACK)
     queue.cli("share", "off")
     invitation = queue.client.send(protocol.StartFarm(LOOPBACK))
-    offer = Offer(invitation=invitation, listen=LOOPBACK, name="desk", slots=2, tags="gpu")
+    offer = LendingTerms(invitation=invitation, listen=LOOPBACK, name="desk", slots=2, tags="gpu")
     queue.client.send(protocol.Lend(offer))
     eventually(lambda: len(queue.status().machines) == 2)
     queue.client.send(protocol.SetMachine("desk", drained=True, hours="Sat-Sun all day"))

@@ -8,7 +8,7 @@ import pytest
 
 from prioq_gui.home import Home
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 from prioq_gui.store.errors import SaveError
 from prioq_gui.store.settings import Lane
 from tests.jobs.simulated import make_job, render
@@ -27,15 +27,15 @@ def test_a_gap_that_ends_during_a_slow_or_refused_save_is_not_slept_through(tmp_
     async def scenario():
         home, started, mishaps = Home.inside(tmp_path), asyncio.Event(), [mishap]
         home.create()
-        owner = Owner(home)
-        owner.change_settings(owner.settings.with_lane("blender", Lane(gap=0.3)))
-        owner.dispatcher.start = lambda *_: started.set()
-        owner.store.save = lambda _: mishaps and mishaps.pop()(tmp_path)
-        owner.board.add(LiveJob(make_job(1, render("1"))), {})
-        owner.board.scheduler.lane("blender").last_start = time.monotonic()
+        queue = Queue(home)
+        queue.change_settings(queue.settings.with_lane("blender", Lane(gap=0.3)))
+        queue.dispatcher.start = lambda *_: started.set()
+        queue.store.save = lambda _: mishaps and mishaps.pop()(tmp_path)
+        queue.state_machine.add(LiveJob(make_job(1, render("1"))), {})
+        queue.state_machine.scheduler.lane("blender").last_start = time.monotonic()
         try:
             await asyncio.wait_for(started.wait(), 10)
         finally:
-            owner.store.close()
+            queue.store.close()
 
     asyncio.run(scenario())

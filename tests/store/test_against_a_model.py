@@ -1,4 +1,4 @@
-"""The board and its store against a plain model, with a restart possible after any step."""
+"""The state machine and its store against a plain model, with a restart possible after any step."""
 
 import tempfile
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Stop
 from prioq_gui.jobs.relations import PastJob
-from prioq_gui.jobs.state_machine import Board
+from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.store.job_store import JobStore
 from tests.jobs.simulated import make_job
 
@@ -53,22 +53,24 @@ class Queue(RuleBasedStateMachine):
 
     def open(self):
         self.store = JobStore(Path(self.folder.name))
-        self.board = Board(SLOTS, Clock(lambda: 1000.0, lambda: 1000.0), self.past)
-        self.board.load(self.store.load(self.board.jobs.values))
+        self.state_machine = StateMachine(SLOTS, Clock(lambda: 1000.0, lambda: 1000.0), self.past)
+        self.state_machine.load(self.store.load(self.state_machine.jobs.values))
 
     def teardown(self):
         self.store.close()
         self.folder.cleanup()
 
     def find(self, job):
-        return self.board.jobs.get(job) or self.store.with_history(lambda h: h.ended_job(job))
+        return self.state_machine.jobs.get(job) or self.store.with_history(
+            lambda h: h.ended_job(job)
+        )
 
     def past(self, job):
-        return PastJob("", (self.board.changes.progress.get(job) or self.find(job)).state)
+        return PastJob("", (self.state_machine.changes.progress.get(job) or self.find(job)).state)
 
     def save(self):
-        self.store.save(self.board.changes)
-        self.board.changes = Changes()
+        self.store.save(self.state_machine.changes)
+        self.state_machine.changes = Changes()
 
     # The model
 
@@ -90,9 +92,9 @@ class Queue(RuleBasedStateMachine):
         self.order.remove(job)
 
     def rejoin(self, job):
-        """Its place among its equals is the board's to say, and no other job's may change."""
+        """Its place among its equals is for the state machine to say. No other job's may change."""
         self.order = [other for other in self.order if other != job]
-        self.order.insert([live.id for live in self.board.scheduler].index(job), job)
+        self.order.insert([live.id for live in self.state_machine.scheduler].index(job), job)
 
     # What can happen
 
@@ -106,7 +108,7 @@ class Queue(RuleBasedStateMachine):
         job = len(self.jobs) + 1
         after = None if after is None else after % len(self.jobs) + 1
         made = make_job(job, *[STOP] * stops, priority=priority, after=[after] * bool(after))
-        self.board.add(LiveJob(made), {"JOB": str(job)})
+        self.state_machine.add(LiveJob(made), {"JOB": str(job)})
         self.jobs[job] = Expected(priority, stops, after)
         self.order = sorted([*self.order, job], key=lambda job: -self.jobs[job].priority)
 
@@ -115,7 +117,7 @@ class Queue(RuleBasedStateMachine):
     def move(self, pick, other, side):
         job = self.order.pop(pick % len(self.order))
         target = self.order[other % len(self.order)]
-        self.board.move([self.find(job)], side, self.find(target))
+        self.state_machine.move([self.find(job)], side, self.find(target))
         self.order.insert(self.order.index(target) + (side == "after"), job)
         self.jobs[job].priority = self.jobs[target].priority
 
@@ -123,8 +125,8 @@ class Queue(RuleBasedStateMachine):
     @rule(pick=picks, priority=priorities, held=st.booleans())
     def steer(self, pick, priority, held):
         job = self.order[pick % len(self.order)]
-        self.board.set_priority(self.find(job), priority)
-        self.board.hold(self.find(job), held)
+        self.state_machine.set_priority(self.find(job), priority)
+        self.state_machine.hold(self.find(job), held)
         self.jobs[job].priority, self.jobs[job].held = priority, held
         self.rejoin(job)
 
@@ -132,9 +134,9 @@ class Queue(RuleBasedStateMachine):
     @rule(pick=picks)
     def cancel(self, pick):
         job = self.order[pick % len(self.order)]
-        self.board.cancel(self.find(job))
+        self.state_machine.cancel(self.find(job))
         if self.jobs[job].running:
-            assert [run.live.id for run in self.board.changes.kill] == [job]
+            assert [run.live.id for run in self.state_machine.changes.kill] == [job]
             self.jobs[job].cancelling = True
         else:
             self.leave(job, "failed" if self.state(job) == "failed" else "cancelled")
@@ -143,7 +145,7 @@ class Queue(RuleBasedStateMachine):
     @rule(pick=picks)
     def retry(self, pick):
         job = (over := self.those("failed", "cancelled"))[pick % len(over)]
-        self.board.retry(self.find(job))
+        self.state_machine.retry(self.find(job))
         it = self.jobs[job]
         if self.is_blocked(job) and it.after not in self.order:
             it.after = None
@@ -159,8 +161,8 @@ class Queue(RuleBasedStateMachine):
             if self.state(job) == "queued"
             and (not self.jobs[job].after or self.state(self.jobs[job].after) == "done")
         ][: SLOTS - len(self.those("running"))]
-        self.board.start_tasks()
-        assert [run.live.id for run in self.board.changes.start] == ready
+        self.state_machine.start_tasks()
+        assert [run.live.id for run in self.state_machine.changes.start] == ready
         for job in ready:
             assert self.store.environment(self.find(job).job) == {"JOB": str(job)}
             self.jobs[job].running = True
@@ -171,7 +173,9 @@ class Queue(RuleBasedStateMachine):
         job = (running := self.those("running"))[pick % len(running)]
         (run,), it = self.find(job).runs, self.jobs[job]
         problem = "It broke." if how == "badly" else None
-        self.board.finish(run, Ending(1000.0, problem=problem, interrupted=how == "cut off"))
+        self.state_machine.finish(
+            run, Ending(1000.0, problem=problem, interrupted=how == "cut off")
+        )
         it.running = False
         it.stops_left -= how == "well"
         it.interruptions = it.interruptions + 1 if how == "cut off" else 0
@@ -188,7 +192,7 @@ class Queue(RuleBasedStateMachine):
     @invariant()
     def agrees(self):
         self.save()
-        assert [live.id for live in self.board.scheduler] == self.order
+        assert [live.id for live in self.state_machine.scheduler] == self.order
         ranks = [self.jobs[job].priority for job in self.order]
         assert ranks == sorted(ranks, reverse=True)
         assert ranks == [self.find(job).job.priority for job in self.order]
@@ -196,7 +200,7 @@ class Queue(RuleBasedStateMachine):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("lives", [10, pytest.param(300, marks=pytest.mark.thorough)])
-def test_the_queue_agrees_with_the_model(lives):
-    seeded = settings(derandomize=True, deadline=None, database=None, max_examples=lives)
+@pytest.mark.parametrize("lifetimes", [10, pytest.param(300, marks=pytest.mark.thorough)])
+def test_the_queue_agrees_with_the_model(lifetimes):
+    seeded = settings(derandomize=True, deadline=None, database=None, max_examples=lifetimes)
     run_state_machine_as_test(Queue, settings=seeded)

@@ -15,20 +15,22 @@ from tests.jobs.simulated import Simulated, render
 @pytest.fixture
 def store(tmp_path):
     """Job 7 waits after job 2. The rest were cancelled, highest first, as the clock ran back."""
-    store, board = JobStore(tmp_path / "home"), Simulated()
-    store.load(board.jobs.values)
-    lives = [board.submit(render("1-4"), after=[2] * (number == 7)) for number in range(1, 9)]
-    board.changes.environments = {job: {"KEY": "secret"} for job in board.jobs}
-    store.save(board.changes)
-    board.make(board.step()[0], [1, 2])
-    for live in reversed(lives):
+    store, state_machine = JobStore(tmp_path / "home"), Simulated()
+    store.load(state_machine.jobs.values)
+    live_jobs = [
+        state_machine.submit(render("1-4"), after=[2] * (number == 7)) for number in range(1, 9)
+    ]
+    state_machine.changes.environments = {job: {"KEY": "secret"} for job in state_machine.jobs}
+    store.save(state_machine.changes)
+    state_machine.make(state_machine.step()[0], [1, 2])
+    for live in reversed(live_jobs):
         if live.id != 7:
-            board.now -= 3600
-            board.cancel(live)
+            state_machine.now -= 3600
+            state_machine.cancel(live)
             for run in list(live.runs):
-                board.end(run, interrupted=True)
-        store.save(board.changes)
-        board.changes = Changes()
+                state_machine.end(run, interrupted=True)
+        store.save(state_machine.changes)
+        state_machine.changes = Changes()
     store.spread()
     yield store
     store.close()

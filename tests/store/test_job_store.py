@@ -19,13 +19,13 @@ from tests.jobs.simulated import Simulated, render
 @pytest.fixture
 def folder(tmp_path):
     """Three renders, of which the first has made two frames."""
-    store, board = JobStore(tmp_path), Simulated()
+    store, state_machine = JobStore(tmp_path), Simulated()
     for _ in range(3):
-        board.submit(render("1-4"))
-        store.save(board.changes)
-        board.changes = Changes()
-    board.make(board.step()[0], [1, 2])
-    store.save(board.changes)
+        state_machine.submit(render("1-4"))
+        store.save(state_machine.changes)
+        state_machine.changes = Changes()
+    state_machine.make(state_machine.step()[0], [1, 2])
+    store.save(state_machine.changes)
     store.close()
     return tmp_path
 
@@ -33,8 +33,8 @@ def folder(tmp_path):
 def reopened(folder):
     store = JobStore(folder)
     try:
-        lives = store.load(tuple)
-        return {live.id: live for live in lives}, [notice.text for notice in store.notices]
+        live_jobs = store.load(tuple)
+        return {live.id: live for live in live_jobs}, [notice.text for notice in store.notices]
     finally:
         store.close()
 
@@ -45,25 +45,29 @@ def plant(folder, payload):
 
 
 def test_jobs_come_back_with_their_frames(folder):
-    lives, notices = reopened(folder)
-    assert ([live.frames_made(0) for live in lives.values()], notices) == (
+    live_jobs, notices = reopened(folder)
+    assert ([live.frames_made(0) for live in live_jobs.values()], notices) == (
         [{1, 2}, set(), set()],
         [],
     )
 
 
 def test_an_edit_that_the_history_refuses_is_not_applied(folder):
-    store, board = JobStore(folder), Simulated()
-    board.load(store.load(tuple))
-    name = board.jobs[1].job.name
-    board.replace(replace(board.jobs[1].job, name="edited", first_task=9))
-    board.add(LiveJob(replace(board.jobs[2].job, id=4)), {})
+    store, state_machine = JobStore(folder), Simulated()
+    state_machine.load(store.load(tuple))
+    name = state_machine.jobs[1].job.name
+    state_machine.replace(replace(state_machine.jobs[1].job, name="edited", first_task=9))
+    state_machine.add(LiveJob(replace(state_machine.jobs[2].job, id=4)), {})
     store.with_history(lambda history: history._db.execute("PRAGMA query_only = ON"))
     with pytest.raises(SaveError):
-        store.save(board.changes)
+        store.save(state_machine.changes)
     store.close()
-    lives, _ = reopened(folder)
-    assert (list(lives), lives[1].job.name, lives[1].frames_made(0)) == ([1, 2, 3], name, {1, 2})
+    live_jobs, _ = reopened(folder)
+    assert (list(live_jobs), live_jobs[1].job.name, live_jobs[1].frames_made(0)) == (
+        [1, 2, 3],
+        name,
+        {1, 2},
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,15 +83,15 @@ def test_an_edit_that_the_history_refuses_is_not_applied(folder):
 def test_a_damaged_job_file_costs_only_its_job(folder, damage):
     victim = sorted(folder.glob("queue/*.qi"))[1]
     victim.write_bytes(damage(victim.read_bytes()))
-    lives, (notice,) = reopened(folder)
-    assert list(lives) == [1, 3]
+    live_jobs, (notice,) = reopened(folder)
+    assert list(live_jobs) == [1, 3]
     assert "job 2 was damaged" in notice
 
 
 def test_a_sound_file_with_a_senseless_job_is_set_aside(folder):
     plant(folder, b'{"format": 1, "job": {"id": "nine"}}\n')
-    lives, (notice,) = reopened(folder)
-    assert list(lives) == [1, 2, 3]
+    live_jobs, (notice,) = reopened(folder)
+    assert list(live_jobs) == [1, 2, 3]
     assert "job 9 was damaged" in notice
 
 
@@ -96,8 +100,8 @@ def test_a_history_damaged_anywhere_costs_no_job(folder, start):
     history = folder / "history.db"
     data = history.read_bytes()
     history.write_bytes(data[:start] + b"\xa5" * (len(data) - start))
-    lives, (notice,) = reopened(folder)
-    assert list(lives) == [1, 2, 3]
+    live_jobs, (notice,) = reopened(folder)
+    assert list(live_jobs) == [1, 2, 3]
     assert "history was damaged" in notice
 
 

@@ -58,7 +58,7 @@ class RealFarm:
                     found.append(process)
         return found
 
-    def foreman(self):
+    def bridge(self):
         children = psutil.Process(self.queue.status().pid).children()
         return next(child for child in children if "--role=foreman" in child.cmdline())
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from prioq_gui.api.job_request import Option
 from prioq_gui.api.needs import Needs
+from prioq_gui.api.routes import Option
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.frames import format_frames, parse_frames
 from prioq_gui.common.suggestions import suggestion
@@ -278,13 +278,13 @@ def _frames(planner: Planner, scene: Scene) -> list[int]:
 
 def _own_folder(planner: Planner, folder: str) -> str:
     """Where the scene asks to write, unless that is a path of another kind of computer."""
-    if (fence := planner.fence) is not None and (shared := fence.on_host(folder)):
+    if (access := planner.access) is not None and (shared := access.on_host(folder)):
         return shared
-    if fence is None and os.path.isabs(folder):
+    if access is None and os.path.isabs(folder):
         return folder
     beside = os.path.join(os.path.dirname(planner.source.path), "render")
     if not planner.request.output:
-        whose = "one that the host shares" if fence else "one of this computer's"
+        whose = "one that the host shares" if access else "one of this computer's"
         planner.warnings.append(
             f'The output folder "{folder}" is not {whose}, so {beside} is used.'
         )

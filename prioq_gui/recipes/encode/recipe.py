@@ -4,8 +4,8 @@ import os
 import secrets
 from dataclasses import replace
 
-from prioq_gui.api.job_request import Option
 from prioq_gui.api.needs import Needs
+from prioq_gui.api.routes import Option
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.wording import frames_are

@@ -9,7 +9,7 @@ from prioq_gui.common.paths import foreign_path, lies_within, translate
 
 
 @dataclass(frozen=True)
-class Fence:
+class GuestAccess:
     guest: str
     folders: tuple[SharedFolder, ...]
     commands: bool

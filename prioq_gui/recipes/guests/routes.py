@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from prioq_gui.api.job_request import Catalog, JobRequest, Option, RouteStop, Value
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.routes import Catalog, Option, RouteStop, Value
 from prioq_gui.jobs.records import Source
-from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.options import normal_key
 from prioq_gui.recipes.planning.plan import route_stops
@@ -16,10 +17,10 @@ _CLOSED_TYPES = ("switch", "integer", "number", "choice")
 
 
 def on_hosts_route(
-    request: JobRequest, source: Source, library: Library, fence: Fence
+    request: JobRequest, source: Source, library: Library, access: GuestAccess
 ) -> JobRequest:
     """The request with any stops of its own turned into settings of the route that it names."""
-    if fence.commands:
+    if access.commands:
         return request
     if request.stops:
         own = library.checked_stops(request.stops)
@@ -28,14 +29,14 @@ def on_hosts_route(
         loose = {key: value for key, value in request.settings.items() if key.endswith(".scene")}
         theirs = route_stops(replace(request, settings=loose), source, library)
         if _shape(own) != _shape(theirs):
-            fence.check_may_run("A route of your own")
+            access.check_may_run("A route of your own")
     scene = {key: v for key, v in request.settings.items() if _key_of(key) == "scene"}
     usual = route_stops(replace(request, settings=scene), source, library)
     for stop, hosts in zip(route_stops(request, source, library), usual, strict=True):
         for option in library.recipe(stop.recipe).options:
             given = stop.settings.get(option.key, option.default)
             if not _is_open(option) and given != hosts.settings.get(option.key, option.default):
-                fence.check_may_run(f'Changing "{option.label}"')
+                access.check_may_run(f'Changing "{option.label}"')
     return request
 
 

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from prioq_gui.api.job_request import Option
+from prioq_gui.api.routes import Option
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.base import PASS_ON, STARTING_SECONDS, Recipe, Settings
 from prioq_gui.recipes.media.file_types import IMAGES

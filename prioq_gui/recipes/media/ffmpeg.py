@@ -12,7 +12,13 @@ from prioq_gui.common.wording import disk_is_full
 from prioq_gui.recipes.media import ffprobe
 from prioq_gui.recipes.media.movie_formats import FORMATS
 from prioq_gui.recipes.programs.find import Tools
-from prioq_gui.recipes.running.task import Program, RunningTask, explain_crash, started, write_log
+from prioq_gui.recipes.running.task import (
+    RunningProgram,
+    RunningTask,
+    explain_crash,
+    started,
+    write_log,
+)
 
 _PROGRESS_LINE = re.compile(r"([a-z0-9_]+)=\s*(\S*)")
 _ERROR_LINE = re.compile(r"\[(?:error|fatal|panic)\] (.*)")
@@ -24,7 +30,7 @@ _DAMAGE_LINE = re.compile(
 _MOST_LINES_KEPT = 200
 
 
-class Complaints:
+class FfmpegErrors:
     """The errors that ffmpeg printed. It prints many of them and still exits with 0."""
 
     def __init__(self) -> None:
@@ -67,7 +73,7 @@ def run_ffmpeg(
     on_frame: Callable[[int], None] = lambda _: None,
     feed: Iterable[bytes] | None = None,
     log: bool = True,
-) -> Complaints:
+) -> FfmpegErrors:
     """Outputs are plain names inside `cwd`, so no user's path ever has to be escaped."""
     command = [
         *(tools.find("ffmpeg"), "-hide_banner", "-nostats", "-loglevel", "level+warning"),
@@ -75,9 +81,9 @@ def run_ffmpeg(
     ]
     note = write_log if log else lambda _: None
     note(" ".join(command))
-    complaints = Complaints()
+    complaints = FfmpegErrors()
 
-    def listen(program: Program) -> None:
+    def listen(program: RunningProgram) -> None:
         for line in program.lines(log=False):
             if (found := _PROGRESS_LINE.fullmatch(line)) is None:
                 complaints.hear(line)
@@ -96,7 +102,7 @@ def run_ffmpeg(
     return complaints
 
 
-def _pour(feed: Iterable[bytes], program: Program) -> None:
+def _pour(feed: Iterable[bytes], program: RunningProgram) -> None:
     for data in feed:
         try:
             program.stdin.write(data)

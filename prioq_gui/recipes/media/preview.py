@@ -20,7 +20,7 @@ from prioq_gui.recipes.programs.find import Tools
 BLOCK_FRAMES = 100
 
 
-def update_preview(order: task_messages.Order) -> int:
+def update_preview(order: task_messages.TaskOrder) -> int:
     """Returns how many frames the preview now has."""
     folder, tools = Path(order.folder), Tools(order.programs, order.folder)
     pictures, blocks_folder = folder / task_messages.FRAME_PICTURES, folder / "preview"

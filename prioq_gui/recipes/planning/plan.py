@@ -7,15 +7,16 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import replace
 
-from prioq_gui.api.job_request import JobRequest, RouteStop
+from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.needs import parse_tags
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
 from prioq_gui.common.suggestions import suggestion
 from prioq_gui.common.wording import frames_are
 from prioq_gui.jobs.records import COMMAND_RETRIES, RECIPE_RETRIES, Plan, Source, Stop
 from prioq_gui.recipes.blender.recipe import BlenderRecipe, cameras_asked_for
-from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.sequences import Pattern
 from prioq_gui.recipes.options import checked_value, normal_key
@@ -89,7 +90,7 @@ def plan_job(
     cwd: str,
     is_taken: Callable[[str], bool],
     now: datetime,
-    fence: Fence | None = None,
+    access: GuestAccess | None = None,
 ) -> Plan:
     source = replace(source, facts=dict(source.facts))  # recipes adjust it to the settings
     planner = Planner(
@@ -99,7 +100,7 @@ def plan_job(
         cwd=cwd,
         now=now,
         is_taken=is_taken,
-        fence=fence,
+        access=access,
     )
     stops = [
         _plan_stop(planner, stop, library, is_first=index == 0)
@@ -113,8 +114,8 @@ def plan_job(
         stops=stops,
         warnings=planner.warnings,
         snapshot=planner.snapshot,
-        guest=fence.guest if fence else "",
-        within=fence.paths if fence else None,
+        guest=access.guest if access else "",
+        within=access.paths if access else None,
     )
 
 
@@ -191,10 +192,10 @@ def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: 
         )
     settings = {option.key: option.default for option in recipe.options} | wanted.settings
     stop = recipe.plan(planner, settings)
-    if planner.fence is not None and stop.runs_code:
-        planner.fence.check_may_run(f"The {wanted.name} stop of {planner.source.name}")
-    if planner.fence is not None and stop.output:
-        planner.fence.check_writing(stop.output)
+    if planner.access is not None and stop.runs_code:
+        planner.access.check_may_run(f"The {wanted.name} stop of {planner.source.name}")
+    if planner.access is not None and stop.output:
+        planner.access.check_writing(stop.output)
     if settings.get("pass_on") or stop.hands_on:
         stop.hands_on, planner.cargo = True, arriving
     usual = COMMAND_RETRIES if recipe.name == "command" else RECIPE_RETRIES

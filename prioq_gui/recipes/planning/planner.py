@@ -14,7 +14,7 @@ from prioq_gui.api.job_request import JobRequest
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.wording import counted, disk_is_full, size_text
 from prioq_gui.jobs.records import Source
-from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.media.file_types import extension_of
 from prioq_gui.recipes.media.sequences import Pattern, names_in
 
@@ -67,7 +67,7 @@ class Planner:
     cwd: str
     now: datetime
     is_taken: Callable[[str], bool]
-    fence: Fence | None = None
+    access: GuestAccess | None = None
     warnings: list[str] = field(default_factory=list)
     snapshot: str = ""
     stem: str = field(init=False)  # of the dropped file
@@ -128,8 +128,8 @@ class Planner:
         self._claimed.add(chosen)
 
     def check_folder(self, folder: str) -> None:
-        if self.fence is not None:
-            self.fence.check_writing(folder)
+        if self.access is not None:
+            self.access.check_writing(folder)
         there = _nearest_existing(folder)
         if not os.path.isdir(there):
             raise BadInputError(f"{there} is a file, so {folder} cannot be an output folder.")

@@ -67,8 +67,8 @@ def _tools(programs: str, cache: str = "") -> Tools:
     return Tools(msgspec.json.decode(programs, type=dict[str, str]), cache)
 
 
-def _read_order(path: str) -> task_messages.Order:
-    return msgspec.json.decode(Path(path).read_bytes(), type=task_messages.Order)
+def _read_order(path: str) -> task_messages.TaskOrder:
+    return msgspec.json.decode(Path(path).read_bytes(), type=task_messages.TaskOrder)
 
 
 def _is_whole(path: str, library: Library, tools: Tools) -> bool:

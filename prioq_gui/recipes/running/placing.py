@@ -27,7 +27,7 @@ class _Tell(Protocol):
 
 
 class Placer:
-    def __init__(self, order: task_messages.Order, tell: _Tell) -> None:
+    def __init__(self, order: task_messages.TaskOrder, tell: _Tell) -> None:
         self._order = order
         self._tell = tell
         self._owned = {passenger.path: passenger for passenger in order.owned}

@@ -27,7 +27,7 @@ _LONGEST_LINE = 64 * 1024
 
 
 class RunningTask:
-    def __init__(self, order: task_messages.Order) -> None:
+    def __init__(self, order: task_messages.TaskOrder) -> None:
         self.order = order
         self.settings: dict[str, Any] = order.stop.settings
         self.folder = Path(order.folder)
@@ -76,7 +76,7 @@ def files_of(source: Source) -> list[Passenger]:
     ]
 
 
-class Program:
+class RunningProgram:
     """A running program. `lines` copies what it prints into the task's log."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
@@ -109,7 +109,7 @@ def started(
     cwd: Path | str | None = None,
     feed: bool = False,
     stdout: IO[bytes] | None = None,
-) -> Iterator[Program]:
+) -> Iterator[RunningProgram]:
     """The program is killed if the block is left while it runs."""
     try:
         process = subprocess.Popen(
@@ -122,7 +122,7 @@ def started(
     except OSError as error:
         raise MissingProgramError(f"{command[0]} cannot be started: {error.strerror}.") from None
     try:
-        yield Program(process)
+        yield RunningProgram(process)
     finally:
         process.kill()
         process.wait()

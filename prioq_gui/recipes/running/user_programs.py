@@ -18,7 +18,7 @@ _ERROR_LINE = re.compile(r"\berror\b", re.IGNORECASE)
 _LONGEST_QUOTE = 300
 
 
-def find_own_program(name: str, folder: str, whose: str) -> str:
+def find_user_program(name: str, folder: str, whose: str) -> str:
     """A name is looked for on PATH, and a relative path in `folder`."""
     path = os.path.expanduser(name)
     found = shutil.which(os.path.join(folder, path) if os.path.dirname(path) else path)
@@ -58,7 +58,7 @@ def check_safe_for_batch_file(command: Sequence[str]) -> None:
             )
 
 
-def run_own_program(
+def run_user_program(
     command: list[str], cwd: str, hear: Callable[[str], None], stdout: Path | None = None
 ) -> str | None:
     """None if it ended well, or else a sentence."""

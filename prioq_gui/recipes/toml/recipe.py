@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from prioq_gui.api.job_request import Option, Value
+from prioq_gui.api.routes import Option, Value
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.frames import format_frames, parse_frames
@@ -58,10 +58,10 @@ class _RecipeFile(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 def read_recipe(path: Path) -> Recipe:
-    return CustomRecipe(path, read_toml(path, _RecipeFile))
+    return TomlRecipe(path, read_toml(path, _RecipeFile))
 
 
-class CustomRecipe(Recipe):
+class TomlRecipe(Recipe):
     def __init__(self, path: Path, file: _RecipeFile) -> None:
         self._path, self._file = path, file
         self.name, self.title = path.stem.casefold(), file.title or path.stem

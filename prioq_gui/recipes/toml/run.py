@@ -75,7 +75,7 @@ def _run_once(
     if frames:
         values |= {"frame": frames[0], "first": frames[0], "last": frames[-1]}
     name = fill(orders.command[0], values)
-    program = user_programs.find_own_program(
+    program = user_programs.find_user_program(
         name, os.path.dirname(orders.recipe_file), "a copy of the recipe"
     )
     pattern, folder = re.compile(orders.progress), task.order.stop.folder
@@ -90,7 +90,7 @@ def _run_once(
         printed = (
             scratch / fill(orders.outputs[0], values) if scratch and orders.prints_output else None
         )
-        problem = user_programs.run_own_program(
+        problem = user_programs.run_user_program(
             [program, *arguments], values["folder"], hear, printed
         )
         if scratch is not None:

@@ -7,7 +7,7 @@ import msgspec
 from prioq_gui.api import reports
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
-from prioq_gui.jobs.live_job import LiveJob, Run
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.launch import own_program
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import Launch
@@ -15,7 +15,7 @@ from prioq_gui.store.settings import Settings
 
 
 def launch_for(
-    home: Home, run: Run, stored: dict[str, str], settings: Settings, report_address: str
+    home: Home, run: RunningAttempt, stored: dict[str, str], settings: Settings, report_address: str
 ) -> Launch:
     live, files = run.live, AttemptFiles(home, run.tag)
     environment = (stored or dict(os.environ)) | {
@@ -38,10 +38,10 @@ def launch_for(
 
 def order_for(
     home: Home, live: LiveJob, stop: int, tag: str, programs: dict[str, str]
-) -> task_messages.Order:
+) -> task_messages.TaskOrder:
     """With no frames or files yet."""
     job, files = live.job, AttemptFiles(home, tag)
-    return task_messages.Order(
+    return task_messages.TaskOrder(
         job=job.id,
         name=job.name,
         owner=job.owner,

@@ -6,7 +6,7 @@ import threading
 _log = logging.getLogger(__name__)
 
 
-class Wakefulness:
+class KeepAwake:
     def __init__(self) -> None:
         self._release: threading.Event | None = None
 

@@ -17,7 +17,7 @@ from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.durable import write_durably
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.service.attempts import keeper
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 
 _SECONDS_BETWEEN_NOTIFICATIONS = 60.0
 _NAMES_TOLD = 3
@@ -43,14 +43,14 @@ _VERBS = {"sleep": "go to sleep", "shutdown": "shut down"}
 class Notifier:
     """Gathers the ends of jobs, so that a thousand make a few notifications."""
 
-    def __init__(self, owner: Owner) -> None:
+    def __init__(self, queue: Queue) -> None:
         self.windows: set[object] = set()  # those open, which do the telling themselves
-        self._owner = owner
+        self._queue = queue
         self._working: set[int] = set()
         self._ended: list[tuple[str, str | None]] = []  # names, with the errors of failures
         self._last_told = -_SECONDS_BETWEEN_NOTIFICATIONS
-        self._working.update(run.live.id for run in owner.board.runs.values())
-        owner.observers.append(self._hear)
+        self._working.update(run.live.id for run in queue.state_machine.runs.values())
+        queue.observers.append(self._hear)
 
     def _hear(self, changes: Changes) -> None:
         self._working.update(run.live.id for run in changes.start)
@@ -63,9 +63,9 @@ class Notifier:
 
     def tick(self) -> None:
         rested = time.monotonic() - self._last_told > _SECONDS_BETWEEN_NOTIFICATIONS
-        if self._ended and (rested or not self._owner.has_work):
+        if self._ended and (rested or not self._queue.has_work):
             ended, self._ended, self._last_told = self._ended, [], time.monotonic()
-            if self._owner.settings.notify:
+            if self._queue.settings.notify:
                 self.tell(*summarise(ended))
 
     def tell(self, title: str, text: str) -> None:
@@ -85,7 +85,7 @@ def summarise(ended: list[tuple[str, str | None]]) -> tuple[str, str]:
     return title, "Failed: " * bool(failed) + ", ".join(names[:_NAMES_TOLD]) + more
 
 
-class _Wish(msgspec.Struct):
+class _SavedAction(msgspec.Struct):
     format: int
     action: FinishAction
     boot: float
@@ -94,56 +94,58 @@ class _Wish(msgspec.Struct):
 class PowerSwitch:
     """The wish outlives a crash of the queue process, but not a restart of the computer."""
 
-    def __init__(self, owner: Owner, notifier: Notifier) -> None:
-        self._owner = owner
+    def __init__(self, queue: Queue, notifier: Notifier) -> None:
+        self._queue = queue
         self._notifier = notifier
         self._due = 0.0  # the countdown's end, on the clock that never jumps
-        self._file = owner.home.data / "when-finished.json"
+        self._file = queue.home.data / "when-finished.json"
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            wish = msgspec.json.decode(self._file.read_bytes(), type=_Wish)
-            if abs(wish.boot - psutil.boot_time()) < _SAME_BOOT_SECONDS:
-                owner.when_finished = wish.action
+            saved = msgspec.json.decode(self._file.read_bytes(), type=_SavedAction)
+            if abs(saved.boot - psutil.boot_time()) < _SAME_BOOT_SECONDS:
+                queue.when_finished = saved.action
 
     def choose(self, action: FinishAction) -> None:
-        owner = self._owner
+        queue = self._queue
         if action == "nothing":
             self._file.unlink(missing_ok=True)
-        elif not owner.board.has_jobs_to_run and owner.countdown_end is None:
+        elif not queue.state_machine.has_jobs_to_run and queue.countdown_end is None:
             raise PrioQError("Nothing is running or waiting, so there is no end to wait for.")
         else:
-            write_durably(self._file, msgspec.json.encode(_Wish(1, action, psutil.boot_time())))
-        owner.when_finished, owner.countdown_end = action, None
-        owner.complain("power", "")
+            write_durably(
+                self._file, msgspec.json.encode(_SavedAction(1, action, psutil.boot_time()))
+            )
+        queue.when_finished, queue.countdown_end = action, None
+        queue.complain("power", "")
 
     def forget(self) -> None:
         """On a stop that was asked for: a later start must not switch the computer off."""
         self._file.unlink(missing_ok=True)
 
     def tick(self, busy: bool) -> None:
-        owner, action, now = self._owner, self._owner.when_finished, datetime.now().astimezone()
-        if action == "nothing" or busy or owner.board.has_jobs_to_run:
-            if owner.countdown_end is not None:
-                owner.countdown_end = None
-                owner.wake()
-        elif owner.countdown_end is None:
-            seconds = owner.settings.countdown_seconds
-            owner.countdown_end = now + timedelta(seconds=seconds)
+        queue, action, now = self._queue, self._queue.when_finished, datetime.now().astimezone()
+        if action == "nothing" or busy or queue.state_machine.has_jobs_to_run:
+            if queue.countdown_end is not None:
+                queue.countdown_end = None
+                queue.wake()
+        elif queue.countdown_end is None:
+            seconds = queue.settings.countdown_seconds
+            queue.countdown_end = now + timedelta(seconds=seconds)
             self._due = time.monotonic() + seconds
-            owner.wake()
+            queue.wake()
             self._notifier.tell(
                 f"The computer will {_VERBS[action]} in {seconds:g} seconds",
                 "To stop it, open PrioQ or run: prioq when-finished nothing",
             )
         elif (left := timedelta(seconds=self._due - time.monotonic())) > timedelta():
-            if abs(now + left - owner.countdown_end) > timedelta(seconds=1):  # the clock was set
-                owner.countdown_end = now + left
-                owner.wake()
+            if abs(now + left - queue.countdown_end) > timedelta(seconds=1):  # the clock was set
+                queue.countdown_end = now + left
+                queue.wake()
         else:
             self.choose("nothing")
             self._switching = asyncio.create_task(self._switch(action))
 
     async def _switch(self, action: FinishAction) -> None:
-        if line := getattr(self._owner.settings, f"{action}_command"):
+        if line := getattr(self._queue.settings, f"{action}_command"):
             command = keeper.in_shell(line, dict(os.environ))
         else:
             command = _POWER_COMMANDS.get(sys.platform, _POWER_COMMANDS["linux"])[action]
@@ -160,4 +162,4 @@ class PowerSwitch:
             problem = f"{command[0]}: {error.strerror}"
         if problem:
             text = f"The work is done, but the computer would not {_VERBS[action]} ({problem})."
-            self._owner.complain("power", text)
+            self._queue.complain("power", text)

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Iterable
 from prioq_gui.launch import Role, detached, own_program
 
 
-class Child:
+class ChildProcess:
     def __init__(self, role: Role, *arguments: str) -> None:
         self._process = subprocess.Popen(
             own_program(role, *arguments),

@@ -20,7 +20,7 @@ _CONFIG = {
     "distributed.worker.http.routes": [],
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.scheduler.reuse-broadcast-comm": True,  # or each pulse shakes hands afresh
+    "distributed.scheduler.reuse-broadcast-comm": True,  # or each heartbeat shakes hands afresh
     "distributed.scheduler.worker-ttl": "30s",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",

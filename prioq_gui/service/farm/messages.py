@@ -1,18 +1,32 @@
-"""What passes between the queue process, its foreman and the workers."""
+"""What passes between the queue process, its bridge and the workers.
+
+`Heartbeat` and `HeartbeatReply` must stay readable by every release, or a worker of another
+version could not be told apart from a broken one. So tags and `rename` pin the names that are sent.
+"""
 
 from msgspec import Struct
 
 from prioq_gui.api.farm import Cluster
-from prioq_gui.api.needs import Skills
+from prioq_gui.api.needs import Capabilities
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.service.attempts.process import Launch
 
-LOG_BYTES_PER_PARCEL = 1024 * 1024
+LOG_BYTES_PER_UPDATE = 1024 * 1024
 
 
-class Assignment(Struct, kw_only=True):
-    """An attempt, with every path as the queue knows it."""
+class Sequence(Struct, kw_only=True, rename={"bridge": "foreman"}):
+    """Numbers a bridge's tasks and heartbeats, which Dask may deliver out of order."""
+
+    bridge: str
+    number: int
+
+    def is_after(self, other: "Sequence") -> bool:
+        return self.bridge != other.bridge or self.number > other.number
+
+
+class AttemptRequest(Struct, kw_only=True, rename={"sequence": "round"}):
+    """What a worker needs to run one attempt, with every path as the queue knows it."""
 
     secret: str
     tag: str
@@ -21,24 +35,24 @@ class Assignment(Struct, kw_only=True):
     inputs: list[str] = []  # the worker must see these
     fixed_inputs: list[str] = []  # and these under the very same names
     marker: str = ""  # a file put where the output goes, for the worker to find and remove
-    round: "Round | None" = None
+    sequence: Sequence | None = None
 
 
-class Declaration(Struct, kw_only=True):
+class WorkerInfo(Struct, kw_only=True, rename={"capabilities": "skills"}):
     identity: str  # outlasts a restart of the worker
     token: str  # does not
     name: str
     version: str
     slots: int
-    skills: Skills
+    capabilities: Capabilities
     problem: str = ""
 
 
-# From the queue process to the foreman
+# From the queue process to the bridge
 
 
-class Setup(Struct, tag=True, kw_only=True):
-    """Comes once, after a `Send` for each attempt that was under way."""
+class Setup(Struct, tag="Setup", kw_only=True):
+    """Comes once, after a `StartAttempt` for each attempt that was under way."""
 
     farm: str  # tells queues that share a cluster apart
     listen: str
@@ -47,52 +61,52 @@ class Setup(Struct, tag=True, kw_only=True):
     cluster: Cluster | None
 
 
-class Patience(Struct, tag=True):
+class LostSeconds(Struct, tag="Patience"):
     seconds: float  # of silence, after which a worker's tasks go to another
 
 
-class Send(Struct, tag=True, kw_only=True):
+class StartAttempt(Struct, tag="Send", kw_only=True, rename={"request": "assignment"}):
     secret: str
     tag: str
     job: int
     worker: str  # an identity
-    fenced: bool  # it can do no harm without the queue's leave, so it may overlap its successor
-    assignment: Assignment | None  # None to pick up one that was sent before
+    fenced: bool  # it places no file without a receipt, so it may overlap the next attempt
+    request: AttemptRequest | None  # None to pick up one that was sent before
 
 
-class Stop(Struct, tag=True):
+class Kill(Struct, tag="Stop"):
     secret: str
 
 
-class GiveWay(Struct, tag=True):
+class GiveWay(Struct, tag="GiveWay"):
     secret: str
 
 
-class Dismiss(Struct, tag=True):
+class Dismiss(Struct, tag="Dismiss"):
     worker: str
 
 
-ToForeman = Setup | Patience | Send | Stop | GiveWay | Dismiss
+ToBridge = Setup | LostSeconds | StartAttempt | Kill | GiveWay | Dismiss
 
 
-# From the foreman to the queue process
+# From the bridge to the queue process
 
 
-class Condition(Struct, tag=True):
+class BridgeStatus(Struct, tag="Condition"):
     port: int = 0
     problem: str = ""  # empty once it is working
 
 
-class Present(Struct, tag=True):
-    declaration: Declaration
+class WorkerPresent(Struct, tag="Present", rename={"info": "declaration"}):
+    info: WorkerInfo
     load: float
 
 
-class Absent(Struct, tag=True):
+class WorkerAbsent(Struct, tag="Absent"):
     worker: str
 
 
-class Heard(Struct, tag=True):
+class AttemptProgress(Struct, tag="Heard"):
     """The attempt's files have grown."""
 
     secret: str
@@ -100,28 +114,20 @@ class Heard(Struct, tag=True):
     warnings: list[str] = []
 
 
-class Ended(Struct, tag=True):
+class AttemptEnded(Struct, tag="Ended"):
     secret: str
     ending: Ending
 
 
-FromForeman = Condition | Present | Absent | Heard | Ended
+FromBridge = BridgeStatus | WorkerPresent | WorkerAbsent | AttemptProgress | AttemptEnded
 
 
-# Between the foreman and a worker. Each says how things stand, so a repeat or a loss does no harm.
+# Between the bridge and a worker. Each says how things stand, so a repeat or a loss does no harm.
 
 
-class Round(Struct, kw_only=True):
-    """Orders a foreman's tasks and pulses, which Dask may deliver out of turn."""
+class AttemptControl(Struct, kw_only=True):
+    """How much of an attempt the queue has saved, and what it wants done with it."""
 
-    foreman: str
-    number: int
-
-    def is_after(self, other: "Round") -> bool:
-        return self.foreman != other.foreman or self.number > other.number
-
-
-class Wish(Struct, kw_only=True):
     news_saved: int = 0
     log_saved: int = 0
     stop: bool = False
@@ -129,15 +135,17 @@ class Wish(Struct, kw_only=True):
     is_late: bool = False  # no Dask task is bringing it, so it is lost unless it is there
 
 
-class Pulse(Struct, kw_only=True):
-    round: Round
+class Heartbeat(Struct, kw_only=True, rename={"sequence": "round", "controls": "wishes"}):
+    sequence: Sequence
     time: float
-    lease: float  # end all work if no other pulse comes in this many seconds
-    wishes: dict[str, Wish]  # by secret; any other attempt is no longer wanted
+    lease: float  # end all work if no other heartbeat comes in this many seconds
+    controls: dict[str, AttemptControl]  # by secret; any other attempt is no longer wanted
     leave: bool = False
 
 
-class Parcel(Struct, kw_only=True):
+class AttemptUpdate(Struct, kw_only=True):
+    """What an attempt has produced that the queue has not saved yet."""
+
     secret: str
     news_start: int = 0
     news: list[task_messages.News] = []
@@ -149,7 +157,7 @@ class Parcel(Struct, kw_only=True):
     ending: Ending | None = None  # only in the last
 
 
-class Answer(Struct, kw_only=True):
-    declaration: Declaration
+class HeartbeatReply(Struct, kw_only=True, rename={"info": "declaration", "updates": "parcels"}):
+    info: WorkerInfo
     load: float
-    parcels: list[Parcel]
+    updates: list[AttemptUpdate]

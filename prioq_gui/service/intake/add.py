@@ -14,20 +14,20 @@ from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.engine.priority import conform_priority
 from prioq_gui.jobs import duplicates
-from prioq_gui.jobs.duplicates import Merger, Wish
+from prioq_gui.jobs.duplicates import Candidate, Merge
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Job, Plan, Source
-from prioq_gui.jobs.state_machine import Board
-from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.jobs.state_machine import StateMachine
+from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.command_plans import CommandPlanner
 from prioq_gui.service.intake.file_plans import FilePlanner
 from prioq_gui.service.intake.inspector import Inspector
 from prioq_gui.service.intake.snapshots import Snapshots
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 from prioq_gui.service.sharing.roles import HOST, Caller
 
-Planned = dict[Merger, Plan]
+Planned = dict[Merge, Plan]
 
 
 class Submission:
@@ -46,7 +46,7 @@ class Submission:
         return self.caller.own(of_work) * self._merging
 
     @contextlib.contextmanager
-    def blaming(self, index: int) -> Iterator[None]:
+    def refusing(self, index: int) -> Iterator[None]:
         try:
             yield
         except PrioQError as error:
@@ -59,15 +59,15 @@ class Submission:
 
 
 class Intake:
-    def __init__(self, owner: Owner) -> None:
-        self._owner = owner
-        self.snapshots = Snapshots(owner)
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self.snapshots = Snapshots(queue)
         self.planning = asyncio.Lock()  # or two submissions could choose one output
 
-    async def planner(self, cwd: str, fence: Fence | None) -> FilePlanner:
-        owner = self._owner
+    async def planner(self, cwd: str, access: GuestAccess | None) -> FilePlanner:
+        queue = self._queue
         return await asyncio.to_thread(
-            FilePlanner, owner.home.config, cwd, owner.board.claims.will_write, fence
+            FilePlanner, queue.home.config, cwd, queue.state_machine.claims.will_write, access
         )
 
     async def add(
@@ -85,73 +85,75 @@ class Intake:
         if repeated := self._added_before(add.submission):
             return repeated
         validate.check_environment(add.environment)
-        submission, wishes = Submission(add, refused, merging, caller), []
+        submission, candidates = Submission(add, refused, merging, caller), []
         for index, request in enumerate(add.jobs):
-            with submission.blaming(index):
+            with submission.refusing(index):
                 validate.check_request(request)
                 for job_id in request.after:
-                    self._owner.find(job_id)
+                    self._queue.find(job_id)
                 identity = submission.identity(duplicates.command_identity(request, add.cwd))
-                wishes.append(Wish(index, request, identity=identity))
-        if not any(wish.request.file for wish in wishes):
+                candidates.append(Candidate(index, request, identity=identity))
+        if not any(candidate.request.file for candidate in candidates):
             return self._save(
-                submission, wishes, _plan(submission, wishes, self._twins(wishes), None)
+                submission, candidates, _plan(submission, candidates, self._twins(candidates), None)
             )
-        files = await self.planner(add.cwd, caller.fence)
-        wishes = await _inspect(submission, wishes, files, inspector)
+        files = await self.planner(add.cwd, caller.access)
+        candidates = await _inspect(submission, candidates, files, inspector)
         async with self.planning:
             while not (added := self._added_before(add.submission)):
-                twins = self._twins(wishes)
-                planned = await asyncio.to_thread(_plan, submission, wishes, twins, files)
+                twins = self._twins(candidates)
+                planned = await asyncio.to_thread(_plan, submission, candidates, twins, files)
                 async with contextlib.AsyncExitStack() as held:
-                    for merger in [merger for merger, plan in planned.items() if plan.snapshot]:
-                        await self._take_snapshot(submission, planned, merger, held)
+                    for merge in [merge for merge, plan in planned.items() if plan.snapshot]:
+                        await self._take_snapshot(submission, planned, merge, held)
                     # Otherwise a twin was started or edited meanwhile.
-                    if self._twins(wishes) == twins:
-                        return self._save(submission, wishes, planned)
+                    if self._twins(candidates) == twins:
+                        return self._save(submission, candidates, planned)
         return added
 
     async def _take_snapshot(
         self,
         submission: Submission,
         planned: Planned,
-        merger: Merger,
+        merge: Merge,
         held: contextlib.AsyncExitStack,
     ) -> None:
-        plan = planned[merger]
-        if merger.twin is None or plan is not merger.twin.plan:
-            with submission.blaming(merger.wishes[0].index):
+        plan = planned[merge]
+        if merge.twin is None or plan is not merge.twin.plan:
+            with submission.refusing(merge.candidates[0].index):
                 await held.enter_async_context(self.snapshots.taken([plan]))
                 return
-            del planned[merger]
+            del planned[merge]
 
-    def _twins(self, wishes: list[Wish]) -> dict[str, Job]:
-        found = (self._owner.board.waiting_twin(wish.identity) for wish in wishes)
+    def _twins(self, candidates: list[Candidate]) -> dict[str, Job]:
+        found = (
+            self._queue.state_machine.waiting_twin(candidate.identity) for candidate in candidates
+        )
         return {live.job.identity: replace(live.job) for live in found if live is not None}
 
     def _added_before(self, submission: str) -> Added | None:
         if not submission:
             return None
-        ended = self._owner.store.with_history(lambda history: history.ids_submitted_as(submission))
-        ids = self._owner.board.submitted_as(submission).union(ended)
+        ended = self._queue.store.with_history(lambda history: history.ids_submitted_as(submission))
+        ids = self._queue.state_machine.submitted_as(submission).union(ended)
         return Added(sorted(ids), []) if ids else None
 
     def _check_room(self, wanted: int) -> None:
-        most, queued = self._owner.settings.max_jobs, len(self._owner.board.jobs)
+        most, queued = self._queue.settings.max_jobs, len(self._queue.state_machine.jobs)
         if wanted and queued + wanted > most:
             raise PrioQError(
                 f"The queue is full: it has {queued:,} of at most {most:,} jobs, with no room for "
                 f"{wanted:,} more. Wait, remove some, or raise it: prioq config set max_jobs N"
             )
 
-    def _save(self, submission: Submission, wishes: list[Wish], planned: Planned) -> Added:
+    def _save(self, submission: Submission, candidates: list[Candidate], planned: Planned) -> Added:
         add, caller = submission.add, submission.caller
-        self._check_room(sum(merger.twin is None for merger in planned))
+        self._check_room(sum(merge.twin is None for merge in planned))
         added, ids = Added([], []), {}
-        job_id, now = self._owner.store.last_id, datetime.now().astimezone()
-        with self._owner.editing() as board:
-            for merger, plan in planned.items():
-                if merger.twin is None:
+        job_id, now = self._queue.store.last_id, datetime.now().astimezone()
+        with self._queue.editing() as state_machine:
+            for merge, plan in planned.items():
+                if merge.twin is None:
                     job_id += 1
                     job = Job(
                         id=job_id,
@@ -160,24 +162,24 @@ class Intake:
                         add_time=now,
                         cwd=add.cwd,
                         submission=add.submission,
-                        priority=conform_priority(merger.request.priority),
-                        identity=merger.wishes[0].identity,
-                        **as_requested(merger.request, plan),
+                        priority=conform_priority(merge.request.priority),
+                        identity=merge.candidates[0].identity,
+                        **as_requested(merge.request, plan),
                     )
-                    board.add(LiveJob(job), add.environment)
+                    state_machine.add(LiveJob(job), add.environment)
                 else:
-                    job = _join(board, merger.twin, merger.request, plan, add.submission)
+                    job = _join(state_machine, merge.twin, merge.request, plan, add.submission)
                     added.merged.append(job.id)
-                told = [*plan.warnings, *self._lane_warnings(merger.request)]
-                if merger.twin or len(merger.wishes) > 1:
-                    told.insert(0, duplicates.explain_merger(merger, job))
+                told = [*plan.warnings, *self._lane_warnings(merge.request)]
+                if merge.twin or len(merge.candidates) > 1:
+                    told.insert(0, duplicates.explain_merge(merge, job))
                 added.warnings += (f"{job.name}: {warning}" for warning in told)
-                ids.update(dict.fromkeys(merger.wishes, job.id))
-        added.ids = [ids[wish] for wish in wishes if wish in ids]
+                ids.update(dict.fromkeys(merge.candidates, job.id))
+        added.ids = [ids[candidate] for candidate in candidates if candidate in ids]
         return added
 
     def _lane_warnings(self, request: JobRequest) -> list[str]:
-        if not request.lane or request.lane in self._owner.settings.lanes:
+        if not request.lane or request.lane in self._queue.settings.lanes:
             return []
         return [f'There is no lane "{request.lane}" yet, so it limits nothing. See: prioq lane']
 
@@ -198,63 +200,71 @@ def as_requested(request: JobRequest, plan: Plan) -> dict[str, Any]:
     }
 
 
-def _join(board: Board, twin: Job, request: JobRequest, plan: Plan, submission: str) -> Job:
+def _join(
+    state_machine: StateMachine, twin: Job, request: JobRequest, plan: Plan, submission: str
+) -> Job:
     job = replace(twin, plan=plan, request=request, due=request.due)
     job.joined = [*twin.joined, submission]
-    live = board.replace(job)
+    live = state_machine.replace(job)
     if request.priority > job.priority:
-        board.set_priority(live, request.priority)
+        state_machine.set_priority(live, request.priority)
     return job
 
 
 async def _inspect(
-    submission: Submission, wishes: list[Wish], files: FilePlanner, inspector: Inspector
-) -> list[Wish]:
-    def per_source() -> list[Wish]:
+    submission: Submission, candidates: list[Candidate], files: FilePlanner, inspector: Inspector
+) -> list[Candidate]:
+    def per_source() -> list[Candidate]:
         found = []
-        for wish in wishes:
-            with submission.blaming(wish.index):
-                if wish.request.file:
-                    found += [Wish(wish.index, each) for each in files.per_source(wish.request)]
+        for candidate in candidates:
+            with submission.refusing(candidate.index):
+                if candidate.request.file:
+                    found += [
+                        Candidate(candidate.index, each)
+                        for each in files.per_source(candidate.request)
+                    ]
                 else:
-                    found.append(wish)
+                    found.append(candidate)
         return found
 
-    def per_camera(sources: dict[str, Source | PrioQError]) -> list[Wish]:
+    def per_camera(sources: dict[str, Source | PrioQError]) -> list[Candidate]:
         found = []
-        for wish in singles:
-            with submission.blaming(wish.index):
-                if (source := sources.get(wish.request.file)) is None:
-                    found.append(wish)
+        for candidate in singles:
+            with submission.refusing(candidate.index):
+                if (source := sources.get(candidate.request.file)) is None:
+                    found.append(candidate)
                 elif isinstance(source, PrioQError):
                     raise source
                 else:
-                    for request in files.per_camera(wish.request, source):
+                    for request in files.per_camera(candidate.request, source):
                         identity = submission.identity(files.identity(request, source))
-                        found.append(Wish(wish.index, request, source, identity))
+                        found.append(Candidate(candidate.index, request, source, identity))
         return found
 
     singles = await asyncio.to_thread(per_source)
-    paths = [wish.request.file for wish in singles if wish.request.file]
+    paths = [candidate.request.file for candidate in singles if candidate.request.file]
     sources = await inspector.inspect_all(paths, files.library, submission.add.environment)
     return await asyncio.to_thread(per_camera, sources)
 
 
 def _plan(
-    submission: Submission, wishes: list[Wish], twins: dict[str, Job], files: FilePlanner | None
+    submission: Submission,
+    candidates: list[Candidate],
+    twins: dict[str, Job],
+    files: FilePlanner | None,
 ) -> Planned:
     planned = {}
     if files is not None:
         files.forget_claims()
-    for merger in duplicates.merge(wishes, twins):
-        request, twin, source = merger.request, merger.twin, merger.wishes[0].source
-        with submission.blaming(merger.wishes[0].index):
+    for merge in duplicates.merge_candidates(candidates, twins):
+        request, twin, source = merge.request, merge.twin, merge.candidates[0].source
+        with submission.refusing(merge.candidates[0].index):
             if twin is not None and twin.request and twin.request.frames == request.frames:
-                planned[merger] = twin.plan
+                planned[merge] = twin.plan
             elif source is None or files is None:
-                planned[merger] = submission.commands.plan(request)
+                planned[merge] = submission.commands.plan(request)
             else:
                 if twin is not None:  # its own paths may be relative to another folder
-                    request = replace(merger.wishes[0].request, frames=request.frames)
-                planned[merger] = files.plan(request, source, twin.id if twin else 0)
+                    request = replace(merge.candidates[0].request, frames=request.frames)
+                planned[merge] = files.plan(request, source, twin.id if twin else 0)
     return planned

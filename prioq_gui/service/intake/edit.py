@@ -14,8 +14,8 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.duplicates import command_identity
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Plan
-from prioq_gui.recipes.guests.access import Fence
-from prioq_gui.service.app import Parts
+from prioq_gui.recipes.guests.access import GuestAccess
+from prioq_gui.service.app import App
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.add import as_requested
 from prioq_gui.service.intake.command_plans import CommandPlanner
@@ -26,84 +26,84 @@ from prioq_gui.service.sharing.roles import Caller, own_key
 _CHANGED = "The scene was saved again before a retry, so its frames come from two different saves."
 
 
-class Revisions:
-    def __init__(self, parts: Parts, inspector: Inspector, caller: Caller) -> None:
+class JobEditor:
+    def __init__(self, app: App, inspector: Inspector, caller: Caller) -> None:
         self.caller = caller
-        self._owner = parts.owner
-        self._intake = parts.intake
-        self._previews = parts.previews
-        self._sharing = parts.sharing
+        self._queue = app.queue
+        self._intake = app.intake
+        self._previews = app.previews
+        self._sharing = app.sharing
         self._inspector = inspector
 
     async def duplicate(self, job_id: int, submission: str) -> Added:
-        live = self._owner.find(job_id)
+        live = self._queue.find(job_id)
         caller, priority = self.caller, min(live.job.priority, self.caller.ceiling)
         request = replace(live.request, hold=False, priority=priority)
         add = Add([request], f"{submission}:{job_id}", live.job.cwd, self._environment(live))
-        if caller.fence is not None:
-            add = cast(Add, await asyncio.to_thread(in_hosts_terms, add, caller.fence, ""))
+        if caller.access is not None:
+            add = cast(Add, await asyncio.to_thread(in_hosts_terms, add, caller.access, ""))
         self._inspector.forget()
         return await self._intake.add(add, self._inspector, caller=caller, merging=False)
 
     async def refresh(self, job_id: int) -> Added:
-        live = self._owner.find(job_id)
+        live = self._queue.find(job_id)
         if not live.request.file:
             raise BadInputError(f"Job {job_id} is a command, so it has no file to update from.")
-        fence = self._fence_for_new_file(live)
-        return await self._redo(job_id, live.request, fence, "updated it to the latest save")
+        access = self._access_for_new_file(live)
+        return await self._redo(job_id, live.request, access, "updated it to the latest save")
 
     async def edit(self, job_id: int, request: JobRequest) -> Added:
-        return await self._redo(job_id, request, self.caller.fence, "edited it")
+        return await self._redo(job_id, request, self.caller.access, "edited it")
 
-    def _fence_for_new_file(self, live: LiveJob) -> Fence | None:
+    def _access_for_new_file(self, live: LiveJob) -> GuestAccess | None:
         """The request is still its author's, but the caller may have changed the file."""
         plan = live.job.plan
-        if self.caller.fence is not None and any(stop.runs_code for stop in plan.stops):
-            self.caller.fence.check_may_run(f"Reading {plan.source.name} again")
-        return self._sharing.fence(plan.guest) if plan.guest else None
+        if self.caller.access is not None and any(stop.runs_code for stop in plan.stops):
+            self.caller.access.check_may_run(f"Reading {plan.source.name} again")
+        return self._sharing.access(plan.guest) if plan.guest else None
 
     async def _redo(
-        self, job_id: int, request: JobRequest, fence: Fence | None, what: str
+        self, job_id: int, request: JobRequest, access: GuestAccess | None, what: str
     ) -> Added:
         """The job is stopped only once its new request has proved to be good."""
-        owner = self._owner
+        queue = self._queue
         validate.check_request(request)
         for earlier in request.after:
-            if owner.find(earlier).id >= job_id:
+            if queue.find(earlier).id >= job_id:
                 raise BadInputError(f"Job {job_id} can only run after jobs added before it.")
         async with self._intake.planning:
-            live = owner.find(job_id)
-            plan, identity = await self._plan_again(live, request, fence)
+            live = queue.find(job_id)
+            plan, identity = await self._plan_again(live, request, access)
             try:
                 if await self._bring_to_rest(job_id):
                     plan, identity = await self._plan_again(
-                        live, request, fence
+                        live, request, access
                     )  # it made more files
                 async with self._intake.snapshots.taken([plan]):
                     await self._previews.start_over(job_id)
-                    with owner.editing() as board:
-                        old = owner.find(job_id)
+                    with queue.editing() as state_machine:
+                        old = queue.find(job_id)
                         identity = own_key(old.job.owner * old.job.by_guest, identity)
                         job = replace(old.job, identity=identity, **as_requested(request, plan))
                         job.first_task = old.next_task + 1
-                        live = board.replace(
+                        live = state_machine.replace(
                             job, old.progress.pictures + bool(old.progress.pictures)
                         )
-                        board.set_priority(live, request.priority)
-                        owner.note(live, self.caller.name, what)
+                        state_machine.set_priority(live, request.priority)
+                        queue.note(live, self.caller.name, what)
             finally:
-                owner.board.freeze(job_id, False)
-                owner.wake()
+                queue.state_machine.freeze(job_id, False)
+                queue.wake()
         return Added([job_id], [f"{job.name}: {warning}" for warning in plan.warnings])
 
     @contextlib.asynccontextmanager
-    async def snapshots_renewed(self, lives: list[LiveJob]) -> AsyncIterator[dict[int, Plan]]:
+    async def snapshots_renewed(self, live_jobs: list[LiveJob]) -> AsyncIterator[dict[int, Plan]]:
         """For jobs that lost their copy on ending: plans with a new one, and the same outputs."""
         plans = {}
-        for live in lives:
+        for live in live_jobs:
             old = live.job.plan
             if await self._intake.snapshots.is_missing(old):
-                new, _ = await self._plan_again(live, live.request, self._fence_for_new_file(live))
+                new, _ = await self._plan_again(live, live.request, self._access_for_new_file(live))
                 changed = [_CHANGED] * (new.source.stamp != old.source.stamp and bool(live.files))
                 plans[live.id] = replace(
                     old,
@@ -115,13 +115,13 @@ class Revisions:
             yield plans
 
     async def _plan_again(
-        self, live: LiveJob, request: JobRequest, fence: Fence | None
+        self, live: LiveJob, request: JobRequest, access: GuestAccess | None
     ) -> tuple[Plan, str]:
         """A plan from the file as it now is, and the request's identity."""
         cwd, environment = live.job.cwd, self._environment(live)
         if not request.file:
             return CommandPlanner(cwd, environment).plan(request), command_identity(request, cwd)
-        files = await self._intake.planner(cwd, fence)
+        files = await self._intake.planner(cwd, access)
         self._inspector.forget()
         path = await asyncio.to_thread(files.path_of, request)
         source = await self._inspector.inspect(path, files.library, environment)
@@ -135,17 +135,17 @@ class Revisions:
         return await asyncio.to_thread(plan)
 
     def _environment(self, live: LiveJob) -> dict[str, str]:
-        return self._owner.store.environment(live.job) or dict(os.environ)
+        return self._queue.store.environment(live.job) or dict(os.environ)
 
     async def _bring_to_rest(self, job_id: int) -> bool:
         """Stop what runs of the job, and start nothing more. True if it had begun."""
-        owner = self._owner
-        with owner.editing() as board:
-            live = owner.find(job_id)
+        queue = self._queue
+        with queue.editing() as state_machine:
+            live = queue.find(job_id)
             if live.progress.cancelling:
                 raise PrioQError(f"{live.job.name} is being cancelled. Try again in a moment.")
-            board.freeze(job_id, True)
+            state_machine.freeze(job_id, True)
             for run in live.runs:
-                board.oust(run)
-        await owner.until(lambda: not owner.find(job_id).runs)
+                state_machine.interrupt(run)
+        await queue.until(lambda: not queue.find(job_id).runs)
         return bool(live.tasks)

@@ -12,7 +12,7 @@ from prioq_gui.api.views import Draft
 from prioq_gui.jobs.duplicates import identity_of
 from prioq_gui.jobs.records import Plan, Source
 from prioq_gui.jobs.relations import output_claim
-from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.guests.routes import on_hosts_route
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.planning.plan import plan_job, route_stops, routes_for, split_request
@@ -24,12 +24,16 @@ class FilePlanner:
     """For one submission, whose plans also keep clear of each other's outputs."""
 
     def __init__(
-        self, config: Path, cwd: str, will_write: Callable[[str, int], bool], fence: Fence | None
+        self,
+        config: Path,
+        cwd: str,
+        will_write: Callable[[str, int], bool],
+        access: GuestAccess | None,
     ) -> None:
         self.library = Library(config)
         self._cwd = cwd
         self._will_write = will_write
-        self._fence = fence
+        self._access = access
         self._claimed: set[str] = set()
 
     def per_source(self, request: JobRequest) -> list[JobRequest]:
@@ -38,23 +42,23 @@ class FilePlanner:
 
     def sources_in(self, paths: list[str]) -> list[str]:
         found = find_sources(paths, self._cwd, self.library)
-        return found if self._fence is None else [*filter(self._fence.holds, found)] or paths
+        return found if self._access is None else [*filter(self._access.holds, found)] or paths
 
     def path_of(self, request: JobRequest) -> str:
         path = os.path.join(self._cwd, request.file)
-        if self._fence is not None:
-            self._fence.check_reading("The job", [path])
+        if self._access is not None:
+            self._access.check_reading("The job", [path])
         return path
 
     def per_camera(self, request: JobRequest, source: Source) -> list[JobRequest]:
         return split_request(self._admitted(request, source), source, self.library)
 
     def _admitted(self, request: JobRequest, source: Source) -> JobRequest:
-        if self._fence is None:
+        if self._access is None:
             return request
         paths = [*(file.path for file in files_of(source)), *source.reads]
-        self._fence.check_reading(source.name, paths)
-        return on_hosts_route(request, source, self.library, self._fence)
+        self._access.check_reading(source.name, paths)
+        return on_hosts_route(request, source, self.library, self._access)
 
     def identity(self, request: JobRequest, source: Source) -> str:
         """By what the request comes to, so that naming a default changes nothing."""
@@ -90,7 +94,7 @@ class FilePlanner:
             cwd=self._cwd,
             is_taken=is_taken,
             now=now,
-            fence=self._fence,
+            access=self._access,
         )
         plan.warnings = list(dict.fromkeys([*source.warnings, *plan.warnings]))
         return plan

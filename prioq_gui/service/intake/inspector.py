@@ -16,7 +16,7 @@ from prioq_gui.jobs.records import Source
 from prioq_gui.launch import detached, own_program
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.planning.sources import Tools, inspect_source
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 
 Answer = TypeVar("Answer")
 _Key = tuple[str, int, int]  # a path, its size and its time
@@ -30,8 +30,8 @@ class CrashError(PrioQError):
 class Inspector:
     """One for each connection. It remembers, so that editing the submit sheet costs no wait."""
 
-    def __init__(self, owner: Owner) -> None:
-        self._owner = owner
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
         self._seen: dict[_Key, asyncio.Future[Source]] = {}
 
     def forget(self) -> None:
@@ -51,7 +51,7 @@ class Inspector:
         self, paths: list[str], library: Library, environment: dict[str, str]
     ) -> dict[str, Source | PrioQError]:
         found: dict[str, Source | PrioQError] = {}
-        tools = Tools(self._owner.settings.programs, self._owner.home.cache)
+        tools = Tools(self._queue.settings.programs, self._queue.home.cache)
 
         def inspect_light_ones() -> list[_Key]:
             heavy = []
@@ -70,7 +70,7 @@ class Inspector:
 
         async def inspect_apart(key: _Key) -> None:
             if key not in self._seen:
-                home = self._owner.home
+                home = self._queue.home
                 arguments = ["inspect", str(home.config), str(home.cache), self._programs, key[0]]
                 self._seen[key] = asyncio.ensure_future(self._ask(arguments, environment, Source))
             try:
@@ -83,25 +83,25 @@ class Inspector:
         return found
 
     async def whole_ones(self, paths: list[str], environment: dict[str, str]) -> list[str]:
-        arguments = ["whole", str(self._owner.home.config), self._programs]
+        arguments = ["whole", str(self._queue.home.config), self._programs]
         return await self._ask(arguments, environment, list[str], msgspec.json.encode(paths))
 
     async def make_samples(self, environment: dict[str, str]) -> list[JobRequest]:
-        folder = str(self._owner.home.data / "samples")
+        folder = str(self._queue.home.data / "samples")
         return await self._ask(["samples", folder, self._programs], environment, list[JobRequest])
 
     async def diagnose(self, environment: dict[str, str]) -> list[Finding]:
-        arguments = ["diagnose", str(self._owner.home.config), self._programs]
+        arguments = ["diagnose", str(self._queue.home.config), self._programs]
         return await self._ask(arguments, environment, list[Finding])
 
     async def install_addon(self, blender: str, environment: dict[str, str]) -> str:
-        home = self._owner.home
+        home = self._queue.home
         chosen_home = str(home.data) if home == Home.inside(home.data) else ""
         return await self._ask(["addon", self._programs, chosen_home, blender], environment, str)
 
     @property
     def _programs(self) -> str:
-        return msgspec.json.encode(self._owner.settings.programs).decode()
+        return msgspec.json.encode(self._queue.settings.programs).decode()
 
     async def _ask(
         self,
@@ -111,7 +111,7 @@ class Inspector:
         given: bytes = b"",
     ) -> Answer:
         def run() -> subprocess.CompletedProcess[bytes]:
-            self._owner.home.cache.mkdir(exist_ok=True)
+            self._queue.home.cache.mkdir(exist_ok=True)
             return subprocess.run(
                 own_program("recipe", *arguments),
                 input=given,
@@ -127,7 +127,7 @@ class Inspector:
         if result.returncode == 2 and sentence:
             raise BadInputError(sentence)
         raise (PrioQError if result.returncode in (1, 2) else CrashError)(
-            sentence or f"PrioQ crashed while reading a file. See {self._owner.home.service_log}."
+            sentence or f"PrioQ crashed while reading a file. See {self._queue.home.service_log}."
         )
 
 

@@ -7,54 +7,56 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Passenger
-from prioq_gui.service.intake.edit import Revisions
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.intake.edit import JobEditor
+from prioq_gui.service.queue import Queue
 
 Redo = tuple[int | None, list[int]]  # the stop to go back to, and its frames to make again
 
 
-async def retry(owner: Owner, revisions: Revisions, job_ids: list[int], frames: str) -> None:
+async def retry(queue: Queue, editor: JobEditor, job_ids: list[int], frames: str) -> None:
     redos: dict[int, Redo] = {}
     for job_id in sorted(job_ids):  # a job comes back before those that run after it
-        live = owner.find(job_id)
+        live = queue.find(job_id)
         if frames:
             redos[job_id] = _chosen_frames(live, frames)
         else:
             made = [live.made_at(index) for index in range(len(live.job.plan.stops))]
             redos[job_id] = await asyncio.to_thread(_first_loss, live, made)
     from_the_start = [
-        live for live in map(owner.find, redos) if live.progress.stop == 0 or redos[live.id][0] == 0
+        live for live in map(queue.find, redos) if live.progress.stop == 0 or redos[live.id][0] == 0
     ]
-    async with revisions.snapshots_renewed(from_the_start) as plans:
-        with owner.editing() as board:
+    async with editor.snapshots_renewed(from_the_start) as plans:
+        with queue.editing() as state_machine:
             for job_id, (back_to, again) in redos.items():
-                live = owner.find(job_id)
+                live = queue.find(job_id)
                 if back_to is None and live.state == "done":
                     raise PrioQError(f"Job {job_id} is done, and nothing of it is missing.")
                 if back_to is not None or live.state in ("failed", "cancelled"):
                     live.job.plan = plans.get(job_id, live.job.plan)
-                    board.retry(live, back_to, again)
-                    owner.note(
+                    state_machine.retry(live, back_to, again)
+                    queue.note(
                         live,
-                        revisions.caller.name,
+                        editor.caller.name,
                         f"asked for frames {frames[:60]} again" if frames else "retried it",
                     )
                 if live.blocked and len(job_ids) == 1:
                     raise PrioQError(live.blocked)
 
 
-async def restore(owner: Owner, revisions: Revisions, job_ids: list[int]) -> None:
-    lives = [owner.find(job_id, even_removed=True) for job_id in sorted(set(job_ids))]
-    await owner.until(lambda: not any(live.progress.cancelling for live in lives))
+async def restore(queue: Queue, editor: JobEditor, job_ids: list[int]) -> None:
+    live_jobs = [queue.find(job_id, even_removed=True) for job_id in sorted(set(job_ids))]
+    await queue.until(lambda: not any(live.progress.cancelling for live in live_jobs))
     returning = [
-        live for live in lives if live.progress.stop == 0 and not live.progress.removed_when_ended
+        live
+        for live in live_jobs
+        if live.progress.stop == 0 and not live.progress.removed_when_ended
     ]
-    async with revisions.snapshots_renewed(returning) as plans:
-        with owner.editing() as board:
-            for live in [owner.find(live.id, even_removed=True) for live in lives]:
+    async with editor.snapshots_renewed(returning) as plans:
+        with queue.editing() as state_machine:
+            for live in [queue.find(live.id, even_removed=True) for live in live_jobs]:
                 live.job.plan = plans.get(live.id, live.job.plan)
-                board.restore(live)
-                owner.note(live, revisions.caller.name, "brought it back")
+                state_machine.restore(live)
+                queue.note(live, editor.caller.name, "brought it back")
 
 
 def _chosen_frames(live: LiveJob, typed: str) -> Redo:

@@ -15,7 +15,7 @@ from prioq_gui.engine.durable import make_folder, write_durably
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Plan
 from prioq_gui.recipes.planning import snapshots
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 
 
 class _Note(msgspec.Struct):
@@ -26,13 +26,13 @@ class _Note(msgspec.Struct):
 class Snapshots:
     """A note is written before each copy, so that no crash leaves one in an artist's folder."""
 
-    def __init__(self, owner: Owner) -> None:
-        self._notes = owner.home.data / "snapshots"
+    def __init__(self, queue: Queue) -> None:
+        self._notes = queue.home.data / "snapshots"
         self._worker = ThreadPoolExecutor(1)  # one, so that a discard never overtakes a take
         self._of_job: dict[int, Plan] = {}
         self._in_use: set[str] = set()
-        self._follow(owner.board.jobs.values())
-        owner.listeners.append(self._follow)
+        self._follow(queue.state_machine.jobs.values())
+        queue.listeners.append(self._follow)
         self._worker.submit(self._discard_strays, set(self._in_use))
 
     @contextlib.asynccontextmanager
@@ -56,8 +56,8 @@ class Snapshots:
         """Before the process ends: wait for the discards that are under way."""
         self._worker.shutdown()
 
-    def _follow(self, lives: Iterable[LiveJob]) -> None:
-        for live in lives:
+    def _follow(self, live_jobs: Iterable[LiveJob]) -> None:
+        for live in live_jobs:
             before, plan = self._of_job.pop(live.id, None), live.job.plan
             if before is not None and (
                 live.progress.end or (before is not plan and before != plan)

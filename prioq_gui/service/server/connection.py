@@ -16,9 +16,9 @@ from prioq_gui.api.views import QueueStatus
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.json_size import check_json_size
-from prioq_gui.service.app import Parts
+from prioq_gui.service.app import App
 from prioq_gui.service.server.requests import Desk
-from prioq_gui.service.server.updates import Feed
+from prioq_gui.service.server.updates import UpdateStream
 from prioq_gui.service.sharing.guests import status_for
 from prioq_gui.service.sharing.roles import HOST, Caller
 
@@ -33,19 +33,19 @@ _request_decoder = msgspec.json.Decoder(functools.reduce(operator.or_, Request._
 
 class Connection:
     def __init__(
-        self, writer: asyncio.StreamWriter, parts: Parts, caller: Callable[[], Caller | None]
+        self, writer: asyncio.StreamWriter, app: App, caller: Callable[[], Caller | None]
     ) -> None:
         """`caller` is asked at every request, since the host can change a guest's rights."""
         self.caller = caller
         self._is_guest = caller() is not HOST
         self._writer = writer
-        self._parts = parts
-        self._desk = Desk(parts)
+        self._app = app
+        self._desk = Desk(app)
         self._room = asyncio.Semaphore(
             _GUEST_CALLS_IN_FLIGHT if self._is_guest else _CALLS_IN_FLIGHT
         )
         self._tasks: set[asyncio.Task[None]] = set()
-        self._feeding: asyncio.Task[None] | None = None
+        self._streaming: asyncio.Task[None] | None = None
 
     def post(self, message: msgspec.Struct) -> None:
         if self._writer.is_closing():
@@ -57,9 +57,9 @@ class Connection:
 
     def close(self) -> None:
         """Calls under way still finish: a job is added even if its sender has left."""
-        if self._feeding is not None:
-            self._feeding.cancel()
-        self._parts.notifier.windows.discard(self)
+        if self._streaming is not None:
+            self._streaming.cancel()
+        self._app.notifier.windows.discard(self)
         if not self._writer.is_closing():
             self._writer.close()
 
@@ -119,19 +119,19 @@ class Connection:
             self.post(Refusal(call_id, f"{subject} cannot be used: {error.strerror or error}."))
         except Exception:
             _log.exception("A request went wrong")
-            log = self._parts.owner.home.service_log
+            log = self._app.queue.home.service_log
             self.post(Refusal(call_id, f"PrioQ itself failed at that request. See {log}."))
 
     def _subscribe(self, request: protocol.Subscribe) -> None:
         if self._writer.is_closing():
             return
-        feed = Feed(self._parts.owner, self._parts.forecaster, request)
-        if self._feeding is not None:
-            self._feeding.cancel()
-        self._feeding = self._spawn(feed.run(self._send_update, self._status_for))
-        self._feeding.add_done_callback(lambda _: feed.close())
+        stream = UpdateStream(self._app.queue, self._app.forecaster, request)
+        if self._streaming is not None:
+            self._streaming.cancel()
+        self._streaming = self._spawn(stream.run(self._send_update, self._status_for))
+        self._streaming.add_done_callback(lambda _: stream.close())
         if request.notifies and not self._is_guest:
-            self._parts.notifier.windows.add(self)
+            self._app.notifier.windows.add(self)
 
     async def _send_update(self, update: Update) -> None:
         self.post(update)

@@ -14,7 +14,7 @@ from prioq_gui.api.protocol import Endpoint, Hello, Refusal
 from prioq_gui.client.keepalive import keep_alive
 from prioq_gui.common import limits
 from prioq_gui.engine.durable import outwait_readers, write_durably
-from prioq_gui.service.app import Parts
+from prioq_gui.service.app import App
 from prioq_gui.service.server.connection import UNREADABLE, Connection
 from prioq_gui.service.sharing.host import hash_of
 from prioq_gui.service.sharing.roles import HOST, Caller
@@ -23,9 +23,9 @@ _NOT_INVITED = "This invitation is wrong, or the host has revoked it. Ask the ho
 
 
 class Server:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._owner, self._sharing = parts.owner, parts.sharing
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._queue, self._sharing = app.queue, app.sharing
         self._token, self._proof = secrets.token_hex(32), secrets.token_hex(32)
         self._from: Counter[str] = Counter()  # guests' connections, by address
         self.connections: set[Connection] = set()
@@ -39,14 +39,14 @@ class Server:
         await self._sharing.resume()
         port = self._listener.sockets[0].getsockname()[1]
         endpoint = Endpoint(1, os.getpid(), port, self._token, self._proof)
-        write_durably(self._owner.home.endpoint, protocol.encode(endpoint))
+        write_durably(self._queue.home.endpoint, protocol.encode(endpoint))
 
     def close(self) -> None:
-        outwait_readers(lambda: self._owner.home.endpoint.unlink(missing_ok=True))
+        outwait_readers(lambda: self._queue.home.endpoint.unlink(missing_ok=True))
         self._listener.close()
         self._sharing.close()
         for connection in self.connections:
-            connection.post(protocol.Goodbye(self._parts.handing_over))
+            connection.post(protocol.Goodbye(self._app.handing_over))
 
     async def _serve_host(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         token = await _read_token(reader)
@@ -82,7 +82,7 @@ class Server:
         caller: Callable[[], Caller | None],
         proof: str,
     ) -> None:
-        connection = Connection(writer, self._parts, caller)
+        connection = Connection(writer, self._app, caller)
         connection.post(protocol.Welcome(protocol.VERSION, proof, __version__))
         self.connections.add(connection)
         try:

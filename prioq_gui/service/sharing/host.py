@@ -19,9 +19,9 @@ from prioq_gui.common import limits
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.paths import is_absolute
-from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.intake.validate import checked_priority
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 from prioq_gui.service.sharing import listening
 from prioq_gui.service.sharing.roles import Caller
 from prioq_gui.store.documents import load_document, save_document
@@ -32,17 +32,17 @@ Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 _TROUBLE = "cannot-share"
 
 
-class Sharing:
-    def __init__(self, owner: Owner) -> None:
+class SharingHost:
+    def __init__(self, queue: Queue) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self.serve: Serve | None = None
         self.present: Counter[str] = Counter()  # connections, by the hash of their token
-        self._owner = owner
-        self._file = owner.home.config / "sharing.json"
-        self._shares = load_document(self._file, Shares, owner.home.data / "damaged")
+        self._queue = queue
+        self._file = queue.home.config / "sharing.json"
+        self._shares = load_document(self._file, Shares, queue.home.data / "damaged")
         self._listener: asyncio.Server | None = None
         self._switching = asyncio.Lock()
-        owner.shared_at = self._address * self.is_on
+        queue.shared_at = self._address * self.is_on
 
     @property
     def is_on(self) -> bool:
@@ -52,13 +52,13 @@ class Sharing:
         """None if there is no such invitation, or no longer."""
         for invited in self._shares.invited if self.is_on else ():
             if secrets.compare_digest(invited.token_hash, token_hash):
-                return Caller(invited.guest, self.fence(invited.guest.name))
+                return Caller(invited.guest, self.access(invited.guest.name))
         return None
 
-    def fence(self, name: str) -> Fence:
+    def access(self, name: str) -> GuestAccess:
         """Also of someone whose invitation has been revoked, and whose jobs are still here."""
         granted = any(each.guest.commands and _is(each, name) for each in self._shares.invited)
-        return Fence(name, self._shares.folders, granted)
+        return GuestAccess(name, self._shares.folders, granted)
 
     def view(self) -> SharingView:
         guests = [
@@ -83,7 +83,7 @@ class Sharing:
             try:
                 await self.turn_on("")
             except PrioQError as error:
-                self._owner.complain(_TROUBLE, str(error))
+                self._queue.complain(_TROUBLE, str(error))
 
     async def turn_on(self, listen: str) -> None:
         """With no address, the one used last."""
@@ -107,7 +107,7 @@ class Sharing:
         assert self.serve is not None
         try:
             context = listening.server_context(
-                shares.key, shares.certificate, self._owner.home.data
+                shares.key, shares.certificate, self._queue.home.data
             )
             try:
                 door = await listening.bind(host, DEFAULT_PORT if port is None else port)
@@ -194,10 +194,10 @@ class Sharing:
         save_document(self._file, shares)
         self._shares = shares
         if "on" in changes:
-            self._owner.complain(_TROUBLE, "")
-        self._owner.shared_at = self._address * self.is_on
+            self._queue.complain(_TROUBLE, "")
+        self._queue.shared_at = self._address * self.is_on
         self.on_change()
-        self._owner.wake()
+        self._queue.wake()
 
 
 def hash_of(token: str) -> str:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import Guest
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.recipes.guests.access import Fence
+from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.intake.validate import checked_priority
-from prioq_gui.service.queue import Owner, user_name
+from prioq_gui.service.queue import Queue, user_name
 
 _LOOKING = {
     *(protocol.ListJobs, protocol.Show, protocol.ReadLog, protocol.GetPicture, protocol.Ping),
@@ -32,7 +32,7 @@ class Caller(NamedTuple):
     """Who made a request. With no guest, it is the host."""
 
     guest: Guest | None = None
-    fence: Fence | None = None
+    access: GuestAccess | None = None
 
     @property
     def name(self) -> str:
@@ -54,7 +54,7 @@ def own_key(guest: str, key: str) -> str:
     return f"{guest.casefold()}\n{key}" if guest and key else key
 
 
-def check_allowed(owner: Owner, guest: Guest, request: protocol.Request[Any]) -> None:
+def check_allowed(queue: Queue, guest: Guest, request: protocol.Request[Any]) -> None:
     if type(request) not in _ALLOWED[guest.role]:
         if type(request) not in _ALLOWED["supervisor"]:
             raise PrioQError("Only the host can do that, at the computer where the queue is.")
@@ -63,22 +63,22 @@ def check_allowed(owner: Owner, guest: Guest, request: protocol.Request[Any]) ->
         raise PrioQError("Only a supervisor can do that.")
     if guest.role == "artist":
         if type(request) in _CHANGING:
-            _check_own_jobs(owner, guest, request)
-        for priority in _priorities_given(owner, request):
+            _check_own_jobs(queue, guest, request)
+        for priority in _priorities_given(queue, request):
             if checked_priority(priority) > guest.ceiling:
                 raise PrioQError(
                     f"You can give priorities up to {guest.ceiling}. Ask a supervisor for more."
                 )
 
 
-def _check_own_jobs(owner: Owner, guest: Guest, request: Any) -> None:
+def _check_own_jobs(queue: Queue, guest: Guest, request: Any) -> None:
     for job_id in [request.job] if isinstance(request, protocol.Edit) else request.jobs:
-        job = owner.find(job_id, even_removed=isinstance(request, protocol.Restore)).job
+        job = queue.find(job_id, even_removed=isinstance(request, protocol.Restore)).job
         if not guest.owns(job.owner, job.by_guest):
             raise PrioQError(f"{job.name} belongs to {job.owner}. You can change only your own.")
 
 
-def _priorities_given(owner: Owner, request: protocol.Request[Any]) -> list[float]:
+def _priorities_given(queue: Queue, request: protocol.Request[Any]) -> list[float]:
     """An edit may keep a priority that a supervisor gave."""
     match request:
         case protocol.Add(jobs):
@@ -86,7 +86,7 @@ def _priorities_given(owner: Owner, request: protocol.Request[Any]) -> list[floa
         case protocol.SetPriority(_, priority):
             return [priority]
         case protocol.Move(_, target):
-            return [owner.unfinished(target).job.priority]
-        case protocol.Edit(job_id, edited) if edited.priority != owner.find(job_id).job.priority:
+            return [queue.unfinished(target).job.priority]
+        case protocol.Edit(job_id, edited) if edited.priority != queue.find(job_id).job.priority:
             return [edited.priority]
     return []

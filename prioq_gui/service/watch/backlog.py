@@ -20,7 +20,7 @@ def grouping(rule: WatchRule) -> str:
     return GROUPINGS[rule.group_by][1] if rule.group_by in GROUPINGS else rule.group_by
 
 
-class WatchLine:
+class Backlog:
     """A file moves from waiting to the outbox in one transaction, under a submission's id.
 
     A submission that is sent again makes no second job, so no crash takes a file twice or never.
@@ -152,8 +152,8 @@ class WatchLine:
                 self._waiting[self._key(signal)] = signal
                 self._store.wait(self._id, [signal])
             for start in range(0, len(batch), _FILES_PER_SUBMISSION):
-                parcel = batch[start : start + _FILES_PER_SUBMISSION]
-                self._store.post(self._id, os.urandom(16).hex(), parcel)
+                part = batch[start : start + _FILES_PER_SUBMISSION]
+                self._store.post(self._id, os.urandom(16).hex(), part)
             self.posted += len(batch)
 
     def delivered(

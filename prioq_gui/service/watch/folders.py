@@ -13,19 +13,19 @@ from prioq_gui.common.errors import BadInputError
 from prioq_gui.recipes.library import Library
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.add import Intake
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 from prioq_gui.service.watch.watcher import Watcher, look_into, request_for
 from prioq_gui.store.watch_store import StoredWatch, WatchStore
 
 
 class Watches:
-    def __init__(self, owner: Owner, intake: Intake) -> None:
-        self._owner = owner
+    def __init__(self, queue: Queue, intake: Intake) -> None:
+        self._queue = queue
         self._intake = intake
-        self._store = WatchStore(owner.home.data)
-        owner.store.find_damage()
+        self._store = WatchStore(queue.home.data)
+        queue.store.find_damage()
         self._watchers = {
-            watch: Watcher(owner, intake, self._store, watch) for watch in self._store.ids()
+            watch: Watcher(queue, intake, self._store, watch) for watch in self._store.ids()
         }
 
     @property
@@ -42,10 +42,10 @@ class Watches:
         rule = await self._checked(rule)
         if not await asyncio.to_thread(os.path.isdir, rule.folder):
             raise BadInputError(f"There is no folder {rule.folder}.")
-        present = await look_into(self._owner, rule) if new_only else {}
+        present = await look_into(self._queue, rule) if new_only else {}
         for watcher in self._watchers.values():
-            ours, theirs = Path(rule.folder), Path(watcher.line.rule.folder)
-            if watcher.line.rule == rule:  # as when a request is sent again
+            ours, theirs = Path(rule.folder), Path(watcher.backlog.rule.folder)
+            if watcher.backlog.rule == rule:  # as when a request is sent again
                 return watcher.id
             if ours.is_relative_to(theirs) or theirs.is_relative_to(ours):
                 raise BadInputError(
@@ -56,13 +56,13 @@ class Watches:
             raise BadInputError(f"There can be at most {limits.WATCHES} watch folders.")
         with self._store.saving():
             watch = self._store.put(None, StoredWatch(rule, environment))
-            self._store.see(watch, {path: unit.stamp for path, unit in present.items()})
-        self._watchers[watch] = Watcher(self._owner, self._intake, self._store, watch)
+            self._store.see(watch, {path: source.stamp for path, source in present.items()})
+        self._watchers[watch] = Watcher(self._queue, self._intake, self._store, watch)
         return watch
 
     async def change(self, watch: int, rule: WatchRule) -> None:
         rule = await self._checked(rule)
-        if rule.folder != self.find(watch).line.rule.folder:
+        if rule.folder != self.find(watch).backlog.rule.folder:
             raise BadInputError("To watch another folder, add it and remove this one.")
         self.find(watch).set_rule(rule)
 
@@ -71,8 +71,8 @@ class Watches:
         with self._store.saving():
             self._store.delete(watch)
         watcher.close()
-        del self._watchers[watch], self._owner.watches[watch]
-        self._owner.wake()
+        del self._watchers[watch], self._queue.watches[watch]
+        self._queue.wake()
 
     async def _checked(self, rule: WatchRule) -> WatchRule:
         validate.check_request(request_for(rule, rule.folder or "."))
@@ -94,7 +94,7 @@ class Watches:
                 )
             checked_query(rule.group_by, FILE_FIELDS)
         if rule.route:
-            (await asyncio.to_thread(Library, self._owner.home.config)).route(rule.route)
+            (await asyncio.to_thread(Library, self._queue.home.config)).route(rule.route)
         return replace(
             rule,
             folder=os.path.normpath(rule.folder),

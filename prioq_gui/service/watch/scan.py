@@ -16,29 +16,31 @@ from prioq_gui.recipes.planning.sources import is_ignored
 _DEEPEST_FOLDER = 32
 
 
-class Member(NamedTuple):
+class ScannedFile(NamedTuple):
     path: str
     size: int
     mtime_ns: int
 
 
-class Unit(NamedTuple):
+class ScannedSource(NamedTuple):
     """What would become one job: a file, or all the frames of a sequence."""
 
     path: str
     stamp: str
-    members: list[Member]
+    files_in_it: list[ScannedFile]
 
 
-def scan(root: str, library: Library, left_out: Collection[str]) -> dict[str, Unit]:
+def scan(root: str, library: Library, left_out: Collection[str]) -> dict[str, ScannedSource]:
     """Raises OSError if the folder itself cannot be listed. Links to folders are not followed."""
-    return {unit.path: unit for unit in _units_under(root, library, left_out, _DEEPEST_FOLDER)}
+    return {
+        source.path: source for source in _sources_under(root, library, left_out, _DEEPEST_FOLDER)
+    }
 
 
-def _units_under(
+def _sources_under(
     folder: str, library: Library, left_out: Collection[str], depth: int
-) -> Iterator[Unit]:
-    files: dict[str, Member] = {}
+) -> Iterator[ScannedSource]:
+    files: dict[str, ScannedFile] = {}
     inner = []
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -50,36 +52,38 @@ def _units_under(
                     inner.append(entry.path)
                 elif library.recipe_for(entry.name) and entry.is_file():
                     found = entry.stat()
-                    files[entry.name] = Member(entry.path, found.st_size, found.st_mtime_ns)
+                    files[entry.name] = ScannedFile(entry.path, found.st_size, found.st_mtime_ns)
     pictures = [name for name in files if extension_of(name) in IMAGES]
     for pattern, frames in group_names(folder, pictures).items():
         names = [name for name in map(pattern.name, frames) if name in files]
         if len(names) > 1:
-            members = [files.pop(name) for name in names]
-            yield Unit(pattern.text, hashlib.sha256(repr(members).encode()).hexdigest(), members)
-    for member in files.values():
-        yield Unit(member.path, f"{member.size}-{member.mtime_ns}", [member])
+            files_in_it = [files.pop(name) for name in names]
+            yield ScannedSource(
+                pattern.text, hashlib.sha256(repr(files_in_it).encode()).hexdigest(), files_in_it
+            )
+    for file in files.values():
+        yield ScannedSource(file.path, f"{file.size}-{file.mtime_ns}", [file])
     for path in inner if depth else ():
         if os.path.realpath(path) not in left_out:
             with contextlib.suppress(OSError):
-                yield from _units_under(path, library, left_out, depth - 1)
+                yield from _sources_under(path, library, left_out, depth - 1)
 
 
-def signal_for(unit: Unit, root: str, time: str) -> Signal:
+def signal_for(source: ScannedSource, root: str, time: str) -> Signal:
     """The fields of `watches.FILE_FIELDS`, and the stamp."""
-    name = os.path.basename(unit.path)
-    stem, extension = os.path.splitext(os.path.basename(unit.members[0].path))
+    name = os.path.basename(source.path)
+    stem, extension = os.path.splitext(os.path.basename(source.files_in_it[0].path))
     numbered = split_name(stem + extension)
-    folder = os.path.relpath(os.path.dirname(unit.path), root)
+    folder = os.path.relpath(os.path.dirname(source.path), root)
     return {
-        "path": unit.path,
+        "path": source.path,
         "name": name,
         "folder": "" if folder == "." else folder.replace(os.sep, "/"),
         "sequence": (numbered[0].rstrip("._- ") or stem) if numbered else stem,
         "extension": extension[1:].lower(),
         "parts": re.findall(r"[^._ -]+", stem),
-        "size": sum(member.size for member in unit.members),
-        "frames": len(unit.members) if len(unit.members) > 1 else 0,
+        "size": sum(file.size for file in source.files_in_it),
+        "frames": len(source.files_in_it) if len(source.files_in_it) > 1 else 0,
         "time": time,
-        "stamp": unit.stamp,
+        "stamp": source.stamp,
     }

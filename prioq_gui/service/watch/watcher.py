@@ -26,9 +26,9 @@ from prioq_gui.engine.grouped_core import Signal
 from prioq_gui.recipes.library import shared_library
 from prioq_gui.service.intake.add import Intake
 from prioq_gui.service.intake.inspector import CrashError, Inspector
-from prioq_gui.service.queue import Owner
-from prioq_gui.service.watch.backlog import WatchLine
-from prioq_gui.service.watch.scan import Unit, scan, signal_for
+from prioq_gui.service.queue import Queue
+from prioq_gui.service.watch.backlog import Backlog
+from prioq_gui.service.watch.scan import ScannedSource, scan, signal_for
 from prioq_gui.store.watch_store import WatchStore
 
 _SECONDS_BETWEEN_LOOKS = 1.0
@@ -43,7 +43,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class _Arrival:
-    unit: Unit
+    source: ScannedSource
     since: float  # on the steady clock
     time: str
     failed_checks: int = 0
@@ -52,13 +52,13 @@ class _Arrival:
 class Watcher:
     """Polls, which works alike on local disks and network shares, and cannot miss an event."""
 
-    def __init__(self, owner: Owner, intake: Intake, store: WatchStore, watch: int) -> None:
+    def __init__(self, queue: Queue, intake: Intake, store: WatchStore, watch: int) -> None:
         self.id = watch
-        self.line = WatchLine(store, watch)
-        self._owner = owner
+        self.backlog = Backlog(store, watch)
+        self._queue = queue
         self._intake = intake
         self._store = store
-        self._inspector = Inspector(owner)
+        self._inspector = Inspector(queue)
         self._arriving: dict[str, _Arrival] = {}
         self._problem: str | None = None
         self._look_seconds = 0.0
@@ -70,16 +70,16 @@ class Watcher:
     @property
     def is_busy(self) -> bool:
         """Whether more jobs will come of it with no new file and nobody's help."""
-        rule = self.line.rule
+        rule = self.backlog.rule
         settling = any(not arrival.failed_checks for arrival in self._arriving.values())
-        waiting = len(self.line) and rule.interval >= 0 and not rule.repeat
-        return not self._problem and bool(settling or waiting or self.line.posted)
+        waiting = len(self.backlog) and rule.interval >= 0 and not rule.repeat
+        return not self._problem and bool(settling or waiting or self.backlog.posted)
 
     def close(self) -> None:
         self._task.cancel()
 
     def set_rule(self, rule: WatchRule) -> None:
-        self.line.set_rule(rule)
+        self.backlog.set_rule(rule)
         self._publish()
         self._poked.set()
 
@@ -87,7 +87,7 @@ class Watcher:
         async with self._busy:
             try:
                 await self._look()
-                self.line.post_batch(now=True)
+                self.backlog.post_batch(now=True)
                 return await self._send_posted()
             finally:
                 self._publish()
@@ -98,17 +98,17 @@ class Watcher:
         matches, named = _matcher(where), None if paths is None else set(paths)
         turns = {
             signal["turn"]
-            for name, signals in self.line.groups().items()
+            for name, signals in self.backlog.groups().items()
             for signal in signals
             if group in (None, name) and matches(signal)
             if named is None or signal["path"] in named
         }
-        dropped = self.line.drop(lambda signal: signal["turn"] in turns)
+        dropped = self.backlog.drop(lambda signal: signal["turn"] in turns)
         self._publish()
         return [signal["path"] for signal in dropped]
 
     def contents(self, where: str | None, group: str | None, limit: int | None) -> WatchContents:
-        matches, root = _matcher(where), self.line.rule.folder
+        matches, root = _matcher(where), self.backlog.rule.folder
 
         def listed(noted: Iterable[tuple[Signal, str]]) -> list[WatchedFile]:
             found = (_view(signal, note) for signal, note in noted if matches(signal))
@@ -116,11 +116,11 @@ class Watcher:
 
         groups = [
             WatchGroup(name=name, count=count, files=listed((each, "") for each in signals))
-            for name, signals in self.line.groups().items()
+            for name, signals in self.backlog.groups().items()
             if group in (None, name) and (count := sum(map(matches, signals)))
         ]
         arriving = (
-            (signal_for(each.unit, root, each.time), _NOT_WHOLE * bool(each.failed_checks))
+            (signal_for(each.source, root, each.time), _NOT_WHOLE * bool(each.failed_checks))
             for each in self._arriving.values()
         )
         return WatchContents(
@@ -139,7 +139,7 @@ class Watcher:
                 except Exception:
                     if not self._problem:
                         _log.exception("Watching a folder went wrong")
-                    self._problem = f"PrioQ itself failed. See {self._owner.home.service_log}."
+                    self._problem = f"PrioQ itself failed. See {self._queue.home.service_log}."
                 self._publish()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._poked.wait(), self._pause())
@@ -147,46 +147,50 @@ class Watcher:
     def _pause(self) -> float:
         duty = _LOOKING_DUTY * (10 if self.is_busy else 1)
         pause = max(self._look_seconds / duty, _SECONDS_BETWEEN_LOOKS)
-        if (due := self.line.next_time) is not None and len(self.line) and not self._problem:
+        if (due := self.backlog.next_time) is not None and len(self.backlog) and not self._problem:
             pause = min(pause, max(due - time.time(), 0.05))
         return min(pause, _LONGEST_SECONDS_BETWEEN_LOOKS)
 
     async def _round(self) -> None:
         await self._look()
-        if ripe := self._ripe():
-            await self._take_in(ripe)
+        if settled := self._settled():
+            await self._take_in(settled)
         await self._send_posted()
-        self.line.post_batch(now=False)
+        self.backlog.post_batch(now=False)
         await self._send_posted()
 
     async def _look(self) -> None:
-        rule, began = self.line.rule, time.monotonic()
-        units = await look_into(self._owner, rule)
+        rule, began = self.backlog.rule, time.monotonic()
+        sources = await look_into(self._queue, rule)
         now, stamp = time.monotonic(), f"{datetime.now():%Y-%m-%d %H:%M:%S}"
         self._look_seconds = now - began
         before, self._arriving = self._arriving, {}
-        for path, unit in units.items():
-            if self.line.seen.get(path) != unit.stamp:
+        for path, source in sources.items():
+            if self.backlog.seen.get(path) != source.stamp:
                 known = before.get(path)
-                unchanged = known is not None and known.unit.stamp == unit.stamp
-                self._arriving[path] = known if known and unchanged else _Arrival(unit, now, stamp)
+                unchanged = known is not None and known.source.stamp == source.stamp
+                self._arriving[path] = (
+                    known if known and unchanged else _Arrival(source, now, stamp)
+                )
         self._publish()
 
-    def _ripe(self) -> list[_Arrival]:
-        now, quiet = time.monotonic(), self.line.rule.quiet
+    def _settled(self) -> list[_Arrival]:
+        now, quiet = time.monotonic(), self.backlog.rule.quiet
         return [
             each
             for each in self._arriving.values()
             if now - each.since >= quiet + _FIRST_RECHECK_SECONDS * (2**each.failed_checks - 1)
-            and not self._owner.board.claims.will_write(each.unit.path)
+            and not self._queue.state_machine.claims.will_write(each.source.path)
         ]
 
-    async def _take_in(self, ripe: list[_Arrival]) -> None:
-        self._owner.dispatcher.catch_up()
-        await self._owner.saved()
-        ours = {each.unit.path: each.unit.stamp for each in ripe if self._is_ours(each.unit)}
-        others = [each for each in ripe if each.unit.path not in ours]
-        paths = [member.path for each in others for member in each.unit.members if member.size]
+    async def _take_in(self, settled: list[_Arrival]) -> None:
+        self._queue.dispatcher.catch_up()
+        await self._queue.saved()
+        ours = {
+            each.source.path: each.source.stamp for each in settled if self._is_ours(each.source)
+        }
+        others = [each for each in settled if each.source.path not in ours]
+        paths = [file.path for each in others for file in each.source.files_in_it if file.size]
         whole: set[str] = set()
         for start in range(0, len(paths), _FILES_PER_CHECK):
             whole.update(await self._whole_ones(paths[start : start + _FILES_PER_CHECK]))
@@ -194,73 +198,75 @@ class Watcher:
             await self._look()  # a check takes time, in which a copy may have woken up
         signals = []
         for each in sorted(
-            others, key=lambda each: (each.unit.members[-1].mtime_ns, each.unit.path)
+            others, key=lambda each: (each.source.files_in_it[-1].mtime_ns, each.source.path)
         ):
-            if not all(member.path in whole for member in each.unit.members):
+            if not all(file.path in whole for file in each.source.files_in_it):
                 each.failed_checks += 1
-            elif self._arriving.get(each.unit.path) is each:
-                signals.append(signal_for(each.unit, self.line.rule.folder, each.time))
-        self.line.admit(signals, ours)
+            elif self._arriving.get(each.source.path) is each:
+                signals.append(signal_for(each.source, self.backlog.rule.folder, each.time))
+        self.backlog.admit(signals, ours)
         for path in (*ours, *(signal["path"] for signal in signals)):
             self._arriving.pop(path, None)
 
     async def _whole_ones(self, paths: list[str]) -> list[str]:
         """A file that crashes its decoder is not whole, and must not hold up the others."""
         try:
-            return await self._inspector.whole_ones(paths, self.line.stored.environment)
+            return await self._inspector.whole_ones(paths, self.backlog.stored.environment)
         except CrashError:
             if len(paths) == 1:
                 return []
             half = len(paths) // 2
             return await self._whole_ones(paths[:half]) + await self._whole_ones(paths[half:])
 
-    def _is_ours(self, unit: Unit) -> bool:
-        return self._owner.store.with_history(
-            lambda history: any(history.made(each.path, each.mtime_ns) for each in unit.members)
+    def _is_ours(self, source: ScannedSource) -> bool:
+        return self._queue.store.with_history(
+            lambda history: any(
+                history.made(each.path, each.mtime_ns) for each in source.files_in_it
+            )
         )
 
     async def _send_posted(self) -> list[int]:
         ids = []
-        while (parcel := self._store.next_parcel(self.id)) is not None:
-            submission, posted = parcel
+        while (part := self._store.next_in_outbox(self.id)) is not None:
+            submission, posted = part
             # One that is being saved again will come round when it has settled.
             signals = [signal for signal in posted if signal["path"] not in self._arriving]
-            rule, refused = self.line.rule, dict[int, str]()
+            rule, refused = self.backlog.rule, dict[int, str]()
             jobs = [request_for(rule, signal["path"]) for signal in signals]
-            add = Add(jobs, submission, rule.folder, self.line.stored.environment)
+            add = Add(jobs, submission, rule.folder, self.backlog.stored.environment)
             self._inspector.forget()
             added = await self._intake.add(add, self._inspector, refused=refused)
             if self.id not in self._store.ids():  # it was removed meanwhile
                 break
             reasons = [(signals[index], reason) for index, reason in refused.items()]
             fresh = set(added.ids).difference(added.merged)
-            self.line.delivered(submission, len(posted), len(fresh), reasons)
+            self.backlog.delivered(submission, len(posted), len(fresh), reasons)
             self._publish()
             ids += added.ids
         return ids
 
     def _publish(self) -> None:
-        line = self.line
-        due = line.next_time if len(line) else None
+        backlog = self.backlog
+        due = backlog.next_time if len(backlog) else None
         view = WatchView(
             id=self.id,
-            rule=line.rule,
+            rule=backlog.rule,
             problem=self._problem,
             arriving=len(self._arriving),
-            waiting=len(line) + line.posted,
-            taken=line.stored.taken,
-            skipped=line.skipped,
+            waiting=len(backlog) + backlog.posted,
+            taken=backlog.stored.taken,
+            skipped=backlog.skipped,
             next_time=None if due is None else datetime.fromtimestamp(round(due)).astimezone(),
         )
-        if self._owner.watches.get(self.id) != view and self.id in self._store.ids():
-            self._owner.watches[self.id] = view
-            self._owner.wake()
+        if self._queue.watches.get(self.id) != view and self.id in self._store.ids():
+            self._queue.watches[self.id] = view
+            self._queue.wake()
 
 
-async def look_into(owner: Owner, rule: WatchRule) -> dict[str, Unit]:
-    def look() -> dict[str, Unit]:
-        left_out = [*map(str, owner.home), *filter(None, (rule.output, rule.deliver))]
-        library = shared_library(owner.home.config)
+async def look_into(queue: Queue, rule: WatchRule) -> dict[str, ScannedSource]:
+    def look() -> dict[str, ScannedSource]:
+        left_out = [*map(str, queue.home), *filter(None, (rule.output, rule.deliver))]
+        library = shared_library(queue.home.config)
         return scan(rule.folder, library, {*map(os.path.realpath, left_out)})
 
     try:

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QSize
 
-from prioq_gui.api.farm import CAUTION, FarmView, LendingView, Offer
+from prioq_gui.api.farm import CAUTION, FarmView, LendingTerms, LendingView
 from prioq_gui.common import limits
 from prioq_gui.models.session import Session
 from prioq_gui.models.words import tr
@@ -104,7 +104,7 @@ class LendSheet(Sheet):
         self.closed.connect(session.spawn(self._follow()).cancel)
 
     def accept(self) -> None:
-        offer = Offer(
+        offer = LendingTerms(
             invitation=self.invitation.text(),
             listen=self._offer.listen,
             name=self.name.text(),
@@ -114,7 +114,7 @@ class LendSheet(Sheet):
         )
         self.attempt(partial(self._lend, offer), then_close=False)
 
-    async def _lend(self, offer: Offer | None) -> None:
+    async def _lend(self, offer: LendingTerms | None) -> None:
         await self.session.farm.lend(offer)
         self._show(await self.session.farm.lending())
 

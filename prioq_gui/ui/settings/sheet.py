@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QWidget
 
-from prioq_gui.api.job_request import Value
+from prioq_gui.api.routes import Value
 from prioq_gui.common import limits
 from prioq_gui.models.session import Session
 from prioq_gui.models.words import tr

@@ -9,7 +9,7 @@ from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from prioq_gui.api.job_request import Catalog, Option, RouteStop, Value
+from prioq_gui.api.routes import Catalog, Option, RouteStop, Value
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_due
 from prioq_gui.models.submission import Entry, Submission, belongs_to_one_file

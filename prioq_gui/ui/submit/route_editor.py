@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
-from prioq_gui.api.job_request import Catalog, RecipeInfo, Route, RouteStop, Value
+from prioq_gui.api.routes import Catalog, RecipeInfo, Route, RouteStop, Value
 from prioq_gui.api.views import Draft
 from prioq_gui.common import limits
 from prioq_gui.models.session import Session

@@ -3,7 +3,8 @@
 from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QPainter
 
-from prioq_gui.api.job_request import DEFAULT_PRIORITY, RouteStop
+from prioq_gui.api.job_request import DEFAULT_PRIORITY
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.views import JobDetail
 from prioq_gui.models.session import Session
 from prioq_gui.models.submission import Entry, Submission

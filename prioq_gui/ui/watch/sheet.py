@@ -5,7 +5,7 @@ import os
 from msgspec.structs import replace
 from PySide6.QtCore import QSize, Signal
 
-from prioq_gui.api.job_request import Catalog
+from prioq_gui.api.routes import Catalog
 from prioq_gui.api.watches import GROUPINGS, WatchRule, WatchView
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_seconds

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from prioq_gui.api import protocol
-from prioq_gui.api.job_request import RouteStop
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest
 from tests.support.media import frame_count, make_scene, make_sequence, on_each_frame
 from tests.support.real_queue import eventually, lines

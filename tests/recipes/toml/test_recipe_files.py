@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from prioq_gui.api.job_request import Route, RouteStop
+from prioq_gui.api.routes import Route, RouteStop
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.recipes.library import Library, shared_library
 from tests.support.media import frame_count, make_picture, make_video, read_pixels

@@ -6,8 +6,8 @@ import pytest
 
 from prioq_gui.api import protocol
 from prioq_gui.api.activity import describe_activity
-from prioq_gui.api.farm import Offer
-from prioq_gui.api.job_request import RouteStop
+from prioq_gui.api.farm import LendingTerms
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest
 from tests.support.media import make_picture, make_scene
 from tests.support.real_farm import attempts_of
@@ -150,7 +150,9 @@ def test_lending_lasts_until_it_is_turned_off(queue, farm, tmp_path):
     variables = os.environ | {"PRIOQ_HOME": str(lender.home)}
     try:
         lender.cli("list", env=variables)
-        lender.client.send(protocol.Lend(Offer(invitation=farm.invitation, name="front desk")))
+        lender.client.send(
+            protocol.Lend(LendingTerms(invitation=farm.invitation, name="front desk"))
+        )
         done = queue.wait_for(queue.add_command("true"), "done")
         assert attempts_of(done)[0].machine == "front-desk"
         assert lender.client.send(protocol.GetLending()).news.startswith("Working for the farm")

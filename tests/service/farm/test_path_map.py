@@ -1,7 +1,7 @@
 import pytest
 
-from prioq_gui.api.farm import Offer, parse_map
-from prioq_gui.client.invitations import checked_offer, parse_farm_invitation, parse_invitation
+from prioq_gui.api.farm import LendingTerms, parse_map
+from prioq_gui.client.invitations import checked_terms, parse_farm_invitation, parse_invitation
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.records import Passenger
@@ -47,7 +47,7 @@ def test_a_map_may_have_quotes_spaces_and_more_equals_signs():
 )
 def test_a_bad_offer_names_its_cause(fields, cause):
     with pytest.raises(BadInputError, match=cause):
-        checked_offer(Offer(**{"invitation": INVITATION} | fields))
+        checked_terms(LendingTerms(**{"invitation": INVITATION} | fields))
 
 
 def test_an_invitation_survives_mail_and_is_not_taken_for_a_guest_s():

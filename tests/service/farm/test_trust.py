@@ -38,7 +38,7 @@ def test_nothing_of_the_farm_answers_without_a_member_s_certificate(queue, farm,
     ours = credentials_from(parse_farm_invitation(farm.invitation).secret)
     member = write(tmp_path / "member.pem", ours.key + ours.cert)
     stranger = write(tmp_path / "stranger.pem", "".join(make_identity("PrioQ farm")))
-    for process in (farm.foreman(), worker):
+    for process in (farm.bridge(), worker):
         [door] = [each.laddr for each in process.net_connections() if each.status == "LISTEN"]
         assert door.ip == "127.0.0.1"
         assert hears_from(door.port, member)

@@ -13,7 +13,7 @@ import pytest
 from msgspec.structs import replace
 
 from prioq_gui.api import protocol
-from prioq_gui.api.job_request import RouteStop
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.sharing import Guest, SharedFolder
 from prioq_gui.client import Client, JobRequest, PrioQError
 from prioq_gui.client.invitations import join, parse_invitation

@@ -55,7 +55,7 @@ def emit(queue, folder):
     return [queue.show(int(job)).name for job in queue.cli("watch", "emit", folder).stdout.split()]
 
 
-def fence(queue, inbox, name):
+def access(queue, inbox, name):
     """Once this file has been taken, all that was there before it has been looked at."""
     write(inbox / name)
     eventually(lambda: name in [job.name for job in queue.jobs()])
@@ -74,7 +74,7 @@ def test_a_slow_copy_that_stalls_is_transcoded_once_and_whole(queue, inbox, tmp_
     (movie,) = queue.wait_for(eventually(queue.jobs)[0].id, "done").outputs
     assert movie.startswith(str(inbox))
     assert frame_count(movie) == 96
-    fence(queue, inbox, "last.note")
+    access(queue, inbox, "last.note")
     eventually(lambda: state(queue).arriving == 0)
     assert sorted(job.name for job in queue.jobs()) == [name, "last.note"]
 
@@ -107,12 +107,12 @@ def test_ten_thousand_files_are_each_taken_once_across_kills(queue, inbox, tmp_p
 def test_what_arrived_while_it_was_off_is_found_and_nothing_is_done_again(queue, inbox):
     write(inbox / "old.note")
     watch(queue, inbox, "--new-only", "--priority", "9", "--project", "ads")
-    fence(queue, inbox, "first.note")
+    access(queue, inbox, "first.note")
     queue.cli("wait")
     queue.stop()
     for ignored in (".a.note", "._b.note", "c.note.part", "d.blend1", ".git/e.note", "f.csv"):
         write(inbox / ignored)
-    fence(queue, inbox, "second.note")
+    access(queue, inbox, "second.note")
     jobs = sorted((job.name, job.priority, job.project) for job in queue.jobs())
     assert jobs == [("first.note", 9, "ads"), ("second.note", 9, "ads")]
     assert state(queue).skipped == 0
@@ -122,21 +122,21 @@ def test_its_own_outputs_are_ignored_even_by_another_name(queue, inbox, tmp_path
     queue.recipe("loop", 'cp "$1" "$2/$3_again.loop"', "{name}_again.loop", ["{name}"])
     (tmp_path / "link").symlink_to(inbox)
     watch(queue, inbox, "--output", tmp_path / "link")
-    fence(queue, inbox, "a.loop")
+    access(queue, inbox, "a.loop")
     queue.cli("wait")
     assert (inbox / "a_again.loop").exists()
-    fence(queue, inbox, "last.note")
+    access(queue, inbox, "last.note")
     assert sorted(job.name for job in queue.jobs()) == ["a.loop", "last.note"]
 
 
 def test_a_folder_that_vanishes_is_reported_and_resumed(queue, inbox, tmp_path):
     watch(queue, inbox)
-    fence(queue, inbox, "a.note")
+    access(queue, inbox, "a.note")
     queue.cli("wait")
     inbox.rename(tmp_path / "away")
     eventually(lambda: "is gone" in queue.cli("watch", "list").stdout)
     (tmp_path / "away").rename(inbox)
-    fence(queue, inbox, "b.note")
+    access(queue, inbox, "b.note")
     eventually(lambda: state(queue).problem is None)
     assert len(queue.jobs()) == 2
 

@@ -8,7 +8,8 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 
-from prioq_gui.api.job_request import JobRequest, RouteStop
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.views import StopDetail
 from prioq_gui.models.route_words import bus_caption
 from prioq_gui.ui.jobs.frame_strip import FrameStrip

@@ -1,4 +1,4 @@
-"""An attempt on a worker, as the foreman follows it: its files, copied to where they belong."""
+"""An attempt on a worker, as the bridge follows it: its files, copied to where they belong."""
 
 import contextlib
 import os
@@ -12,46 +12,46 @@ from prioq_gui.engine.durable import flush_file
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
 from prioq_gui.service.attempts.files import AttemptFiles
-from prioq_gui.service.farm.messages import Parcel, Send, Wish
+from prioq_gui.service.farm.messages import AttemptControl, AttemptUpdate, StartAttempt
 
 _PICTURE = re.compile(
     rf"{re.escape(task_messages.PICTURE_NAME)}|{task_messages.FRAME_PICTURES}/(-?\d+)\.jpg"
 )
 
 
-class Errand:
-    def __init__(self, home: Home, send: Send) -> None:
+class AttemptCopy:
+    def __init__(self, home: Home, send: StartAttempt) -> None:
         self.secret, self.tag, self.worker = send.secret, send.tag, send.worker
         self.is_fenced = send.fenced
-        self.wish = Wish(is_late=send.assignment is None)
+        self.control = AttemptControl(is_late=send.request is None)
         self.address = ""  # of the worker, when its Dask task was pinned there
         self.since = time.monotonic()
         self.percent: float | None = None
         self._files = AttemptFiles(home, send.tag)
         self._folder = home.job_folder(send.job)
         self._pictured: set[int] = set()
-        if send.assignment is None:
+        if send.request is None:
             self._catch_up()
 
     def _catch_up(self) -> None:
         with contextlib.suppress(OSError), open(self._files.news, "r+b") as file:
             saved = file.read()
             file.truncate(saved.rfind(b"\n") + 1)
-            self.wish.news_saved = saved.count(b"\n")
+            self.control.news_saved = saved.count(b"\n")
         with contextlib.suppress(OSError):
-            self.wish.log_saved = os.path.getsize(self._files.log)
+            self.control.log_saved = os.path.getsize(self._files.log)
 
-    def save(self, parcel: Parcel) -> tuple[list[task_messages.News], list[str]]:
+    def save(self, update: AttemptUpdate) -> tuple[list[task_messages.News], list[str]]:
         """Returns what was new, and warnings. Blocks. Raises OSError if the news cannot be kept."""
-        wish = self.wish
-        news = parcel.news[wish.news_saved - parcel.news_start :]
-        if log := parcel.log[wish.log_saved - parcel.log_start :]:
+        control = self.control
+        news = update.news[control.news_saved - update.news_start :]
+        if log := update.log[control.log_saved - update.log_start :]:
             with contextlib.suppress(OSError), open(self._files.log, "ab") as file:
                 file.write(log)
-            wish.log_saved += len(log)
+            control.log_saved += len(log)
         if not news:
             return [], []
-        warnings = [text for each in parcel.pictures.items() for text in self._save_picture(*each)]
+        warnings = [text for each in update.pictures.items() for text in self._save_picture(*each)]
         try:
             with open(self._files.news, "ab") as file:
                 file.write(msgspec.json.Encoder().encode_lines(news))
@@ -61,7 +61,7 @@ class Errand:
         except OSError:
             self._catch_up()
             raise
-        wish.news_saved += len(news)
+        control.news_saved += len(news)
         return news, warnings
 
     def _save_picture(self, name: str, jpeg: bytes) -> list[str]:

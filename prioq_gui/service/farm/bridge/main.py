@@ -18,7 +18,7 @@ from filelock import FileLock
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 from prioq_gui.service.farm import dask_setup, messages
-from prioq_gui.service.farm.bridge.workers import Crew
+from prioq_gui.service.farm.bridge.workers import Workers
 from prioq_gui.service.farm.certificates import Credentials, credentials_from
 from prioq_gui.service.farm.child_process import lines_from_parent
 from prioq_gui.service.sharing import listening
@@ -29,44 +29,44 @@ _WATCH_SECONDS = 0.5
 
 def main(arguments: list[str]) -> int:
     home = Home(*map(Path, arguments))
-    with FileLock(home.data / "farm.lock"):  # its forerunner may still be writing
+    with FileLock(home.data / "farm.lock"):  # its predecessor may still be writing
         dask_setup.run(_obey(home))
 
 
-def _tell(message: messages.FromForeman) -> None:
+def _tell(message: messages.FromBridge) -> None:
     with contextlib.suppress(OSError):
         sys.stdout.buffer.write(msgspec.json.encode(message) + b"\n")
         sys.stdout.buffer.flush()
 
 
 async def _obey(home: Home) -> NoReturn:
-    crew, decoder = Crew(home, _tell), msgspec.json.Decoder(messages.ToForeman)
+    workers, decoder = Workers(home, _tell), msgspec.json.Decoder(messages.ToBridge)
     async with asyncio.TaskGroup() as tasks:
         async for line in lines_from_parent():
             match message := decoder.decode(line):
                 case messages.Setup():
-                    tasks.create_task(_keep_open(crew, message))
-                    tasks.create_task(_watch(crew))
-                case messages.Patience(seconds):
-                    crew.set_patience(seconds)
-                case messages.Send():
-                    crew.send(message)
-                case messages.Stop(secret):
-                    crew.steer(secret, stop=True)
+                    tasks.create_task(_keep_open(workers, message))
+                    tasks.create_task(_watch(workers))
+                case messages.LostSeconds(seconds):
+                    workers.set_lost_seconds(seconds)
+                case messages.StartAttempt():
+                    workers.send(message)
+                case messages.Kill(secret):
+                    workers.steer(secret, stop=True)
                 case messages.GiveWay(secret):
-                    crew.steer(secret, give_way=True)
+                    workers.steer(secret, give_way=True)
                 case messages.Dismiss(worker):
-                    crew.dismiss(worker)
+                    workers.dismiss(worker)
         os._exit(0)  # A Dask scheduler that closed in good order would shut its workers down.
 
 
-async def _watch(crew: Crew) -> None:
+async def _watch(workers: Workers) -> None:
     while True:
         await asyncio.sleep(_WATCH_SECONDS)
-        crew.give_up_on_the_silent()
+        workers.give_up_on_the_silent()
 
 
-async def _keep_open(crew: Crew, setup: messages.Setup) -> None:
+async def _keep_open(workers: Workers, setup: messages.Setup) -> None:
     address, port = setup.cluster.address if setup.cluster else "", 0
     while True:
         try:
@@ -75,14 +75,14 @@ async def _keep_open(crew: Crew, setup: messages.Setup) -> None:
                 address, port = await _start_scheduler(setup, security)
             options = {"security": security, "asynchronous": True, "set_as_default": False}
             async with distributed.Client(address, **options) as client:
-                _tell(messages.Condition(port))
-                await crew.serve(client, setup.farm)
+                _tell(messages.BridgeStatus(port))
+                await workers.serve(client, setup.farm)
         except PrioQError as error:
             problem = str(error)
         except Exception as error:  # Dask has no one kind for a connection that fails
             answer = "does not accept the certificates" if dask_setup.is_refusal(error) else ""
             problem = f"The Dask scheduler at {address} {answer or 'does not answer'}."
-        _tell(messages.Condition(port, problem))
+        _tell(messages.BridgeStatus(port, problem))
         await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
 
 

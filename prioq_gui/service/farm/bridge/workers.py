@@ -1,4 +1,4 @@
-"""The foreman's work: each attempt goes out as a Dask task, and pulses bring its news back."""
+"""Sends each attempt out as a Dask task, and follows the workers with heartbeats."""
 
 import asyncio
 import contextlib
@@ -13,22 +13,29 @@ import distributed
 import msgspec
 
 from prioq_gui.api.farm import machine_name
-from prioq_gui.api.needs import Skills
+from prioq_gui.api.needs import Capabilities
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
-from prioq_gui.service.farm import messages
-from prioq_gui.service.farm.bridge.attempt_copy import Errand
-from prioq_gui.service.farm.messages import Answer, Assignment, Declaration, Parcel, Pulse, Round
+from prioq_gui.service.farm import hand, messages
+from prioq_gui.service.farm.bridge.attempt_copy import AttemptCopy
+from prioq_gui.service.farm.messages import (
+    AttemptRequest,
+    AttemptUpdate,
+    Heartbeat,
+    HeartbeatReply,
+    Sequence,
+    WorkerInfo,
+)
 from prioq_gui.service.farm.worker import agent
 
 _ROLL_CALL_SECONDS = 0.5
-_BUSY_PULSE_SECONDS = 1.0
-_IDLE_PULSE_SECONDS = 5.0
+_BUSY_HEARTBEAT_SECONDS = 1.0
+_IDLE_HEARTBEAT_SECONDS = 5.0
 _RETELL_SECONDS = 10.0  # the queue ignores a worker while it is starting or cannot save
-_PULSES_A_SECOND = 50  # that go out without cause, over the whole farm
-_PULSES_PER_LEASE = 4
-_LEASE_SHARE = 0.7  # of the patience; in the rest, a worker's tasks have time to die
+_HEARTBEATS_A_SECOND = 50  # that go out without cause, over the whole farm
+_HEARTBEATS_PER_LEASE = 4
+_LEASE_SHARE = 0.7  # of lost_seconds; in the rest, a worker's tasks have time to die
 
 
 @dataclass(eq=False)
@@ -37,20 +44,20 @@ class _Link:
 
     address: str
     cause: asyncio.Event = field(default_factory=asyncio.Event)
-    declaration: Declaration | None = None
-    told: messages.Present | None = None
+    info: WorkerInfo | None = None
+    told: messages.WorkerPresent | None = None
     told_at: float = 0.0
     is_dismissed: bool = False
 
 
-class Crew:
-    def __init__(self, home: Home, tell: Callable[[messages.FromForeman], None]) -> None:
-        self._patience = 0.0
+class Workers:
+    def __init__(self, home: Home, tell: Callable[[messages.FromBridge], None]) -> None:
+        self._lost_seconds = 0.0
         self._home, self._tell = home, tell
-        self._farm, self._name, self._rounds = "", secrets.token_hex(8), count()
+        self._farm, self._name, self._numbers = "", secrets.token_hex(8), count()
         self._client: distributed.Client | None = None
-        self._errands: dict[str, Errand] = {}  # by secret
-        self._errands_of: dict[str, dict[str, Errand]] = {}  # by worker, and then secret
+        self._copies: dict[str, AttemptCopy] = {}  # by secret
+        self._copies_of: dict[str, dict[str, AttemptCopy]] = {}  # by worker, and then secret
         self._awaited: dict[str, asyncio.Task[None]] = {}  # Dask's results, by secret
         self._saving: dict[str, asyncio.Lock] = {}  # by secret
         self._links: dict[str, _Link] = {}  # by address
@@ -60,30 +67,30 @@ class Crew:
 
     # What the queue asks
 
-    def set_patience(self, seconds: float) -> None:
-        self._patience = seconds
+    def set_lost_seconds(self, seconds: float) -> None:
+        self._lost_seconds = seconds
         for link in self._links.values():  # each is waiting, and has a lease, by the old one
             link.cause.set()
 
-    def send(self, send: messages.Send) -> None:
-        errand = self._errands[send.secret] = Errand(self._home, send)
-        self._errands_of.setdefault(send.worker, {})[send.secret] = errand
+    def send(self, send: messages.StartAttempt) -> None:
+        copy = self._copies[send.secret] = AttemptCopy(self._home, send)
+        self._copies_of.setdefault(send.worker, {})[send.secret] = copy
         self._saving[send.secret] = asyncio.Lock()
         link = self._link_of.get(send.worker)
-        if send.assignment is None:
-            self._rouse(errand)
+        if send.request is None:
+            self._send_heartbeat_soon(copy)
         elif link is None or self._client is None:
-            self._spawn(self._give_up(errand))
+            self._spawn(self._give_up(copy))
         else:
-            send.assignment.round, errand.address = self._next_round(), link.address
-            handing_over = self._hand_over(self._client, link, errand, send.assignment)
+            send.request.sequence, copy.address = self._next_sequence(), link.address
+            handing_over = self._hand_over(self._client, link, copy, send.request)
             self._awaited[send.secret] = self._spawn(handing_over)
 
-    def steer(self, secret: str, **wishes: bool) -> None:
-        if (errand := self._errands.get(secret)) is not None:
-            for name, value in wishes.items():
-                setattr(errand.wish, name, value)
-            self._rouse(errand)
+    def steer(self, secret: str, **controls: bool) -> None:
+        if (copy := self._copies.get(secret)) is not None:
+            for name, value in controls.items():
+                setattr(copy.control, name, value)
+            self._send_heartbeat_soon(copy)
 
     def dismiss(self, worker: str) -> None:
         if (link := self._link_of.get(worker)) is not None:
@@ -99,7 +106,7 @@ class Crew:
         following: dict[str, asyncio.Task[None]] = {}
         try:
             while client.status == "running":
-                members = await asyncio.wait_for(client.nthreads(), self._patience)
+                members = await asyncio.wait_for(client.nthreads(), self._lost_seconds)
                 for address in members.keys() - following.keys():
                     following[address] = self._spawn(self._follow(client, address))
                 for address in following.keys() - members.keys():
@@ -113,24 +120,24 @@ class Crew:
                 task.cancel()
 
     def give_up_on_the_silent(self) -> None:
-        long_ago = time.monotonic() - self._patience
-        for errand in self._errands.values():
-            if max(self._answered.get(errand.worker, 0.0), errand.since) < long_ago:
-                self._spawn(self._give_up(errand))
+        long_ago = time.monotonic() - self._lost_seconds
+        for copy in self._copies.values():
+            if max(self._answered.get(copy.worker, 0.0), copy.since) < long_ago:
+                self._spawn(self._give_up(copy))
 
     def _give_up_fenced(self, link: _Link) -> None:
         """Its worker has dropped out, and need not be waited for where an overlap is harmless."""
-        if link.declaration and self._link_of.get(link.declaration.identity, link) is link:
-            for errand in self._errands_of.get(link.declaration.identity, {}).values():
-                if errand.is_fenced:
-                    self._spawn(self._give_up(errand))
+        if link.info and self._link_of.get(link.info.identity, link) is link:
+            for copy in self._copies_of.get(link.info.identity, {}).values():
+                if copy.is_fenced:
+                    self._spawn(self._give_up(copy))
 
     def _hear_nudge(self, event: tuple[float, str]) -> None:
         if (link := self._links.get(event[1])) is not None:
             link.cause.set()
 
-    def _rouse(self, errand: Errand) -> None:
-        if (link := self._link_of.get(errand.worker)) is not None:
+    def _send_heartbeat_soon(self, copy: AttemptCopy) -> None:
+        if (link := self._link_of.get(copy.worker)) is not None:
             link.cause.set()
 
     async def _follow(self, client: distributed.Client, address: str) -> None:
@@ -139,7 +146,7 @@ class Crew:
             while True:
                 link.cause.clear()
                 try:
-                    await self._pulse(client, link)
+                    await self._heartbeat(client, link)
                 except (OSError, TimeoutError):
                     self._mark_absent(link)
                 except Exception as error:  # whatever another computer's Python raised
@@ -151,49 +158,51 @@ class Crew:
             del self._links[address]
 
     def _interval(self, link: _Link) -> float:
-        longest = min(_LEASE_SHARE * self._patience / _PULSES_PER_LEASE, _IDLE_PULSE_SECONDS)
-        if link.told is not None and not self._errands_at(link):
+        longest = min(
+            _LEASE_SHARE * self._lost_seconds / _HEARTBEATS_PER_LEASE, _IDLE_HEARTBEAT_SECONDS
+        )
+        if link.told is not None and not self._copies_at(link):
             return longest
-        return min(max(_BUSY_PULSE_SECONDS, len(self._links) / _PULSES_A_SECOND), longest)
+        return min(max(_BUSY_HEARTBEAT_SECONDS, len(self._links) / _HEARTBEATS_A_SECOND), longest)
 
-    def _errands_at(self, link: _Link) -> dict[str, Errand]:
+    def _copies_at(self, link: _Link) -> dict[str, AttemptCopy]:
         """Until a worker has said who it is, all may be its own, and none must look unwanted."""
-        if link.declaration is None:
-            return self._errands
-        return self._errands_of.get(link.declaration.identity, {})
+        if link.info is None:
+            return self._copies
+        return self._copies_of.get(link.info.identity, {})
 
-    async def _pulse(self, client: distributed.Client, link: _Link) -> None:
-        errands = self._errands_at(link)
-        pulse = Pulse(
-            round=self._next_round(),
+    async def _heartbeat(self, client: distributed.Client, link: _Link) -> None:
+        copies = self._copies_at(link)
+        heartbeat = Heartbeat(
+            sequence=self._next_sequence(),
             time=time.time(),
-            lease=_LEASE_SHARE * self._patience,
-            wishes={secret: errand.wish for secret, errand in errands.items()},
-            leave=link.is_dismissed and not errands,
+            lease=_LEASE_SHARE * self._lost_seconds,
+            controls={secret: copy.control for secret, copy in copies.items()},
+            leave=link.is_dismissed and not copies,
         )
         call = client.run(
-            agent.pulse, self._farm, msgspec.msgpack.encode(pulse), workers=[link.address]
+            hand.pulse, self._farm, msgspec.msgpack.encode(heartbeat), workers=[link.address]
         )
-        replies = await asyncio.wait_for(call, self._patience / 2)
-        answer = msgspec.msgpack.decode(replies[link.address], type=Answer)
-        worker, rival = answer.declaration.identity, self._link_of.get(answer.declaration.identity)
-        known = rival.declaration if rival and rival is not link else None
-        if known and known.token != answer.declaration.token:
-            return  # its forerunner, which the scheduler is about to drop
+        replies = await asyncio.wait_for(call, self._lost_seconds / 2)
+        answer = msgspec.msgpack.decode(replies[link.address], type=HeartbeatReply)
+        worker, rival = answer.info.identity, self._link_of.get(answer.info.identity)
+        known = rival.info if rival and rival is not link else None
+        if known and known.token != answer.info.token:
+            return  # its predecessor, which the scheduler is about to drop
         self._answered[worker] = time.monotonic()
-        self._announce(link, answer.declaration, answer.load)
-        for parcel in answer.parcels:
-            if (errand := self._errands_of.get(worker, {}).get(parcel.secret)) is not None:
-                await self._receive(errand, parcel)
+        self._announce(link, answer.info, answer.load)
+        for update in answer.updates:
+            if (copy := self._copies_of.get(worker, {}).get(update.secret)) is not None:
+                await self._receive(copy, update)
 
-    def _announce(self, link: _Link, declaration: Declaration, load: float) -> None:
-        if link.declaration and link.declaration.identity != declaration.identity:
+    def _announce(self, link: _Link, info: WorkerInfo, load: float) -> None:
+        if link.info and link.info.identity != info.identity:
             self._mark_absent(link)
-        link.declaration, self._link_of[declaration.identity] = declaration, link
-        for errand in self._errands_at(link).values():
+        link.info, self._link_of[info.identity] = info, link
+        for copy in self._copies_at(link).values():
             # A task pinned to an earlier connection of this worker will never come.
-            errand.wish.is_late |= errand.address != link.address
-        present, now = messages.Present(declaration, load), time.monotonic()
+            copy.control.is_late |= copy.address != link.address
+        present, now = messages.WorkerPresent(info, load), time.monotonic()
         is_news = present != link.told or now - link.told_at > _RETELL_SECONDS
         if is_news and not link.is_dismissed:
             link.told, link.told_at = present, now
@@ -201,64 +210,64 @@ class Crew:
 
     def _mark_absent(self, link: _Link) -> None:
         link.told = None
-        if link.declaration and self._link_of.get(link.declaration.identity) is link:
-            del self._link_of[link.declaration.identity]
-            self._tell(messages.Absent(link.declaration.identity))
+        if link.info and self._link_of.get(link.info.identity) is link:
+            del self._link_of[link.info.identity]
+            self._tell(messages.WorkerAbsent(link.info.identity))
 
     # One attempt
 
     async def _hand_over(
-        self, client: distributed.Client, link: _Link, errand: Errand, assignment: Assignment
+        self, client: distributed.Client, link: _Link, copy: AttemptCopy, request: AttemptRequest
     ) -> None:
         try:
             future = client.submit(
-                agent.attend,
+                hand.attend,
                 self._farm,
-                msgspec.msgpack.encode(assignment),
-                key=f"prioq-{errand.tag}-{self._name}",
+                msgspec.msgpack.encode(request),
+                key=f"prioq-{copy.tag}-{self._name}",
                 workers=[link.address],
             )
-            await self._receive(errand, msgspec.msgpack.decode(await future, type=Parcel))
+            await self._receive(copy, msgspec.msgpack.decode(await future, type=AttemptUpdate))
         except (Exception, asyncio.CancelledError):
-            pass  # A pulse will show whether the attempt is still there.
-        if errand.secret in self._errands:
-            errand.wish.is_late = True
-            self._rouse(errand)
+            pass  # A heartbeat will show whether the attempt is still there.
+        if copy.secret in self._copies:
+            copy.control.is_late = True
+            self._send_heartbeat_soon(copy)
 
-    async def _receive(self, errand: Errand, parcel: Parcel) -> None:
-        async with self._saving.get(errand.secret) or asyncio.Lock():
-            if errand.secret not in self._errands:
+    async def _receive(self, copy: AttemptCopy, update: AttemptUpdate) -> None:
+        async with self._saving.get(copy.secret) or asyncio.Lock():
+            if copy.secret not in self._copies:
                 return
             news: list[task_messages.News] = []
             warnings: list[str] = []
-            if parcel.news or parcel.log:
+            if update.news or update.log:
                 try:
-                    news, warnings = await asyncio.to_thread(errand.save, parcel)
-                except OSError:  # a full disk; the next pulse brings the same again
+                    news, warnings = await asyncio.to_thread(copy.save, update)
+                except OSError:  # a full disk; the next heartbeat brings the same again
                     return
-            if news or parcel.percent != errand.percent:
-                errand.percent = parcel.percent
-                self._tell(messages.Heard(errand.secret, parcel.percent, warnings))
-            if parcel.ending is not None:
-                self._end(errand, parcel.ending)
-            elif parcel.more or any(isinstance(each, task_messages.Placing) for each in news):
-                self._rouse(errand)
+            if news or update.percent != copy.percent:
+                copy.percent = update.percent
+                self._tell(messages.AttemptProgress(copy.secret, update.percent, warnings))
+            if update.ending is not None:
+                self._end(copy, update.ending)
+            elif update.more or any(isinstance(each, task_messages.Placing) for each in news):
+                self._send_heartbeat_soon(copy)
 
-    async def _give_up(self, errand: Errand) -> None:
-        async with self._saving.get(errand.secret) or asyncio.Lock():
-            if errand.secret in self._errands:
-                self._end(errand, Ending(time.time(), interrupted=True))
+    async def _give_up(self, copy: AttemptCopy) -> None:
+        async with self._saving.get(copy.secret) or asyncio.Lock():
+            if copy.secret in self._copies:
+                self._end(copy, Ending(time.time(), interrupted=True))
 
-    def _end(self, errand: Errand, ending: Ending) -> None:
-        del self._errands[errand.secret], self._saving[errand.secret]
-        del self._errands_of[errand.worker][errand.secret]
-        self._tell(messages.Ended(errand.secret, ending))
+    def _end(self, copy: AttemptCopy, ending: Ending) -> None:
+        del self._copies[copy.secret], self._saving[copy.secret]
+        del self._copies_of[copy.worker][copy.secret]
+        self._tell(messages.AttemptEnded(copy.secret, ending))
         # Dask drops a task once nothing refers to its future.
-        if (task := self._awaited.pop(errand.secret, None)) is not None:
+        if (task := self._awaited.pop(copy.secret, None)) is not None:
             task.cancel()
 
-    def _next_round(self) -> Round:
-        return Round(foreman=self._name, number=next(self._rounds))
+    def _next_sequence(self) -> Sequence:
+        return Sequence(bridge=self._name, number=next(self._numbers))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -267,16 +276,16 @@ class Crew:
         return task
 
 
-def _unfit(address: str, error: Exception) -> Declaration:
+def _unfit(address: str, error: Exception) -> WorkerInfo:
     """A worker of an existing cluster that cannot run PrioQ."""
     host = address.partition("://")[2].rpartition(":")[0]
     is_missing = isinstance(error, ImportError)
-    return Declaration(
+    return WorkerInfo(
         identity=host,
         token="",
         name=machine_name(host),
         version="",
         slots=0,
-        skills=Skills(programs={}),
+        capabilities=Capabilities(programs={}),
         problem="PrioQ is not installed there." if is_missing else f"PrioQ fails there: {error}",
     )

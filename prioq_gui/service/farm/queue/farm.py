@@ -1,4 +1,4 @@
-"""The farm's switch. While it is on, there is a foreman."""
+"""The farm's switch. While it is on, there is a bridge."""
 
 import asyncio
 import contextlib
@@ -15,41 +15,41 @@ from prioq_gui.api.farm import DEFAULT_PORT, Cluster, FarmView, require_dask
 from prioq_gui.client.invitations import FARM_SECRET_BYTES, FarmInvitation
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.jobs.live_job import Run
+from prioq_gui.jobs.live_job import RunningAttempt
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.farm import messages
-from prioq_gui.service.farm.child_process import Child
-from prioq_gui.service.farm.queue.remote_attempt import Line, RemoteAttempt
+from prioq_gui.service.farm.child_process import ChildProcess
+from prioq_gui.service.farm.queue.remote_attempt import BridgeLink, RemoteAttempt
 from prioq_gui.service.farm.queue.roster import Roster
-from prioq_gui.service.queue import Owner
+from prioq_gui.service.queue import Queue
 from prioq_gui.service.sharing import listening
 from prioq_gui.store.documents import load_document, save_document
 from prioq_gui.store.farms import FarmFile
 
 _TROUBLE = "farm"
 _DASK_PORT = 8786
-_SECONDS_BETWEEN_FOREMEN = 1.0
+_SECONDS_BETWEEN_STARTS = 1.0
 _SECONDS_TO_OPEN = 60.0
 _TICKS_PER_LOAD = 3
 
 
 class Farm:
-    def __init__(self, owner: Owner) -> None:
-        self._owner = owner
-        self._file = owner.home.config / "farm.json"
-        self._stored = load_document(self._file, FarmFile, owner.home.data / "damaged")
-        self._line = Line()
-        self._line.is_open = self._stored.on
-        self._roster = Roster(owner, self._stored.members, lambda each: self._save(members=each))
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._file = queue.home.config / "farm.json"
+        self._stored = load_document(self._file, FarmFile, queue.home.data / "damaged")
+        self._bridge = BridgeLink()
+        self._bridge.is_open = self._stored.on
+        self._roster = Roster(queue, self._stored.members, lambda each: self._save(members=each))
         self._keeping: asyncio.Task[None] | None = None
-        self._condition: asyncio.Future[messages.Condition] = asyncio.Future()
+        self._status: asyncio.Future[messages.BridgeStatus] = asyncio.Future()
         self._switching = asyncio.Lock()
         self._problem = ""
-        self._patience = 0.0
+        self._lost_seconds = 0.0
         self._ticks = 0
-        owner.dispatcher.on_farm = self._attempt
-        owner.farm_machines = lambda: self._roster.views() if self.is_on else []
-        owner.farm_at = self._address * self.is_on
+        queue.dispatcher.on_farm = self._attempt
+        queue.farm_machines = lambda: self._roster.views() if self.is_on else []
+        queue.farm_at = self._address * self.is_on
 
     @property
     def is_on(self) -> bool:
@@ -62,7 +62,7 @@ class Farm:
             listen=self._stored.listen,
             cluster=self._stored.cluster,
             problem=self._problem,
-            machines=self._owner.status().machines,
+            machines=self._queue.status().machines,
         )
 
     def resume(self) -> None:
@@ -73,14 +73,14 @@ class Farm:
     def tick(self) -> None:
         self._ticks += 1
         if self.is_on and self._ticks % _TICKS_PER_LOAD == 0:
-            self._owner.load = round(psutil.cpu_percent() / 100, 2)
-            self._owner.wake()
-        if self._patience != self._owner.settings.lost_seconds:
-            self._tell_patience()
+            self._queue.load = round(psutil.cpu_percent() / 100, 2)
+            self._queue.wake()
+        if self._lost_seconds != self._queue.settings.lost_seconds:
+            self._send_lost_seconds()
 
-    def _attempt(self, run: Run, files: AttemptFiles, subject: str) -> RemoteAttempt:
+    def _attempt(self, run: RunningAttempt, files: AttemptFiles, subject: str) -> RemoteAttempt:
         worker = self._roster.identity_of(run.machine.name)
-        return RemoteAttempt(self._line, worker, run, files, subject)
+        return RemoteAttempt(self._bridge, worker, run, files, subject)
 
     # The switch
 
@@ -94,12 +94,12 @@ class Farm:
                 await self._close()
                 self._open(new)
                 try:
-                    condition = await asyncio.wait_for(self._opened(), _SECONDS_TO_OPEN)
-                    new = replace(new, port=condition.port or new.port)
+                    status = await asyncio.wait_for(self._opened(), _SECONDS_TO_OPEN)
+                    new = replace(new, port=status.port or new.port)
                     self._save(**msgspec.structs.asdict(new) | {"members": self._stored.members})
                 except (PrioQError, TimeoutError) as error:
                     await self._close()
-                    self._line.is_open = self.is_on
+                    self._bridge.is_open = self.is_on
                     self.resume()
                     raise PrioQError(str(error) or "The farm did not start in time.") from None
             elif self._keeping is not None:
@@ -107,11 +107,11 @@ class Farm:
             host = new.listen or socket.gethostname()
             return "" if new.cluster else FarmInvitation(host, new.port, new.secret).text
 
-    async def _opened(self) -> messages.Condition:
-        condition = await asyncio.shield(self._condition)
+    async def _opened(self) -> messages.BridgeStatus:
+        status = await asyncio.shield(self._status)
         if self._problem:
             raise PrioQError(self._problem)
-        return condition
+        return status
 
     async def _wanted(self, listen: str, cluster: Cluster | None, renew: bool) -> FarmFile:
         old = self._stored
@@ -135,12 +135,12 @@ class Farm:
         async with self._switching:
             self._save(on=False)
             self._roster.leave()
-            self._oust(*self._owner.board.scheduler.machines)
-            await self._owner.until(
-                lambda: not self._runs_on(*self._owner.board.scheduler.machines)
+            self._interrupt(*self._queue.state_machine.scheduler.machines)
+            await self._queue.until(
+                lambda: not self._runs_on(*self._queue.state_machine.scheduler.machines)
             )
             await self._close()
-            self._line.is_open = False
+            self._bridge.is_open = False
 
     def change_machine(self, name: str, drained: bool | None, hours: str | None) -> None:
         self._roster.change(name, drained, hours)
@@ -148,26 +148,28 @@ class Farm:
     async def remove_machine(self, name: str) -> None:
         member = self._roster.find(name)
         self._roster.remove(member)
-        self._line.say(messages.Dismiss(member.identity))
-        self._oust(member.name)
-        await self._owner.until(lambda: not self._runs_on(member.name))
-        self._line.say(messages.Dismiss(member.identity))
+        self._bridge.send(messages.Dismiss(member.identity))
+        self._interrupt(member.name)
+        await self._queue.until(lambda: not self._runs_on(member.name))
+        self._bridge.send(messages.Dismiss(member.identity))
 
-    def _runs_on(self, *names: str) -> list[Run]:
-        remote = set(names) - {self._owner.board.scheduler.here.name}
-        return [run for run in self._owner.board.runs.values() if run.machine.name in remote]
+    def _runs_on(self, *names: str) -> list[RunningAttempt]:
+        remote = set(names) - {self._queue.state_machine.scheduler.here.name}
+        return [
+            run for run in self._queue.state_machine.runs.values() if run.machine.name in remote
+        ]
 
-    def _oust(self, *names: str) -> None:
+    def _interrupt(self, *names: str) -> None:
         for run in self._runs_on(*names):
-            self._owner.board.oust(run)
-        self._owner.wake()
+            self._queue.state_machine.interrupt(run)
+        self._queue.wake()
 
-    # The foreman
+    # The bridge
 
     def _open(self, farm: FarmFile) -> None:
-        self._line.is_open = True
-        self._condition = asyncio.Future()
-        self._keeping = asyncio.create_task(self._keep_a_foreman(farm))
+        self._bridge.is_open = True
+        self._status = asyncio.Future()
+        self._keeping = asyncio.create_task(self._keep_bridge_running(farm))
 
     async def _close(self) -> None:
         if self._keeping is not None:
@@ -176,8 +178,8 @@ class Farm:
         self._keeping = None
         self._note_problem("")
 
-    async def _keep_a_foreman(self, farm: FarmFile) -> None:
-        decoder = msgspec.json.Decoder(messages.FromForeman)
+    async def _keep_bridge_running(self, farm: FarmFile) -> None:
+        decoder = msgspec.json.Decoder(messages.FromBridge)
         setup = messages.Setup(
             farm=farm.id,
             listen=farm.listen,
@@ -188,51 +190,51 @@ class Farm:
         while True:
             try:
                 require_dask()
-                foreman = Child("foreman", *map(str, self._owner.home))
-                self._line.connect(foreman)
-                self._tell_patience()
-                self._line.say(setup)
-                async for line in foreman.lines():
-                    if isinstance(message := decoder.decode(line), messages.Condition):
+                bridge = ChildProcess("foreman", *map(str, self._queue.home))
+                self._bridge.connect(bridge)
+                self._send_lost_seconds()
+                self._bridge.send(setup)
+                async for line in bridge.lines():
+                    if isinstance(message := decoder.decode(line), messages.BridgeStatus):
                         setup.port = message.port or setup.port
                     self._hear(message)
-                if foreman.exit_status == 1:
+                if bridge.exit_status == 1:
                     raise PrioQError(
-                        f"The farm keeps stopping. See {self._owner.home.service_log}."
+                        f"The farm keeps stopping. See {self._queue.home.service_log}."
                     )
             except (PrioQError, OSError) as error:
-                self._hear(messages.Condition(problem=str(error)))
-                for secret in list(self._line.attempts):
-                    self._line.end(secret)
+                self._hear(messages.BridgeStatus(problem=str(error)))
+                for secret in list(self._bridge.attempts):
+                    self._bridge.end(secret)
             finally:
-                self._line.hang_up()
+                self._bridge.disconnect()
                 self._roster.leave()
-            await asyncio.sleep(_SECONDS_BETWEEN_FOREMEN * (10 if self._problem else 1))
+            await asyncio.sleep(_SECONDS_BETWEEN_STARTS * (10 if self._problem else 1))
 
-    def _tell_patience(self) -> None:
-        self._patience = self._owner.settings.lost_seconds
-        self._line.say(messages.Patience(self._patience))
+    def _send_lost_seconds(self) -> None:
+        self._lost_seconds = self._queue.settings.lost_seconds
+        self._bridge.send(messages.LostSeconds(self._lost_seconds))
 
-    def _hear(self, message: messages.FromForeman) -> None:
+    def _hear(self, message: messages.FromBridge) -> None:
         match message:
-            case messages.Condition(_, problem):
+            case messages.BridgeStatus(_, problem):
                 self._note_problem(problem)
-                if not self._condition.done():
-                    self._condition.set_result(message)
-            case messages.Present():
+                if not self._status.done():
+                    self._status.set_result(message)
+            case messages.WorkerPresent():
                 with contextlib.suppress(PrioQError):  # it says so again every few seconds
                     if self.is_on:
                         self._roster.arrive(message)
-            case messages.Absent(worker):
+            case messages.WorkerAbsent(worker):
                 self._roster.leave(worker)
-            case messages.Heard(secret, percent, warnings):
-                self._owner.dispatcher.hear_from_afar(secret, percent, warnings)
-            case messages.Ended(secret, ending):
-                self._line.end(secret, ending)
+            case messages.AttemptProgress(secret, percent, warnings):
+                self._queue.dispatcher.hear_from_afar(secret, percent, warnings)
+            case messages.AttemptEnded(secret, ending):
+                self._bridge.end(secret, ending)
 
     def _note_problem(self, problem: str) -> None:
         self._problem = problem
-        self._owner.complain(_TROUBLE, problem * self.is_on)
+        self._queue.complain(_TROUBLE, problem * self.is_on)
 
     @property
     def _address(self) -> str:
@@ -245,8 +247,8 @@ class Farm:
         stored = replace(self._stored, **changes)
         save_document(self._file, stored)
         self._stored = stored
-        self._owner.farm_at = self._address * self.is_on
-        self._owner.wake()
+        self._queue.farm_at = self._address * self.is_on
+        self._queue.wake()
 
 
 def _checked(cluster: Cluster) -> Cluster:

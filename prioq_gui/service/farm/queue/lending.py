@@ -5,10 +5,10 @@ import contextlib
 
 import msgspec
 
-from prioq_gui.api.farm import LendingView, Offer, require_dask
-from prioq_gui.client.invitations import checked_offer
-from prioq_gui.service.farm.child_process import Child
-from prioq_gui.service.queue import Owner
+from prioq_gui.api.farm import LendingTerms, LendingView, require_dask
+from prioq_gui.client.invitations import checked_terms
+from prioq_gui.service.farm.child_process import ChildProcess
+from prioq_gui.service.queue import Queue
 from prioq_gui.store.documents import load_document, save_document
 from prioq_gui.store.errors import SaveError
 from prioq_gui.store.farms import LendingFile
@@ -18,14 +18,14 @@ _SECONDS_BETWEEN_WORKERS = 2.0
 
 
 class Lending:
-    def __init__(self, owner: Owner) -> None:
-        self._owner = owner
-        self._file = owner.home.config / "lending.json"
-        self._stored = load_document(self._file, LendingFile, owner.home.data / "damaged")
-        self._worker: Child | None = None
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._file = queue.home.config / "lending.json"
+        self._stored = load_document(self._file, LendingFile, queue.home.data / "damaged")
+        self._worker: ChildProcess | None = None
         self._switching = asyncio.Lock()
         self._news = ""
-        self._keeping = asyncio.create_task(self._keep_a_worker())
+        self._keeping = asyncio.create_task(self._keep_worker_running())
 
     @property
     def is_on(self) -> bool:
@@ -34,31 +34,31 @@ class Lending:
     def view(self) -> LendingView:
         return LendingView(on=self.is_on, offer=self._stored.offer, news=self._news)
 
-    async def lend(self, offer: Offer | None) -> None:
+    async def lend(self, offer: LendingTerms | None) -> None:
         """With no offer, stop."""
         if offer is not None:
             require_dask()
-            offer = checked_offer(offer)
+            offer = checked_terms(offer)
         async with self._switching:
             self._save(LendingFile(on=False, offer=self._stored.offer))
             if self._worker is not None:
                 self._worker.close()
             await self._keeping
-            self._owner.complain(_TROUBLE, "")
+            self._queue.complain(_TROUBLE, "")
             self._news = ""
             if offer is not None:
                 self._save(LendingFile(on=True, offer=offer))
-                self._keeping = asyncio.create_task(self._keep_a_worker())
+                self._keeping = asyncio.create_task(self._keep_worker_running())
 
-    async def _keep_a_worker(self) -> None:
+    async def _keep_worker_running(self) -> None:
         while self.is_on:
             self._news = "Starting…"
-            self._worker = worker = Child("worker")
+            self._worker = worker = ChildProcess("worker")
             worker.send(msgspec.json.encode(self._stored.offer))
             async for line in worker.lines():
                 self._news = line.decode(errors="replace").strip()
             if self.is_on and worker.exit_status in (0, 1):  # sent away, or refused
-                self._owner.complain(_TROUBLE, self._news)
+                self._queue.complain(_TROUBLE, self._news)
                 with contextlib.suppress(SaveError):
                     self._save(LendingFile(on=False, offer=self._stored.offer))
                 return
@@ -67,4 +67,4 @@ class Lending:
     def _save(self, stored: LendingFile) -> None:
         save_document(self._file, stored)
         self._stored = stored
-        self._owner.wake()
+        self._queue.wake()

@@ -12,41 +12,41 @@ import msgspec
 from prioq_gui.common.paths import lies_within
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
-from prioq_gui.jobs.live_job import Run
+from prioq_gui.jobs.live_job import RunningAttempt
 from prioq_gui.recipes.running.task import files_of
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import Launch
 from prioq_gui.service.farm import messages
-from prioq_gui.service.farm.child_process import Child
+from prioq_gui.service.farm.child_process import ChildProcess
 
 _INPUTS_CHECKED = 200
 
 
-class Line:
-    """To whichever foreman there is. Safe from any thread."""
+class BridgeLink:
+    """To whichever bridge there is. Safe from any thread."""
 
     def __init__(self) -> None:
         self.attempts: dict[str, RemoteAttempt] = {}  # by secret, from sending to ending
-        self.is_open = False  # a foreman is there, or will be
+        self.is_open = False  # a bridge is there, or will be
         self.lock = threading.RLock()
-        self._foreman: Child | None = None
+        self._process: ChildProcess | None = None
 
-    def connect(self, foreman: Child) -> None:
+    def connect(self, bridge: ChildProcess) -> None:
         with self.lock:
-            self._foreman = foreman
+            self._process = bridge
             for attempt in self.attempts.values():
                 attempt.send(None)
 
-    def say(self, message: messages.ToForeman) -> None:
+    def send(self, message: messages.ToBridge) -> None:
         with self.lock:
-            if self._foreman is not None:
-                self._foreman.send(msgspec.json.encode(message))
+            if self._process is not None:
+                self._process.send(msgspec.json.encode(message))
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         with self.lock:
-            if self._foreman is not None:
-                self._foreman.close()
-            self._foreman = None
+            if self._process is not None:
+                self._process.close()
+            self._process = None
 
     def end(self, secret: str, ending: Ending | None = None) -> None:
         with self.lock:
@@ -57,60 +57,60 @@ class Line:
 
 class RemoteAttempt:
     def __init__(
-        self, line: Line, worker: str, run: Run, files: AttemptFiles, subject: str
+        self, line: BridgeLink, worker: str, run: RunningAttempt, files: AttemptFiles, subject: str
     ) -> None:
         self.files = files
         self.placed: list[task_messages.Made] = []
         self.ending: Ending | None = None
         self.ended = threading.Event()
-        self._line, self._subject = line, subject
+        self._bridge, self._subject = line, subject
         self._folder = run.stop.folder
-        self._wishes: list[messages.Stop | messages.GiveWay] = []
-        self._send = messages.Send(
+        self._controls: list[messages.Kill | messages.GiveWay] = []
+        self._send = messages.StartAttempt(
             secret=run.attempt.secret,
             tag=run.tag,
             job=run.live.id,
             worker=worker,
             fenced=bool(run.stop.folder) and not (run.stop.command or run.stop.runs_code),
-            assignment=None,
+            request=None,
         )
 
     def run(self, launch: Launch, began: Callable[[], None]) -> Ending:
         try:
-            self._enter(self._assignment(launch))
+            self._enter(self._request(launch))
         finally:
             began()
-        return self._see_through()
+        return self._wait_for_end()
 
     def adopt(self) -> Callable[[], Ending]:
-        """Before any foreman starts, or the worker would be told to drop it."""
+        """Before any bridge starts, or the worker would be told to drop it."""
         self._enter(None)
-        return self._see_through
+        return self._wait_for_end
 
     def stop(self) -> None:
-        self._wish(messages.Stop(self._send.secret))
+        self._control(messages.Kill(self._send.secret))
 
     def give_way(self) -> None:
-        self._wish(messages.GiveWay(self._send.secret))
+        self._control(messages.GiveWay(self._send.secret))
 
-    def send(self, assignment: messages.Assignment | None) -> None:
-        for message in (msgspec.structs.replace(self._send, assignment=assignment), *self._wishes):
-            self._line.say(message)
+    def send(self, request: messages.AttemptRequest | None) -> None:
+        for message in (msgspec.structs.replace(self._send, request=request), *self._controls):
+            self._bridge.send(message)
 
-    def _wish(self, message: messages.Stop | messages.GiveWay) -> None:
-        with self._line.lock:
-            self._wishes.append(message)
-            self._line.say(message)
+    def _control(self, message: messages.Kill | messages.GiveWay) -> None:
+        with self._bridge.lock:
+            self._controls.append(message)
+            self._bridge.send(message)
 
-    def _enter(self, assignment: messages.Assignment | None) -> None:
-        with self._line.lock:
-            if self._line.is_open:
-                self._line.attempts[self._send.secret] = self
-                self.send(assignment)
+    def _enter(self, request: messages.AttemptRequest | None) -> None:
+        with self._bridge.lock:
+            if self._bridge.is_open:
+                self._bridge.attempts[self._send.secret] = self
+                self.send(request)
             else:
                 self.ended.set()
 
-    def _see_through(self) -> Ending:
+    def _wait_for_end(self) -> Ending:
         self.ended.wait()
         # This takes a lost worker's scratch folder too, with any file that it had leave to place.
         self.placed = self.files.tidy_up()
@@ -119,29 +119,29 @@ class RemoteAttempt:
                 os.unlink(marker)
         return self.ending or Ending(time.time(), interrupted=True)
 
-    def _assignment(self, launch: Launch) -> messages.Assignment:
+    def _request(self, launch: Launch) -> messages.AttemptRequest:
         send = self._send
-        assignment = messages.Assignment(
+        request = messages.AttemptRequest(
             secret=send.secret, tag=send.tag, subject=self._subject, launch=launch
         )
         if launch.order is None:
-            assignment.inputs = _existing([launch.cwd])
-            return assignment
-        order = msgspec.json.decode(launch.order, type=task_messages.Order)
+            request.inputs = _existing([launch.cwd])
+            return request
+        order = msgspec.json.decode(launch.order, type=task_messages.TaskOrder)
         source, arrived = order.source, order.passengers or files_of(order.source)
         inputs = [arrived[0].path, arrived[-1].path]
         if "blender" in dict(order.stop.needs.programs):
             inputs += [source.facts.get("snapshot") or source.path, *source.reads]
-            assignment.fixed_inputs = _existing(source.fixed_reads)
-        assignment.inputs = _existing(inputs)
+            request.fixed_inputs = _existing(source.fixed_reads)
+        request.inputs = _existing(inputs)
         for marker in self._markers():
             if os.path.isdir(folder := os.path.dirname(marker)):
                 with contextlib.suppress(OSError):
                     if order.within is None or lies_within(folder, order.within):
                         open(marker, "wb").close()
-                        assignment.marker = marker
+                        request.marker = marker
                 break
-        return assignment
+        return request
 
     def _markers(self) -> list[str]:
         """Only a worker that shares the output's disk can find the one in the nearest folder."""

@@ -13,24 +13,27 @@ from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.hours import parse_hours
 from prioq_gui.jobs.describe import view_machine
 from prioq_gui.jobs.machines import Machine
-from prioq_gui.service.farm.messages import Declaration, Present
-from prioq_gui.service.queue import Owner
-from prioq_gui.store.farms import Member
+from prioq_gui.service.farm.messages import WorkerInfo, WorkerPresent
+from prioq_gui.service.queue import Queue
+from prioq_gui.store.farms import StoredMachine
 
 
 class Roster:
     def __init__(
-        self, owner: Owner, members: tuple[Member, ...], save: Callable[[tuple[Member, ...]], None]
+        self,
+        queue: Queue,
+        members: tuple[StoredMachine, ...],
+        save: Callable[[tuple[StoredMachine, ...]], None],
     ) -> None:
-        self._owner, self._save = owner, save
-        self._scheduler = owner.board.scheduler
+        self._queue, self._save = queue, save
+        self._scheduler = queue.state_machine.scheduler
         self._members = {member.identity: member for member in members}
-        self._present: dict[str, Present] = {}  # by identity
+        self._present: dict[str, WorkerPresent] = {}  # by identity
 
     def identity_of(self, name: str) -> str:
         return next((each.identity for each in self._members.values() if each.name == name), "")
 
-    def find(self, name: str) -> Member:
+    def find(self, name: str) -> StoredMachine:
         for member in self._members.values():
             if member.name.casefold() == name.strip().casefold():
                 return member
@@ -40,15 +43,15 @@ class Roster:
         members = sorted(self._members.values(), key=lambda member: member.name.casefold())
         return [*map(self._view, members)]
 
-    def arrive(self, present: Present) -> None:
-        declaration = present.declaration
-        identity, before = declaration.identity, self._present.get(declaration.identity)
+    def arrive(self, present: WorkerPresent) -> None:
+        info = present.info
+        identity, before = info.identity, self._present.get(info.identity)
         if identity not in self._members:
-            self._store(identity, self._newcomer(declaration))
+            self._store(identity, self._newcomer(info))
         self._present[identity] = present
         member = self._members[identity]
-        if before is None and self._scheduler.machine(member.name).complaint:
-            self._owner.board.give_another_chance(member.name)
+        if before is None and self._scheduler.machine(member.name).last_problem:
+            self._queue.state_machine.clear_machine_faults(member.name)
         self._apply(member)
 
     def leave(self, *identities: str) -> None:
@@ -65,61 +68,63 @@ class Roster:
             member = replace(member, drained=drained)
         self._store(member.identity, member)
         if drained is False:
-            self._owner.board.give_another_chance(member.name)
+            self._queue.state_machine.clear_machine_faults(member.name)
         self._apply(member)
 
-    def remove(self, member: Member) -> None:
+    def remove(self, member: StoredMachine) -> None:
         self._store(member.identity, None)
         self._present.pop(member.identity, None)
-        self._owner.board.give_another_chance(member.name)
+        self._queue.state_machine.clear_machine_faults(member.name)
         self._apply(replace(member, hours=""))
 
-    def _newcomer(self, declaration: Declaration) -> Member:
+    def _newcomer(self, info: WorkerInfo) -> StoredMachine:
         if len(self._members) >= limits.MACHINES:
             away = [each for each in self._members.values() if each.identity not in self._present]
             if not away:
                 raise BadInputError(f"A farm has at most {limits.MACHINES:,} machines.")
             self.remove(away[0])
         taken = {member.name.casefold() for member in self._members.values()}
-        names = (declaration.name + f"-{number}" * (number > 1) for number in count(1))
-        return Member(declaration.identity, next(n for n in names if n.casefold() not in taken))
+        names = (info.name + f"-{number}" * (number > 1) for number in count(1))
+        return StoredMachine(info.identity, next(n for n in names if n.casefold() not in taken))
 
-    def _store(self, identity: str, member: Member | None) -> None:
+    def _store(self, identity: str, member: StoredMachine | None) -> None:
         members = {key: each for key, each in (self._members | {identity: member}).items() if each}
         self._save(tuple(members.values()))
         self._members = members
 
-    def _apply(self, member: Member) -> None:
+    def _apply(self, member: StoredMachine) -> None:
         machine, present = self._scheduler.machine(member.name), self._present.get(member.identity)
         slots = 0
         if present is not None:
-            machine.skills = present.declaration.skills
-            if not (member.drained or _problem(present.declaration)):
-                slots = min(present.declaration.slots, limits.SLOTS)
+            machine.capabilities = present.info.capabilities
+            if not (member.drained or _problem(present.info)):
+                slots = min(present.info.slots, limits.SLOTS)
         machine.set_up(slots, parse_hours(member.hours))
         machine.keep_hours(time.time())
-        self._owner.wake()
+        self._queue.wake()
 
-    def _view(self, member: Member) -> MachineView:
+    def _view(self, member: StoredMachine) -> MachineView:
         machine, present = self._scheduler.machine(member.name), self._present.get(member.identity)
         view = view_machine(machine)
         view.state, view.hours = _state(member, machine, present) or view.state, member.hours
         if present is not None:
-            view.load, view.note = present.load, _problem(present.declaration) or view.note
+            view.load, view.note = present.load, _problem(present.info) or view.note
         return view
 
 
-def _problem(declaration: Declaration) -> str:
-    if declaration.problem or declaration.version == __version__:
-        return declaration.problem
-    return f"It has PrioQ {declaration.version}, and the queue {__version__}. Install the same."
+def _problem(info: WorkerInfo) -> str:
+    if info.problem or info.version == __version__:
+        return info.problem
+    return f"It has PrioQ {info.version}, and the queue {__version__}. Install the same."
 
 
-def _state(member: Member, machine: Machine, present: Present | None) -> MachineState | None:
+def _state(
+    member: StoredMachine, machine: Machine, present: WorkerPresent | None
+) -> MachineState | None:
     if present is None:
         return "away"
-    if member.drained or not (present.declaration.slots or present.declaration.problem):
+    if member.drained or not (present.info.slots or present.info.problem):
         return "draining" if machine.pace.busy else "drained"
-    if _problem(present.declaration) or machine.benched_until > time.time():
+    if _problem(present.info) or machine.benched_until > time.time():
         return "benched"
     return None

@@ -20,14 +20,19 @@ from prioq_gui.jobs.attempts import Ending
 from prioq_gui.launch import own_program
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import AttemptProcess, Launch
-from prioq_gui.service.farm.messages import LOG_BYTES_PER_PARCEL, Assignment, Parcel, Wish
+from prioq_gui.service.farm.messages import (
+    LOG_BYTES_PER_UPDATE,
+    AttemptControl,
+    AttemptRequest,
+    AttemptUpdate,
+)
 from prioq_gui.service.farm.worker.path_map import PathMap
 
-_NEWS_PER_PARCEL = 200
+_NEWS_PER_UPDATE = 200
 
 
 @dataclass(frozen=True)
-class Site:
+class WorkerContext:
     """What every attempt on one worker has in common."""
 
     home: Home
@@ -36,17 +41,17 @@ class Site:
     report_address: str
 
 
-class Chore:
-    def __init__(self, site: Site, assignment: Assignment) -> None:
-        self.assignment = assignment
+class WorkerAttempt:
+    def __init__(self, context: WorkerContext, request: AttemptRequest) -> None:
+        self.request = request
         self.percent: float | None = None
         self.ending: Ending | None = None
-        self.wish = Wish()
-        self._site = site
-        self._files = AttemptFiles(site.home, assignment.tag)
-        self._folder = site.home.data / "jobs" / assignment.tag
+        self.control = AttemptControl()
+        self._context = context
+        self._files = AttemptFiles(context.home, request.tag)
+        self._folder = context.home.data / "jobs" / request.tag
         self._receipt = Path(self._files.order).with_suffix(".receipt")
-        self.process = AttemptProcess(self._files, assignment.secret, assignment.subject)
+        self.process = AttemptProcess(self._files, request.secret, request.subject)
         self._news: list[task_messages.News] = []
         self._log_dropped = 0  # bytes
         self._receipted = 0  # of the news
@@ -65,45 +70,45 @@ class Chore:
         return Ending(time.time(), problem=problem, unfit=True)
 
     def _launch(self) -> Launch:
-        site, launch = self._site, self.assignment.launch
-        self._check_sight()
+        context, launch = self._context, self.request.launch
+        self._check_files_are_visible()
         ours = {
             "PRIOQ_JOB": launch.environment["PRIOQ_JOB"],
-            reports.ADDRESS_VARIABLE: site.report_address,
-            reports.SECRET_VARIABLE: self.assignment.secret,
+            reports.ADDRESS_VARIABLE: context.report_address,
+            reports.SECRET_VARIABLE: self.request.secret,
             reports.NEWS_VARIABLE: self._files.news,
         }
-        launch = replace(launch, environment=site.paths.environment(launch.environment) | ours)
+        launch = replace(launch, environment=context.paths.environment(launch.environment) | ours)
         if launch.order is None:
-            command, cwd = site.paths.command(launch.command), site.paths.here(launch.cwd)
+            command, cwd = context.paths.command(launch.command), context.paths.here(launch.cwd)
             return replace(launch, command=command, cwd=cwd)
-        order = site.paths.order(launch.order)
+        order = context.paths.order(launch.order)
         order.folder, order.receipt_file = str(self._folder), str(self._receipt)
         order.news_file, order.yield_file = self._files.news, self._files.give_way
         wanted = dict(order.stop.needs.programs)
         order.programs = {
             name: path
-            for name, paths in site.programs.items()
+            for name, paths in context.programs.items()
             for version, path in reversed(paths.items())
             if is_version(version, wanted.get(name, ""))
         }
         self._receipt.touch()
         command = own_program("recipe", "run", self._files.order)
         encoded = msgspec.json.encode(order)
-        return replace(launch, command=command, cwd=str(site.home.data), order=encoded)
+        return replace(launch, command=command, cwd=str(context.home.data), order=encoded)
 
-    def _check_sight(self) -> None:
-        assignment, here = self.assignment, self._site.paths.here
-        for path in map(here, assignment.inputs):
+    def _check_files_are_visible(self) -> None:
+        request, here = self.request, self._context.paths.here
+        for path in map(here, request.inputs):
             if not os.access(path, os.R_OK):
                 raise PrioQError(f"It cannot see {path}. Connect that drive, or map the folder.")
-        for path in assignment.fixed_inputs:
+        for path in request.fixed_inputs:
             if not os.access(path, os.R_OK):
                 raise PrioQError(
                     f"It cannot see {path}, which the scene names by its full path. In Blender, "
                     "use File > External Data > Make Paths Relative."
                 )
-        if marker := here(assignment.marker):
+        if marker := here(request.marker):
             folder = os.path.dirname(marker)
             try:
                 os.unlink(marker)
@@ -115,32 +120,32 @@ class Chore:
             except OSError as error:
                 raise PrioQError(f"It cannot write to {folder}: {error.strerror}.") from None
 
-    def grant(self, wish: Wish) -> None:
-        saved = self._news[self._receipted : wish.news_saved]
+    def apply(self, control: AttemptControl) -> None:
+        saved = self._news[self._receipted : control.news_saved]
         with contextlib.suppress(OSError):
             if placings := sum(isinstance(news, task_messages.Placing) for news in saved):
                 with self._receipt.open("ab") as file:
                     file.write(b"." * placings)
-            if wish.give_way and not self.wish.give_way:
+            if control.give_way and not self.control.give_way:
                 self.process.give_way()
             self._receipted += len(saved)
-        self.wish = wish
+        self.control = control
 
     def note_value(self, value: str) -> None:
         self._news.append(task_messages.Returned(value))
 
-    def parcel(self, clock_offset: float) -> Parcel:
+    def update(self, clock_offset: float) -> AttemptUpdate:
         """What the queue has not saved yet, with paths and times in its terms."""
-        ending, wish = self.ending, self.wish
-        self._news += map(self._site.paths.for_queue, self._files.fresh_news())
-        news = self._news[wish.news_saved :][:_NEWS_PER_PARCEL]
-        log = self._log_from(wish.log_saved)
-        more = len(news) == _NEWS_PER_PARCEL or len(log) == LOG_BYTES_PER_PARCEL
-        return Parcel(
-            secret=self.assignment.secret,
-            news_start=wish.news_saved,
+        ending, control = self.ending, self.control
+        self._news += map(self._context.paths.for_queue, self._files.fresh_news())
+        news = self._news[control.news_saved :][:_NEWS_PER_UPDATE]
+        log = self._log_from(control.log_saved)
+        more = len(news) == _NEWS_PER_UPDATE or len(log) == LOG_BYTES_PER_UPDATE
+        return AttemptUpdate(
+            secret=self.request.secret,
+            news_start=control.news_saved,
             news=[_shifted(each, clock_offset) for each in news],
-            log_start=wish.log_saved,
+            log_start=control.log_saved,
             log=log,
             pictures=self._pictures(news),
             percent=self.percent,
@@ -153,7 +158,7 @@ class Chore:
             if offset - self._log_dropped > limits.LOG_BYTES:  # the queue keeps only its ends
                 self._log_dropped = offset + file.truncate(0)
             file.seek(max(offset - self._log_dropped, 0))
-            return file.read(LOG_BYTES_PER_PARCEL)
+            return file.read(LOG_BYTES_PER_UPDATE)
         return b""
 
     def _pictures(self, news: list[task_messages.News]) -> dict[str, bytes]:

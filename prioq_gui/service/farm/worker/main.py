@@ -16,7 +16,7 @@ from distributed.comm.core import connect
 from distributed.utils import get_ip
 from filelock import BaseFileLock, FileLock, Timeout
 
-from prioq_gui.api.farm import Offer
+from prioq_gui.api.farm import LendingTerms
 from prioq_gui.client.invitations import parse_farm_invitation
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import PrioQError
@@ -24,18 +24,18 @@ from prioq_gui.home import Home
 from prioq_gui.service.farm import dask_setup
 from prioq_gui.service.farm.certificates import credentials_from
 from prioq_gui.service.farm.child_process import lines_from_parent
-from prioq_gui.service.farm.worker.agent import LENT, Hand, hands
+from prioq_gui.service.farm.worker.agent import LENT, Agent, agents
 from prioq_gui.service.sharing import listening
 
 _SECONDS_BETWEEN_TRIES = 1.0
 _SECONDS_TO_JOIN = 10.0
 _SECONDS_TO_HAND_BACK = 8.0
-_SECONDS_FOR_A_PULSE = 30.0
+_SECONDS_FOR_A_HEARTBEAT = 30.0
 _START_AGAIN = 3  # an exit status
 
 
 def main(arguments: list[str]) -> int:
-    """The argument is an `Offer`. With none, a queue process sends that, and stays to listen."""
+    """The argument is `LendingTerms`. With none, a queue process sends them on standard input."""
     try:
         was_sent_away = dask_setup.run(_work(arguments))
         # A lent computer that is only shutting down must still be lent when it is back.
@@ -43,13 +43,15 @@ def main(arguments: list[str]) -> int:
     except PrioQError as error:
         print(error, file=sys.stderr if arguments else sys.stdout, flush=True)
         status = 1
-    os._exit(status)  # The leash ends whatever still runs.
+    os._exit(status)  # The watchdog ends whatever still runs.
 
 
 async def _work(arguments: list[str]) -> bool:
     """True if the farm sent it away."""
     loop, parent, leaving = asyncio.get_running_loop(), lines_from_parent(), asyncio.Event()
-    offer = msgspec.json.decode(arguments[0] if arguments else await anext(parent), type=Offer)
+    offer = msgspec.json.decode(
+        arguments[0] if arguments else await anext(parent), type=LendingTerms
+    )
     waits: list[asyncio.Future[Any]] = [asyncio.ensure_future(leaving.wait())]
     if not arguments:
         waits.append(asyncio.ensure_future(_until_end(parent)))
@@ -57,16 +59,16 @@ async def _work(arguments: list[str]) -> bool:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(leaving.set))
     folder, lock = _claim_folder(Home.find(), is_lent=not arguments)
     with lock:
-        hands[LENT] = asyncio.ensure_future(Hand.start(offer, folder, _mark_of(folder)))
-        member = _Member(offer, await hands[LENT], folder)
-        staying = asyncio.create_task(member.stay())
+        agents[LENT] = asyncio.ensure_future(Agent.start(offer, folder, _mark_of(folder)))
+        connection = _FarmConnection(offer, await agents[LENT], folder)
+        staying = asyncio.create_task(connection.stay())
         await asyncio.wait([staying, *waits], return_when=asyncio.FIRST_COMPLETED)
         if staying.done():
             staying.result()
             return True
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(member.hand_back(), _SECONDS_TO_HAND_BACK)
-        member.tell("Left the farm.")
+            await asyncio.wait_for(connection.hand_back(), _SECONDS_TO_HAND_BACK)
+        connection.tell("Left the farm.")
         return False
 
 
@@ -78,7 +80,7 @@ async def _until_end(lines: AsyncIterator[bytes]) -> None:
 def _claim_folder(home: Home, is_lent: bool) -> tuple[Path, BaseFileLock]:
     """The first that is free, so that a worker started again is the same machine to the queue.
 
-    Number 0 is for the queue process's own worker, whose forerunner may still be leaving.
+    Number 0 is for the queue process's own worker, whose predecessor may still be leaving.
     """
     home.create()
     for number in count(0 if is_lent else 1):
@@ -97,9 +99,9 @@ def _mark_of(folder: Path) -> str:
     return min(folder.glob("mark-*")).name
 
 
-class _Member:
-    def __init__(self, offer: Offer, hand: Hand, folder: Path) -> None:
-        self._offer, self._hand, self._folder = offer, hand, folder
+class _FarmConnection:
+    def __init__(self, offer: LendingTerms, agent: Agent, folder: Path) -> None:
+        self._offer, self._agent, self._folder = offer, agent, folder
         self._invitation = invitation = parse_farm_invitation(offer.invitation)
         self._address = dask_setup.address_of(invitation.host, invitation.port)
         self._security = dask_setup.Security(credentials_from(invitation.secret))
@@ -115,7 +117,7 @@ class _Member:
     async def stay(self) -> None:
         """Returns if the queue sends it away."""
         farm = self._invitation.address
-        while not (self._hand.last and self._hand.last.leave):
+        while not (self._agent.last and self._agent.last.leave):
             try:
                 await self._serve()
             except PrioQError:
@@ -163,13 +165,15 @@ class _Member:
 
     async def _follow(self, worker: dask_setup.Worker) -> None:
         """Until the connection breaks, or has been silent for so long that it must have."""
-        hand, farm = self._hand, self._invitation.address
+        agent, farm = self._agent, self._invitation.address
         closed = asyncio.ensure_future(worker.finished())
-        while not (hand.last and hand.last.leave):
-            hand.heard.clear()
-            heard = asyncio.ensure_future(hand.heard.wait())
-            patience = hand.last.lease if hand.last and self._is_connected else _SECONDS_FOR_A_PULSE
-            await asyncio.wait([closed, heard], timeout=patience, return_when="FIRST_COMPLETED")
+        while not (agent.last and agent.last.leave):
+            agent.heard.clear()
+            heard = asyncio.ensure_future(agent.heard.wait())
+            seconds = (
+                agent.last.lease if agent.last and self._is_connected else _SECONDS_FOR_A_HEARTBEAT
+            )
+            await asyncio.wait([closed, heard], timeout=seconds, return_when="FIRST_COMPLETED")
             if heard.cancel():
                 if self._is_connected or closed.done():
                     return self.tell(f"The connection to {farm} broke. Still trying.")
@@ -183,11 +187,11 @@ class _Member:
 
     async def hand_back(self) -> None:
         """So that its tasks go to other machines at once, with every finished frame."""
-        hand = self._hand
+        agent = self._agent
         if self._is_connected:
-            hand.take_no_more()
-            hand.heard.clear()
-            await hand.heard.wait()
-            hand.stop_all()
-            while hand.chores:
+            agent.take_no_more()
+            agent.heard.clear()
+            await agent.heard.wait()
+            agent.stop_all()
+            while agent.attempts:
                 await asyncio.sleep(0.05)

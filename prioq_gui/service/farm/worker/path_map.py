@@ -36,11 +36,11 @@ class PathMap:
                 mapped.append(self.here(argument))
         return mapped
 
-    def order(self, encoded: bytes) -> task_messages.Order:
+    def order(self, encoded: bytes) -> task_messages.TaskOrder:
         """Recipes keep paths in their own settings, so every text in it is looked at."""
         plain = msgspec.json.decode(encoded)
         return msgspec.convert(
-            self._all_here(plain) if self._inward else plain, task_messages.Order
+            self._all_here(plain) if self._inward else plain, task_messages.TaskOrder
         )
 
     def _all_here(self, value: Any) -> Any:

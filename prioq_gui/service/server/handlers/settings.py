@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from prioq_gui.api import protocol
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.recipes.library import Library
-from prioq_gui.service.app import Parts
+from prioq_gui.service.app import App
 from prioq_gui.service.intake.inspector import Inspector
 from prioq_gui.store.settings import Lane
 
@@ -17,9 +17,9 @@ NOT_MINE = object()
 
 
 class SetupDesk:
-    def __init__(self, parts: Parts, inspector: Inspector) -> None:
-        self._parts = parts
-        self._owner = parts.owner
+    def __init__(self, app: App, inspector: Inspector) -> None:
+        self._app = app
+        self._queue = app.queue
         self._inspector = inspector
 
     async def answer(self, request: protocol.Request[Any]) -> object:
@@ -29,7 +29,7 @@ class SetupDesk:
         return NOT_MINE
 
     async def _watching(self, request: protocol.Request[Any]) -> object:
-        watches = self._parts.watches
+        watches = self._app.watches
         match request:
             case protocol.AddWatch(rule, environment, new_only):
                 return await watches.add(rule, environment, new_only)
@@ -48,7 +48,7 @@ class SetupDesk:
         return None
 
     async def _sharing(self, request: protocol.Request[Any]) -> object:
-        sharing = self._parts.sharing
+        sharing = self._app.sharing
         match request:
             case protocol.GetSharing():
                 return sharing.view()
@@ -69,7 +69,7 @@ class SetupDesk:
         return None
 
     async def _farm(self, request: protocol.Request[Any]) -> object:
-        farm = self._parts.farm
+        farm = self._app.farm
         match request:
             case protocol.GetFarm():
                 return farm.view()
@@ -82,15 +82,15 @@ class SetupDesk:
             case protocol.RemoveMachine(name):
                 await farm.remove_machine(name)
             case protocol.GetLending():
-                return self._parts.lending.view()
+                return self._app.lending.view()
             case protocol.Lend(offer):
-                await self._parts.lending.lend(offer)
+                await self._app.lending.lend(offer)
             case _:
                 return NOT_MINE
         return None
 
     async def _upkeep(self, request: protocol.Request[Any]) -> object:
-        owner, settings = self._owner, self._owner.settings
+        queue, settings = self._queue, self._queue.settings
         match request:
             case protocol.Diagnose(environment):
                 return await self._inspector.diagnose(environment)
@@ -107,24 +107,24 @@ class SetupDesk:
                 for name, path in changed.programs.items():
                     if path not in ("", settings.programs[name]) and not os.path.exists(path):
                         raise BadInputError(f"There is no {path}. Give the full path of {name}.")
-                owner.change_settings(changed)
+                queue.change_settings(changed)
             case protocol.SetLane(name, limit, gap, per_machine):
-                owner.change_settings(settings.with_lane(name, Lane(limit, gap, per_machine)))
+                queue.change_settings(settings.with_lane(name, Lane(limit, gap, per_machine)))
             case protocol.RemoveLane(name):
-                owner.change_settings(settings.without_lane(name))
+                queue.change_settings(settings.without_lane(name))
             case protocol.Pause(paused):
-                owner.change_settings(replace(settings, paused=paused))
+                queue.change_settings(replace(settings, paused=paused))
             case protocol.DismissNotice(notice):
                 dismissed = (*settings.dismissed_notices, notice)
-                owner.change_settings(replace(settings, dismissed_notices=dismissed))
+                queue.change_settings(replace(settings, dismissed_notices=dismissed))
             case protocol.WhenFinished(action):
-                self._parts.power.choose(action)
-            case protocol.Stop(handover):
-                self._parts.handing_over = handover
-                self._parts.stop()
+                self._app.power.choose(action)
+            case protocol.Shutdown(handover):
+                self._app.handing_over = handover
+                self._app.stop()
             case _:
                 return NOT_MINE
         return None
 
     async def _library(self) -> Library:
-        return await asyncio.to_thread(Library, self._owner.home.config)
+        return await asyncio.to_thread(Library, self._queue.home.config)

@@ -1,0 +1,53 @@
+"""Routes and recipes, as clients choose from them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Value = bool | int | float | str | list[str]
+
+
+class RouteStop(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One stop of a route, before it is planned for any file."""
+
+    recipe: str
+    name: str = ""
+    settings: dict[str, Value] = {}
+    lane: str = ""
+    retries: int | None = None
+
+
+class Route(Struct, kw_only=True):
+    name: str
+    stops: list[RouteStop]
+    description: str = ""
+    built_in: bool = False
+
+
+class Option(Struct, kw_only=True):
+    """A setting of a recipe, described well enough to draw a control for it."""
+
+    key: str
+    label: str
+    type: Literal["text", "integer", "number", "switch", "choice", "folder", "arguments"]
+    default: Value
+    choices: dict[str, str] = {}  # value: label
+    minimum: float | None = None
+    maximum: float | None = None
+    help: str = ""
+    for_guests: bool = False  # text that can make it run nothing, so a guest may change it
+
+
+class RecipeInfo(Struct, kw_only=True):
+    name: str
+    title: str  # the default name of a stop that uses it, such as "Encode"
+    description: str
+    extensions: list[str] = []  # dropped files it takes; none if it only follows other stops
+    options: list[Option] = []
+    untested: bool = False
+
+
+class Catalog(Struct, kw_only=True):
+    recipes: list[RecipeInfo]
+    routes: list[Route]
+    problems: list[str] = []  # a sentence for each recipe or route file that did not load
