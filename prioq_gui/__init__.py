@@ -1,3 +1,3 @@
 """PrioQ: a desktop job queue for artists."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
