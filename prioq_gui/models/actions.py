@@ -12,10 +12,10 @@ from PySide6.QtCore import QObject, Signal
 from prioq_gui.api import protocol
 from prioq_gui.api.views import FinishAction, JobView, Loss
 from prioq_gui.common.frames import format_frames
-from prioq_gui.models.connection import Link
-from prioq_gui.models.drop_target import Placing
-from prioq_gui.models.queue_copy import Mirror, rank
-from prioq_gui.models.words import named, tr
+from prioq_gui.models.connection import QueueConnection
+from prioq_gui.models.drop_target import DropTarget
+from prioq_gui.models.formatting import named, tr
+from prioq_gui.models.queue_copy import QueueCopy, rank
 
 Requests = Sequence[protocol.Request[Any]]
 Shared = TypeVar("Shared", bound=Hashable)
@@ -23,26 +23,26 @@ Shared = TypeVar("Shared", bound=Hashable)
 _STEPS_REMEMBERED = 100
 
 
-class Step(NamedTuple):
+class UndoStep(NamedTuple):
     text: str
     forward: Requests
     back: Requests
 
 
-class Steering(QObject):
+class Actions(QObject):
     history_changed = Signal()
-    taken_off = Signal(str)  # jobs have left the list, which deserves an offer to undo
-    told = Signal(str)
+    undo_offered = Signal(str)  # jobs have left the list, which deserves an offer to undo
+    message_posted = Signal(str)
     added = Signal(object)  # the ids of jobs just queued from this window
 
-    def __init__(self, link: Link, mirror: Mirror) -> None:
+    def __init__(self, connection: QueueConnection, queue_copy: QueueCopy) -> None:
         super().__init__()
-        self._link = link
-        self._mirror = mirror
-        self._turn = asyncio.Lock()
-        self.undoable: list[Step] = []
-        self.redoable: list[Step] = []
-        link.switched.connect(self._forget)
+        self._connection = connection
+        self._queue_copy = queue_copy
+        self._lock = asyncio.Lock()
+        self.undoable: list[UndoStep] = []
+        self.redoable: list[UndoStep] = []
+        connection.switched.connect(self._forget)
 
     def _forget(self) -> None:
         self.undoable.clear()
@@ -67,17 +67,17 @@ class Steering(QObject):
                 [protocol.SetPriority(ids, old) for old, ids in before.items()],
             )
 
-    def move(self, jobs: list[JobView], placing: Placing) -> None:
-        move = protocol.Move(_ids(jobs), placing.target.id, placing.side)
-        self._do(tr("Move {}").format(named(jobs)), [move], self._way_back(jobs))
+    def move(self, jobs: list[JobView], target: DropTarget) -> None:
+        move = protocol.Move(_ids(jobs), target.neighbour.id, target.side)
+        self._do(tr("Move {}").format(named(jobs)), [move], self._moves_back(jobs))
 
     async def weigh_run_now(self, job: JobView) -> list[Loss]:
-        return await self._link.send(protocol.WeighRunNow(job.id))
+        return await self._connection.send(protocol.WeighRunNow(job.id))
 
     def run_now(self, job: JobView, losses: list[Loss]) -> None:
         """Undoing it puts the job back in its place; what was stopped cannot be given back."""
         request = protocol.RunNow(job.id, [loss.job for loss in losses])
-        self._do(tr("Run {} now").format(job.name), [request], self._way_back([job]))
+        self._do(tr("Run {} now").format(job.name), [request], self._moves_back([job]))
 
     def hold(self, jobs: list[JobView], held: bool) -> None:
         if jobs := [job for job in jobs if job.held != held]:
@@ -132,77 +132,81 @@ class Steering(QObject):
         self._send(protocol.DismissNotice(notice))
 
     def undo(self) -> None:
-        self._link.spawn(self._retrace(self.undoable, self.redoable))
+        self._connection.spawn(self._replay(self.undoable, self.redoable))
 
     def redo(self) -> None:
-        self._link.spawn(self._retrace(self.redoable, self.undoable))
+        self._connection.spawn(self._replay(self.redoable, self.undoable))
 
     def _send(self, request: protocol.Request[Any]) -> None:
-        self._link.spawn(self._link.send(request))
+        self._connection.spawn(self._connection.send(request))
 
     def _add(self, request: protocol.Request[protocol.Added]) -> None:
         async def add() -> None:
-            self.announce(await self._link.send(request))
+            self.announce(await self._connection.send(request))
 
-        self._link.spawn(add())
+        self._connection.spawn(add())
 
     def announce(self, added: protocol.Added) -> None:
         self.added.emit(added.ids)
         if added.merged:
-            jobs = self._mirror.find(added.merged)
+            jobs = self._queue_copy.find(added.merged)
             words = (
                 tr("{} was waiting already, so the two are now one job.")
                 if len(jobs) == 1
                 else tr("{} were waiting already, so each took in its duplicate.")
             )
-            self.told.emit(words.format(named(jobs)))
+            self.message_posted.emit(words.format(named(jobs)))
 
-    def _do(self, text: str, forward: Requests, back: Requests, taken_off: str = "") -> None:
+    def _do(self, text: str, forward: Requests, back: Requests, undo_message: str = "") -> None:
         async def do() -> None:
-            async with self._turn:
+            async with self._lock:
                 for request in forward:
-                    await self._link.send(request)
-                self.undoable.append(Step(text, forward, back))
+                    await self._connection.send(request)
+                self.undoable.append(UndoStep(text, forward, back))
                 del self.undoable[:-_STEPS_REMEMBERED]
                 self.redoable.clear()
             self.history_changed.emit()
-            if taken_off:
-                self.taken_off.emit(taken_off)
+            if undo_message:
+                self.undo_offered.emit(undo_message)
 
-        self._link.spawn(do())
+        self._connection.spawn(do())
 
-    async def _retrace(self, source: list[Step], sink: list[Step]) -> None:
+    async def _replay(self, source: list[UndoStep], sink: list[UndoStep]) -> None:
         """A step that the queue refuses, say because its job has ended, is forgotten."""
-        async with self._turn:
+        async with self._lock:
             if not source:
                 return
             step, undoing = source.pop(), source is self.undoable
             try:
                 for request in step.back if undoing else step.forward:
-                    await self._link.send(request)
+                    await self._connection.send(request)
                 sink.append(step)
             finally:
                 self.history_changed.emit()
-        self.told.emit((tr("Undone: {}") if undoing else tr("Redone: {}")).format(step.text))
+        self.message_posted.emit(
+            (tr("Undone: {}") if undoing else tr("Redone: {}")).format(step.text)
+        )
 
-    def _way_back(self, jobs: list[JobView]) -> Requests:
+    def _moves_back(self, jobs: list[JobView]) -> Requests:
         """Each run of moved jobs returns beside a job of its priority that stays put."""
         moved = set(_ids(jobs))
         back: list[protocol.Request[Any]] = []
         for priority, same in groupby(sorted(jobs, key=rank), lambda job: job.priority):
             runs: list[list[JobView]] = []
             for job in same:
-                ahead = next(self._mirror.neighbours(job, ahead=True), None)
+                ahead = next(self._queue_copy.neighbours(job, ahead=True), None)
                 if runs and ahead is not None and ahead.id == runs[-1][-1].id:
                     runs[-1].append(job)
                 else:
                     runs.append([job])
-            back += [request for run in runs for request in self._return(run, priority, moved)]
+            back += [
+                request for run in runs for request in self._move_run_back(run, priority, moved)
+            ]
         return back
 
-    def _return(self, run: list[JobView], priority: int, moved: set[int]) -> Requests:
+    def _move_run_back(self, run: list[JobView], priority: int, moved: set[int]) -> Requests:
         for edge, ahead in ((run[0], True), (run[-1], False)):
-            anchor = next(self._mirror.neighbours(edge, ahead), None)
+            anchor = next(self._queue_copy.neighbours(edge, ahead), None)
             if anchor is not None and anchor.priority == priority and anchor.id not in moved:
                 return [protocol.Move(_ids(run), anchor.id, "after" if ahead else "before")]
         first, *rest = _ids(run)

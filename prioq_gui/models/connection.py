@@ -11,12 +11,12 @@ from prioq_gui.client import invitations
 from prioq_gui.client.streaming import LinkState, StreamingClient
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
 
 _log = logging.getLogger(__name__)
 
 
-class Link(QObject):
+class QueueConnection(QObject):
     updated = Signal(object)  # a protocol.Update
     state_changed = Signal()
     switched = Signal()  # to another queue

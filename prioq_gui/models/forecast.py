@@ -7,36 +7,36 @@ from PySide6.QtCore import QObject, Signal
 
 from prioq_gui.api import protocol
 from prioq_gui.api.views import LATE_SECONDS, Forecast, JobView
-from prioq_gui.models.connection import Link
-from prioq_gui.models.drop_target import Placing
-from prioq_gui.models.queue_copy import Mirror
+from prioq_gui.models.connection import QueueConnection
+from prioq_gui.models.drop_target import DropTarget
+from prioq_gui.models.formatting import counted, duration, joined, moment, tr
+from prioq_gui.models.queue_copy import QueueCopy
 from prioq_gui.models.refresher import Refresher
-from prioq_gui.models.words import counted, duration, joined, moment, tr
 
 
-class Verdict(NamedTuple):
+class Headline(NamedTuple):
     words: str
     look: str  # "good", "caution", "error" or "muted"
 
 
-class Foresight(QObject):
+class ForecastModel(QObject):
     changed = Signal()
 
-    def __init__(self, link: Link, mirror: Mirror) -> None:
+    def __init__(self, connection: QueueConnection, queue_copy: QueueCopy) -> None:
         super().__init__()
-        self._link, self._mirror = link, mirror
+        self._connection, self._queue_copy = connection, queue_copy
         self._move: protocol.Move | None = None
         self.if_dropped: Forecast | None = None
-        self._fetching = Refresher(link, self._fetch)
-        mirror.forecast_changed.connect(self.changed)
+        self._fetching = Refresher(connection, self._fetch)
+        queue_copy.forecast_changed.connect(self.changed)
 
     @property
     def shown(self) -> Forecast | None:
-        return self.if_dropped or self._mirror.forecast
+        return self.if_dropped or self._queue_copy.forecast
 
-    def try_out(self, jobs: list[JobView], placing: Placing | None) -> None:
+    def preview_move(self, jobs: list[JobView], target: DropTarget | None) -> None:
         """With no placing, go back to the queue as it stands."""
-        move = placing and protocol.Move([job.id for job in jobs], placing.target.id, placing.side)
+        move = target and protocol.Move([job.id for job in jobs], target.neighbour.id, target.side)
         if move != self._move:
             self._move, self.if_dropped = move, None
             self._fetching.request()
@@ -44,44 +44,44 @@ class Foresight(QObject):
 
     async def _fetch(self) -> None:
         if (move := self._move) is not None:
-            forecast = await self._link.send(protocol.GetForecast(move))
+            forecast = await self._connection.send(protocol.GetForecast(move))
             if move == self._move:
                 self.if_dropped = forecast
                 self.changed.emit()
 
     def effect(self) -> str:
         """Of the drop: who would be late, or else be saved, or else when the job would be ready."""
-        before, after = self._mirror.forecast, self.if_dropped
+        before, after = self._queue_copy.forecast, self.if_dropped
         if before is None or after is None or self._move is None:
             return ""
         was, would_be = self._lateness(before), self._lateness(after)
         worse = {key: by for key, by in would_be.items() if by >= was.get(key, 0) + LATE_SECONDS}
         if worse:
             return self._worst(worse, tr("{} would miss {} by {}"))
-        for job in self._mirror.find(was.keys() - would_be.keys()):
+        for job in self._queue_copy.find(was.keys() - would_be.keys()):
             if job.due is not None and job.id in after.jobs:
                 return tr("{} would make {}").format(job.name, moment(job.due))
         times = [after.jobs[key].ready_time for key in self._move.jobs if key in after.jobs]
         return tr("ready by {}").format(moment(max(times))) if times else ""
 
-    def verdict(self) -> Verdict:
+    def headline(self) -> Headline:
         forecast = self.shown
         if forecast is None or not forecast.jobs:
-            return Verdict("", "muted")
+            return Headline("", "muted")
         if effect := self.effect():
             late = self._lateness(forecast)
-            return Verdict(tr("If you drop it here: {}").format(effect), "caution" if late else "")
+            return Headline(tr("If you drop it here: {}").format(effect), "caution" if late else "")
         end = moment(max(each.ready_time for each in forecast.jobs.values()))
-        left_out = self._mirror.unfinished > len(forecast.jobs)
+        left_out = self._queue_copy.unfinished > len(forecast.jobs)
         some = counted(len(forecast.jobs), tr("1 job ready by"), tr("{} jobs ready by"))
         words = f"{some if left_out else tr('Everything ready by')} {end}"
         if forecast.paused:
             words = tr("{}, if resumed now").format(words)
         if late := self._lateness(forecast):
-            return Verdict(joined(self._worst(late, tr("{} will miss {} by {}")), words), "error")
-        return Verdict(words, "good")
+            return Headline(joined(self._worst(late, tr("{} will miss {} by {}")), words), "error")
+        return Headline(words, "good")
 
-    def doubt(self) -> str:
+    def guess_note(self) -> str:
         outlooks = self.shown.jobs.values() if self.shown else ()
         guessed = sum(each.basis == "guess" for each in outlooks)
         words = (tr("1 job is only a guess so far"), tr("{} jobs are only guesses so far"))
@@ -90,13 +90,13 @@ class Foresight(QObject):
     def _lateness(self, forecast: Forecast) -> dict[int, float]:
         seconds = {
             job.id: (forecast.jobs[job.id].ready_time - job.due).total_seconds()
-            for job in self._mirror.find(forecast.jobs)
+            for job in self._queue_copy.find(forecast.jobs)
             if job.due is not None
         }
         return {job_id: by for job_id, by in seconds.items() if by >= LATE_SECONDS}
 
     def _worst(self, lateness: dict[int, float], words: str) -> str:
-        job = self._mirror.jobs[max(lateness, key=lateness.__getitem__)]
+        job = self._queue_copy.jobs[max(lateness, key=lateness.__getitem__)]
         assert job.due is not None
         others = tr(" (and {} more)").format(len(lateness) - 1) * (len(lateness) > 1)
         return words.format(job.name, moment(job.due), duration(lateness[job.id])) + others

@@ -9,8 +9,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from prioq_gui.api.activity import describe_activity
 from prioq_gui.api.views import JobView
 from prioq_gui.models.arrangement import Arrangement, Column, Key, Rules
-from prioq_gui.models.queue_copy import Mirror
-from prioq_gui.models.words import joined, moment, tr
+from prioq_gui.models.formatting import joined, moment, tr
+from prioq_gui.models.queue_copy import QueueCopy
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -18,7 +18,7 @@ ROOT = QModelIndex()
 _MOST_CHANGES_ROW_BY_ROW = 40
 _MOST_SELECTED_ROW_BY_ROW = 200  # to move one row, Qt visits every selected cell
 _SLICE_SECONDS = 0.008
-_JOBS_PER_GLANCE_AT_THE_CLOCK = 500
+_JOBS_PER_CLOCK_CHECK = 500
 _CELL_FLAGS = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _TEXT_ROLES = (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole)
 
@@ -31,18 +31,18 @@ class Heading(NamedTuple):
 class JobTable(QAbstractTableModel):
     """A new arrangement of a long list is made in slices, and the old one shows meanwhile."""
 
-    def __init__(self, mirror: Mirror, finished: bool) -> None:
+    def __init__(self, queue_copy: QueueCopy, finished: bool) -> None:
         super().__init__()
-        self.mirror = mirror
+        self.queue_copy = queue_copy
         self.finished = finished
         self.selected_rows = 0
         self._shown = self._next = Arrangement(Rules(finished))
         self._to_place: list[int] = []  # ids, in the next arrangement
-        self._slices = QTimer(self, singleShot=True, interval=0)
-        self._slices.timeout.connect(self._arrange_a_slice)
-        mirror.jobs_changed.connect(self._follow)
-        mirror.forecast_changed.connect(self._follow)
-        mirror.status_changed.connect(self._repaint)
+        self._slice_timer = QTimer(self, singleShot=True, interval=0)
+        self._slice_timer.timeout.connect(self._arrange_a_slice)
+        queue_copy.jobs_changed.connect(self._follow)
+        queue_copy.forecast_changed.connect(self._follow)
+        queue_copy.status_changed.connect(self._repaint)
         self._rearrange(self._next.rules)
 
     # What is shown
@@ -106,7 +106,7 @@ class JobTable(QAbstractTableModel):
             case Column.PROGRESS if job.state == "failed" and job.error:
                 return job.error
             case Column.PROGRESS:
-                status = self.mirror.status
+                status = self.queue_copy.status
                 return describe_activity(job, status) if status else job.activity
         when = job.end_time or job.ready_time
         return moment(when) if when else ""
@@ -147,24 +147,24 @@ class JobTable(QAbstractTableModel):
     # Keeping up
 
     def _rearrange(self, rules: Rules) -> None:
-        self._next, self._to_place = Arrangement(rules), list(reversed(self.mirror.jobs))
+        self._next, self._to_place = Arrangement(rules), list(reversed(self.queue_copy.jobs))
         self._arrange_a_slice()
 
     def _arrange_a_slice(self) -> None:
-        until, coming, jobs = time.monotonic() + _SLICE_SECONDS, self._next, self.mirror.jobs
+        until, coming, jobs = time.monotonic() + _SLICE_SECONDS, self._next, self.queue_copy.jobs
         while self._to_place:
             if time.monotonic() > until:
-                return self._slices.start()
-            for _ in range(min(_JOBS_PER_GLANCE_AT_THE_CLOCK, len(self._to_place))):
+                return self._slice_timer.start()
+            for _ in range(min(_JOBS_PER_CLOCK_CHECK, len(self._to_place))):
                 job = jobs.get(job_id := self._to_place.pop())
                 coming.put(job_id, job, coming.key_for(job))
-        self._slices.stop()
+        self._slice_timer.stop()
         self.beginResetModel()
         self._shown = coming
         return self.endResetModel()
 
     def _follow(self, job_ids: set[int]) -> None:
-        shown, jobs = self._shown, self.mirror.jobs
+        shown, jobs = self._shown, self.queue_copy.jobs
         if self._next is not shown:
             self._to_place += job_ids
         moves: dict[int, Key | None] = {}
@@ -197,7 +197,7 @@ class JobTable(QAbstractTableModel):
         elif gap not in (row, row + 1):
             self.beginMoveRows(ROOT, row, row, ROOT, gap)
             finish = self.endMoveRows
-        self._shown.put(job_id, self.mirror.jobs.get(job_id), key)
+        self._shown.put(job_id, self.queue_copy.jobs.get(job_id), key)
         if finish is not None:
             finish()
 

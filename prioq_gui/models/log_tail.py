@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from prioq_gui.api import protocol
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.models.connection import Link
-from prioq_gui.models.words import tr
+from prioq_gui.models.connection import QueueConnection
+from prioq_gui.models.formatting import tr
 
 _SECONDS_BETWEEN_READS = 0.5
 _SECONDS_BETWEEN_PIECES = 0.002
@@ -29,9 +29,9 @@ class LogTail(QObject):
     cleared = Signal()
     grew = Signal(str)
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, connection: QueueConnection) -> None:
         super().__init__()
-        self._link = link
+        self._connection = connection
         self._name: LogName | None = None
         self._growing = False
         self._task: asyncio.Task[None] | None = None
@@ -43,7 +43,7 @@ class LogTail(QObject):
             if self._task is not None:
                 self._task.cancel()
             self.cleared.emit()
-            self._task = None if name is None else self._link.spawn(self._read(name))
+            self._task = None if name is None else self._connection.spawn(self._read(name))
 
     async def _read(self, name: LogName) -> None:
         most = limits.LOG_PART_BYTES
@@ -51,7 +51,7 @@ class LogTail(QObject):
         while True:
             last_read = not self._growing
             with contextlib.suppress(PrioQError):
-                part = await self._link.send(protocol.ReadLog(*name, start))
+                part = await self._connection.send(protocol.ReadLog(*name, start))
                 if part.size - part.end > most:  # it grows faster than anyone can read
                     start = -most
                     continue

@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage
 from prioq_gui.api import protocol
 from prioq_gui.api.views import JobView
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.models.connection import Link
+from prioq_gui.models.connection import QueueConnection
 
 THUMBNAIL = QSize(216, 126)  # three times its size in a row, for dense screens
 _THUMBNAILS_KEPT = 400
@@ -34,28 +34,28 @@ async def decode_picture(jpeg: bytes, cover: QSize | None = None) -> QImage:
 class Thumbnails(QObject):
     arrived = Signal()
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, connection: QueueConnection) -> None:
         super().__init__()
-        self._link = link
+        self._connection = connection
         self._kept: OrderedDict[int, tuple[int, QImage]] = OrderedDict()
         self._fetching: set[int] = set()
-        link.switched.connect(self._kept.clear)
-        link.switched.connect(self._fetching.clear)
+        connection.switched.connect(self._kept.clear)
+        connection.switched.connect(self._fetching.clear)
 
     def of(self, job: JobView) -> QImage:
         """The best there is now. Asking again after `arrived` gets what was left waiting."""
         version, image = self._kept.get(job.id, (0, QImage()))
         if job.id in self._kept:
             self._kept.move_to_end(job.id)
-        room = len(self._fetching) < _FETCHES_AT_ONCE and self._link.state == "up"
+        room = len(self._fetching) < _FETCHES_AT_ONCE and self._connection.state == "up"
         if version != job.pictures and room and job.id not in self._fetching:
             self._fetching.add(job.id)
-            self._link.spawn(self._fetch(job, image))
+            self._connection.spawn(self._fetch(job, image))
         return image
 
     async def _fetch(self, job: JobView, image: QImage) -> None:
         with contextlib.suppress(PrioQError):
-            jpeg = await self._link.send(protocol.GetPicture(job.id))
+            jpeg = await self._connection.send(protocol.GetPicture(job.id))
             image = await decode_picture(jpeg, THUMBNAIL)
         self._fetching.discard(job.id)
         self._kept[job.id] = job.pictures, image

@@ -10,8 +10,8 @@ from prioq_gui.api.views import Forecast, JobView, QueueStatus
 
 Rank = tuple[int, tuple[int, ...], int]
 
-_GATHER_MILLISECONDS = 200
-_MOST_GATHERED = 750  # jobs, which the tables must then place in one go
+_BATCH_MILLISECONDS = 200
+_MOST_IN_A_BATCH = 750  # jobs, which the tables must then place in one go
 
 
 def rank(job: JobView) -> Rank:
@@ -19,7 +19,7 @@ def rank(job: JobView) -> Rank:
     return -job.priority, job.place, job.id
 
 
-class Mirror(QObject):
+class QueueCopy(QObject):
     jobs_changed = Signal(object)  # the ids of jobs that came, changed or went
     status_changed = Signal()
     forecast_changed = Signal(object)  # the ids of jobs whose ready time may have
@@ -36,8 +36,8 @@ class Mirror(QObject):
         self._order: SortedList[Rank] = SortedList()
         self._changed: set[int] = set()
         self._unconfirmed: set[int] | None = None  # known before this connection's snapshot
-        self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
-        self._gathering.timeout.connect(self._announce)
+        self._batch_timer = QTimer(self, singleShot=True, interval=_BATCH_MILLISECONDS)
+        self._batch_timer.timeout.connect(self._emit_changes)
 
     @property
     def unfinished(self) -> int:
@@ -67,43 +67,43 @@ class Mirror(QObject):
                 gone |= self._unconfirmed
                 self._unconfirmed, self.loaded = None, True
         for job_id in gone:
-            self._take(job_id)
+            self._remove(job_id)
         if update.status != self.status:
             self.status = update.status
             self.status_changed.emit()
-        if not update.more or len(self._changed) >= _MOST_GATHERED:
-            self._announce()
-        elif not self._gathering.isActive():
-            self._gathering.start()
+        if not update.more or len(self._changed) >= _MOST_IN_A_BATCH:
+            self._emit_changes()
+        elif not self._batch_timer.isActive():
+            self._batch_timer.start()
         if update.forecast is not None:
-            self._expect(update.forecast)
+            self._set_forecast(update.forecast)
 
     def clear(self) -> None:
         """The window has turned to another queue, whose ids mean other jobs."""
         for job_id in list(self.jobs):
-            self._take(job_id)
+            self._remove(job_id)
         self.status, self.loaded = None, False
-        self._announce()
+        self._emit_changes()
         self.status_changed.emit()
-        self._expect(None)
+        self._set_forecast(None)
 
-    def _expect(self, forecast: Forecast | None) -> None:
+    def _set_forecast(self, forecast: Forecast | None) -> None:
         job_ids = {key for each in (self.forecast, forecast) if each for key in each.jobs}
         self.forecast = forecast
         for job in self.find(job_ids):
             job.expect(forecast.of(job.id) if forecast else None)
         self.forecast_changed.emit(job_ids)
 
-    def take_older(self, jobs: list[JobView]) -> None:
+    def add_older(self, jobs: list[JobView]) -> None:
         """Add the part of the history that a snapshot leaves out."""
         for job in jobs:
             if job.end_time is not None and job.id not in self.jobs:
                 self._put(job)
         self.has_whole_history = True
-        self._announce()
+        self._emit_changes()
 
     def _put(self, job: JobView) -> None:
-        before = self._take(job.id)
+        before = self._remove(job.id)
         self.jobs[job.id] = job
         self._changed.add(job.id)
         if job.end_time is None:
@@ -113,7 +113,7 @@ class Mirror(QObject):
         if before is not None and before.state != job.state and job.state in ("done", "failed"):
             self.job_ended.emit(job)
 
-    def _take(self, job_id: int) -> JobView | None:
+    def _remove(self, job_id: int) -> JobView | None:
         job = self.jobs.pop(job_id, None)
         if job is not None:
             self._changed.add(job_id)
@@ -122,7 +122,7 @@ class Mirror(QObject):
                 self._order.remove(rank(job))
         return job
 
-    def _announce(self) -> None:
-        self._gathering.stop()
+    def _emit_changes(self) -> None:
+        self._batch_timer.stop()
         changed, self._changed = self._changed, set()
         self.jobs_changed.emit(changed)

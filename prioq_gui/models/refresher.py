@@ -5,14 +5,16 @@ import contextlib
 from collections.abc import Awaitable, Callable
 
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.models.connection import Link
+from prioq_gui.models.connection import QueueConnection
 
 
 class Refresher:
     """A refused fetch is dropped: its job has gone, or the status bar says the queue has."""
 
-    def __init__(self, link: Link, fetch: Callable[[], Awaitable[None]], rest: float = 0.0) -> None:
-        self._link = link
+    def __init__(
+        self, connection: QueueConnection, fetch: Callable[[], Awaitable[None]], rest: float = 0.0
+    ) -> None:
+        self._connection = connection
         self._fetch = fetch
         self._rest = rest
         self._stale = False
@@ -21,7 +23,7 @@ class Refresher:
     def request(self) -> None:
         self._stale = True
         if self._task is None or self._task.done():
-            self._task = self._link.spawn(self._run())
+            self._task = self._connection.spawn(self._run())
 
     def restart(self) -> None:
         """Drop the answer under way, which is about something no longer shown."""

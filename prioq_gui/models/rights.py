@@ -7,39 +7,43 @@ from prioq_gui.api.sharing import GuestStanding
 from prioq_gui.api.views import JobView
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.paths import foreign_path, translate
-from prioq_gui.models.connection import Link
-from prioq_gui.models.queue_copy import Mirror
-from prioq_gui.models.words import tr
+from prioq_gui.models.connection import QueueConnection
+from prioq_gui.models.formatting import tr
+from prioq_gui.models.queue_copy import QueueCopy
 
 
 class Rights:
-    def __init__(self, link: Link, mirror: Mirror) -> None:
-        self._link, self._mirror = link, mirror
+    def __init__(self, connection: QueueConnection, queue_copy: QueueCopy) -> None:
+        self._connection, self._queue_copy = connection, queue_copy
 
     @property
-    def visit(self) -> GuestStanding | None:
-        return self._mirror.status.visit if self._mirror.status else None
+    def guest_standing(self) -> GuestStanding | None:
+        return self._queue_copy.status.visit if self._queue_copy.status else None
 
     @property
     def is_host(self) -> bool:
-        return not self._link.is_guest
+        return not self._connection.is_guest
 
     @property
     def may_add(self) -> bool:
-        return self.visit is None or self.visit.guest.role != "viewer"
+        return self.guest_standing is None or self.guest_standing.guest.role != "viewer"
 
     @property
-    def may_direct(self) -> bool:
-        return self.visit is None or self.visit.guest.role == "supervisor"
+    def may_supervise(self) -> bool:
+        return self.guest_standing is None or self.guest_standing.guest.role == "supervisor"
 
     @property
     def ceiling(self) -> int:
-        return 10 if self.may_direct or self.visit is None else self.visit.guest.ceiling
+        return (
+            10
+            if self.may_supervise or self.guest_standing is None
+            else self.guest_standing.guest.ceiling
+        )
 
     def may_change(self, job: JobView) -> bool:
-        if self.may_direct or self.visit is None:
+        if self.may_supervise or self.guest_standing is None:
             return True
-        return self.may_add and self.visit.guest.owns(job.owner, job.by_guest)
+        return self.may_add and self.guest_standing.guest.owns(job.owner, job.by_guest)
 
     def why_not(self, job: JobView) -> str:
         if not self.may_add:
@@ -48,7 +52,7 @@ class Rights:
 
     async def on_this_computer(self, path: str) -> str:
         """A path of the queue's computer, by the name that it has here."""
-        if (visit := self.visit) is None:
+        if (visit := self.guest_standing) is None:
             return path
         pairs = [(each.path, name) for each in visit.folders for name in (*each.aliases, each.path)]
         for pair in pairs:

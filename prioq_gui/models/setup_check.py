@@ -12,9 +12,9 @@ from prioq_gui.api.views import Finding
 from prioq_gui.client import diagnostics, login_item
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.models.connection import Link
+from prioq_gui.models.connection import QueueConnection
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.preferences import Preferences
-from prioq_gui.models.words import tr
 
 DOWNLOAD_PAGES = {
     "Blender": "https://www.blender.org/download/",
@@ -37,12 +37,12 @@ def how_to_get(program: str) -> str:
     )
 
 
-class Readiness(QObject):
+class SetupCheck(QObject):
     changed = Signal()
 
-    def __init__(self, link: Link, preferences: Preferences) -> None:
+    def __init__(self, connection: QueueConnection, preferences: Preferences) -> None:
         super().__init__()
-        self._link, self._preferences = link, preferences
+        self._connection, self._preferences = connection, preferences
         self.findings: list[Finding] = []
         self.resumes_at_login = False
 
@@ -63,17 +63,17 @@ class Readiness(QObject):
 
     async def check(self) -> None:
         await self.read_login_item()
-        self.findings = await self._link.send(protocol.Diagnose(caller_environment()))
+        self.findings = await self._connection.send(protocol.Diagnose(caller_environment()))
         self.changed.emit()
 
     async def choose_program(self, program: str, path: str) -> None:
         """Keeps the choice only if it turns out to be that program."""
         key = program.lower()
-        before = (await self._link.send(protocol.GetSettings()))[key]
-        await self._link.send(protocol.SetSetting(key, path))
+        before = (await self._connection.send(protocol.GetSettings()))[key]
+        await self._connection.send(protocol.SetSetting(key, path))
         await self.check()
         if path and (found := self.finding(program)) is not None and not found.ok:
-            await self._link.send(protocol.SetSetting(key, before))
+            await self._connection.send(protocol.SetSetting(key, before))
             await self.check()
             raise PrioQError(found.detail)
 
@@ -83,13 +83,13 @@ class Readiness(QObject):
 
     async def resume_at_login(self, on: bool) -> None:
         try:
-            await asyncio.to_thread(login_item.switch, self._link.home, on)
+            await asyncio.to_thread(login_item.switch, self._connection.home, on)
         finally:
             await self.read_login_item()
 
     async def diagnostics(self, window: Mapping[str, str]) -> str:
         """Works without the queue too, which is when it is most wanted."""
-        send, queue = self._link.send, None
+        send, queue = self._connection.send, None
         with contextlib.suppress(PrioQError, TimeoutError):
             async with asyncio.timeout(_DIAGNOSTICS_SECONDS):
                 queue = diagnostics.QueueFacts(
@@ -98,4 +98,4 @@ class Readiness(QObject):
                     await send(protocol.ListJobs()),
                     await send(protocol.Diagnose(caller_environment())),
                 )
-        return await asyncio.to_thread(diagnostics.describe, self._link.home, queue, window)
+        return await asyncio.to_thread(diagnostics.describe, self._connection.home, queue, window)

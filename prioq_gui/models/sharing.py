@@ -3,32 +3,32 @@
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
 from prioq_gui.client import invitations
-from prioq_gui.models.connection import Link
+from prioq_gui.models.connection import QueueConnection
 
 
-class Sharing:
+class SharingModel:
     is_invitation = staticmethod(invitations.is_invitation)
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, connection: QueueConnection) -> None:
+        self._connection = connection
 
     async def view(self) -> SharingView:
-        return await self._link.send(protocol.GetSharing())
+        return await self._connection.send(protocol.GetSharing())
 
     async def switch(self, on: bool, listen: str) -> None:
-        await self._link.send(protocol.SetSharing(on, listen))
+        await self._connection.send(protocol.SetSharing(on, listen))
 
     async def invite(self, guest: Guest, listen: str) -> str:
-        return await self._link.send(protocol.Invite(guest, listen))
+        return await self._connection.send(protocol.Invite(guest, listen))
 
     async def revoke(self, name: str) -> None:
-        await self._link.send(protocol.Revoke(name))
+        await self._connection.send(protocol.Revoke(name))
 
     async def share_folder(self, folder: SharedFolder) -> None:
-        await self._link.send(protocol.ShareFolder(folder))
+        await self._connection.send(protocol.ShareFolder(folder))
 
     async def unshare_folder(self, path: str) -> None:
-        await self._link.send(protocol.UnshareFolder(path))
+        await self._connection.send(protocol.UnshareFolder(path))
 
     async def join(self, pasted: str) -> None:
-        await self._link.join(invitations.parse_invitation(pasted))
+        await self._connection.join(invitations.parse_invitation(pasted))

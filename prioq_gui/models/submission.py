@@ -16,14 +16,14 @@ from prioq_gui.api.routes import Value
 from prioq_gui.api.views import Draft, JobDetail
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.models.connection import Link
+from prioq_gui.models.connection import QueueConnection
 from prioq_gui.models.pictures import THUMBNAIL, decode_picture
 from prioq_gui.models.preferences import Preferences
 
 _DRAFTS_AT_ONCE = 4
 
 
-class Habit(Struct, kw_only=True):
+class LastChoices(Struct, kw_only=True):
     """The choices last made for a kind of file. Replacing files is never a habit."""
 
     priority: int | float = DEFAULT_PRIORITY
@@ -35,7 +35,7 @@ class Habit(Struct, kw_only=True):
 
 
 @dataclass(eq=False)
-class Entry:
+class SubmissionEntry:
     request: JobRequest
     fresh: bool = True  # straight from a drop, so the habit for its kind applies
     draft: Draft | None = None  # the last that worked, so that a wrong edit can be put right
@@ -57,36 +57,38 @@ class Entry:
         return self.draft.warnings if self.draft else []
 
 
-class Submission(QObject):
+class PendingSubmission(QObject):
     changed = Signal()
 
-    def __init__(self, link: Link, preferences: Preferences, editing: JobDetail | None) -> None:
+    def __init__(
+        self, connection: QueueConnection, preferences: Preferences, editing: JobDetail | None
+    ) -> None:
         super().__init__()
         self.editing = editing
         self.priority: int | None = None  # for all; until it is set, the first habit's
-        self._link = link
+        self._connection = connection
         self._preferences = preferences
         self._environment = caller_environment()
         self._cwd = editing.cwd if editing else os.path.expanduser("~")
-        self._room = asyncio.Semaphore(_DRAFTS_AT_ONCE)
+        self._draft_limit = asyncio.Semaphore(_DRAFTS_AT_ONCE)
         self._searches: set[asyncio.Task[None]] = set()
-        self.entries: list[Entry] = []
+        self.entries: list[SubmissionEntry] = []
         if editing is not None and editing.request is not None:
             self.priority = editing.priority
             request = replace(editing.request, hold=editing.held, due=editing.due)
-            self._enter([Entry(request, fresh=False)])
+            self._enter([SubmissionEntry(request, fresh=False)])
 
     @property
     def busy(self) -> bool:
         return bool(self._searches) or any(entry.drafting for entry in self.entries)
 
     def take_paths(self, paths: list[str]) -> None:
-        search = self._link.spawn(self._search(paths))
+        search = self._connection.spawn(self._search(paths))
         self._searches.add(search)
         search.add_done_callback(self._searched)
         self.changed.emit()
 
-    def edit(self, entries: list[Entry], **changes: Any) -> None:
+    def edit(self, entries: list[SubmissionEntry], **changes: Any) -> None:
         for entry in entries:
             before, entry.request = entry.request, replace(entry.request, **changes)
             entry.touched.update(changes)
@@ -94,12 +96,12 @@ class Submission(QObject):
                 self._redraft(entry)
         self.changed.emit()
 
-    def check_again(self, entry: Entry) -> None:
+    def check_again(self, entry: SubmissionEntry) -> None:
         """The file may have been put right meanwhile."""
         self.leave_out(entry)
         self.take_paths([entry.request.file])
 
-    def leave_out(self, entry: Entry) -> None:
+    def leave_out(self, entry: SubmissionEntry) -> None:
         if entry.drafting is not None:
             entry.drafting.cancel()
         self.entries.remove(entry)
@@ -117,12 +119,12 @@ class Submission(QObject):
             entry.request.priority = DEFAULT_PRIORITY if self.priority is None else self.priority
         requests = [entry.request for entry in entries]
         if self.editing is not None:
-            return await self._link.send(protocol.Edit(self.editing.id, requests[0]))
+            return await self._connection.send(protocol.Edit(self.editing.id, requests[0]))
         add = protocol.Add(requests, os.urandom(16).hex(), self._cwd, self._environment)
-        added = await self._link.send(add)
+        added = await self._connection.send(add)
         for entry in entries:
             if entry.fresh and entry.draft is not None:
-                self._preferences.set(f"habits/{entry.draft.kind}", _habit(entry))
+                self._preferences.set(f"habits/{entry.draft.kind}", _choices_to_remember(entry))
         return added
 
     def _searched(self, search: asyncio.Task[None]) -> None:
@@ -131,17 +133,17 @@ class Submission(QObject):
 
     async def _search(self, paths: list[str]) -> None:
         try:
-            found = await self._link.send(protocol.FindSources(paths, self._cwd))
+            found = await self._connection.send(protocol.FindSources(paths, self._cwd))
         except PrioQError as error:
             if len(paths) == 1 or not isinstance(error, BadInputError):
-                self._enter([Entry(JobRequest(file=paths[0]), error=str(error))])
+                self._enter([SubmissionEntry(JobRequest(file=paths[0]), error=str(error))])
             else:  # one name that is not valid text must not cost the rest
                 await self._search(paths[: len(paths) // 2])
                 await self._search(paths[len(paths) // 2 :])
         else:
-            self._enter([Entry(JobRequest(file=path)) for path in found])
+            self._enter([SubmissionEntry(JobRequest(file=path)) for path in found])
 
-    def _enter(self, entries: list[Entry]) -> None:
+    def _enter(self, entries: list[SubmissionEntry]) -> None:
         listed = {entry.request.file for entry in self.entries}
         for entry in entries:
             if entry.request.file not in listed:
@@ -150,17 +152,17 @@ class Submission(QObject):
                     self._redraft(entry)
         self.changed.emit()
 
-    def _redraft(self, entry: Entry) -> None:
+    def _redraft(self, entry: SubmissionEntry) -> None:
         if entry.drafting is not None:
             entry.drafting.cancel()
-        entry.drafting = self._link.spawn(self._draft(entry))
+        entry.drafting = self._connection.spawn(self._draft(entry))
 
-    async def _draft(self, entry: Entry) -> None:
+    async def _draft(self, entry: SubmissionEntry) -> None:
         try:
-            async with self._room:
+            async with self._draft_limit:
                 draft = await self._ask(entry.request)
                 if entry.draft is None:
-                    draft = await self._with_habit(entry, draft) if entry.fresh else draft
+                    draft = await self._with_last_choices(entry, draft) if entry.fresh else draft
                     entry.picture = await decode_picture(draft.picture, THUMBNAIL)
             entry.draft, entry.error = draft, ""
         except PrioQError as error:
@@ -173,16 +175,18 @@ class Submission(QObject):
     async def _draft_elsewhere(self, request: JobRequest) -> Draft | None:
         """If only the output folder is wrong, this gives the form on which to choose another."""
         try:
-            draft = await self._ask(replace(request, output=str(self._link.home.data)))
+            draft = await self._ask(replace(request, output=str(self._connection.home.data)))
         except PrioQError:
             return None
         return replace(draft, folder="", outputs=[])
 
-    async def _with_habit(self, entry: Entry, plain: Draft) -> Draft:
-        habit = self._preferences.get(f"habits/{plain.kind}", Habit())
+    async def _with_last_choices(self, entry: SubmissionEntry, plain: Draft) -> Draft:
+        last_choices = self._preferences.get(f"habits/{plain.kind}", LastChoices())
         if self.priority is None:
-            self.priority = int(habit.priority)
-        usual = {key: value for key, value in asdict(habit).items() if key not in entry.touched}
+            self.priority = int(last_choices.priority)
+        usual = {
+            key: value for key, value in asdict(last_choices).items() if key not in entry.touched
+        }
         del usual["priority"]
         request = replace(entry.request, **usual)
         try:
@@ -195,7 +199,7 @@ class Submission(QObject):
     async def _ask(self, request: JobRequest) -> Draft:
         editing = self.editing.id if self.editing else 0
         ask = protocol.DraftJob(request, self._cwd, self._environment, editing)
-        return await self._link.send(ask)
+        return await self._connection.send(ask)
 
 
 def belongs_to_one_file(setting: str, draft: Draft) -> bool:
@@ -204,11 +208,11 @@ def belongs_to_one_file(setting: str, draft: Draft) -> bool:
     return key in draft.choices or key in ("scripts", "allow_damage")
 
 
-def _habit(entry: Entry) -> Habit:
+def _choices_to_remember(entry: SubmissionEntry) -> LastChoices:
     request, draft = entry.request, entry.draft
     assert draft is not None
     settings = {} if request.stops else request.settings
-    return Habit(
+    return LastChoices(
         priority=request.priority,
         route=request.route,
         deliver=request.deliver,

@@ -11,14 +11,14 @@ from prioq_gui.api.views import QueueStatus
 from prioq_gui.api.watches import WatchContents, WatchedFile, WatchRule, WatchView
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.models.connection import Link
+from prioq_gui.models.connection import QueueConnection
+from prioq_gui.models.formatting import counted, joined, moment, tr
 from prioq_gui.models.refresher import Refresher
-from prioq_gui.models.words import counted, joined, moment, tr
 
 FILES_LISTED = 200
 
 
-class WatchLine(NamedTuple):
+class WatchRow(NamedTuple):
     kind: Literal["heading", "waiting", "arriving", "skipped"]
     text: str
     note: str
@@ -39,39 +39,39 @@ def describe_watch(watch: WatchView) -> str:
     )
 
 
-class Watching(QObject):
-    lines_changed = Signal()
+class WatchModel(QObject):
+    rows_changed = Signal()
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, connection: QueueConnection) -> None:
         super().__init__()
-        self._link = link
+        self._connection = connection
         self._watch: int | None = None
         self._typed = ""
-        self.lines: list[WatchLine] = []
+        self.rows: list[WatchRow] = []
         self.matching = 0
         self.query_error = ""
-        self._contents = Refresher(link, self._fetch, rest=0.3)
+        self._contents = Refresher(connection, self._fetch, rest=0.3)
 
-    def look_at(self, watch: int | None, typed: str) -> None:
+    def select(self, watch: int | None, typed: str) -> None:
         self._watch, self._typed = watch, typed.strip()
         self._contents.request()
 
     async def add(self, rule: WatchRule, new_only: bool) -> int:
-        return await self._link.send(protocol.AddWatch(rule, caller_environment(), new_only))
+        return await self._connection.send(protocol.AddWatch(rule, caller_environment(), new_only))
 
     async def change(self, watch: int, rule: WatchRule) -> None:
-        await self._link.send(protocol.SetWatch(watch, rule))
+        await self._connection.send(protocol.SetWatch(watch, rule))
 
     async def remove(self, watch: int) -> None:
-        await self._link.send(protocol.RemoveWatch(watch))
+        await self._connection.send(protocol.RemoveWatch(watch))
 
     async def send_now(self, watch: int) -> list[int]:
-        return await self._link.send(protocol.EmitWatch(watch))
+        return await self._connection.send(protocol.EmitWatch(watch))
 
     async def drop(self, watch: int, path: str = "", typed: str = "") -> list[str]:
         """Take one file off the list, or all that match what was typed."""
         request = protocol.DropFromWatch(watch, _query(typed), paths=[path] if path else None)
-        dropped = await self._link.send(request)
+        dropped = await self._connection.send(request)
         self._contents.request()
         return dropped
 
@@ -80,12 +80,12 @@ class Watching(QObject):
         if self._watch is not None:
             try:
                 view = protocol.ViewWatch(self._watch, _query(self._typed), limit=FILES_LISTED)
-                contents = await self._link.send(view)
+                contents = await self._connection.send(view)
             except BadInputError as error:
                 self.query_error = str(error) if self._typed else ""
         self.matching = sum(group.count for group in contents.groups)
-        self.lines = _lines(contents)
-        self.lines_changed.emit()
+        self.rows = _rows(contents)
+        self.rows_changed.emit()
 
 
 def _query(typed: str) -> str | None:
@@ -94,20 +94,20 @@ def _query(typed: str) -> str | None:
     return " and ".join(f"{word.lower()!r} in lower($name)" for word in typed.split()) or None
 
 
-def _lines(contents: WatchContents) -> list[WatchLine]:
-    lines: list[WatchLine] = []
+def _rows(contents: WatchContents) -> list[WatchRow]:
+    rows: list[WatchRow] = []
     if contents.arriving:
-        lines.append(WatchLine("heading", tr("Arriving"), ""))
-        lines += [WatchLine("arriving", *_about(file)) for file in contents.arriving]
+        rows.append(WatchRow("heading", tr("Arriving"), ""))
+        rows += [WatchRow("arriving", *_about(file)) for file in contents.arriving]
     for group in filter(lambda group: group.count, contents.groups):
         files = counted(group.count, tr("1 file"), tr("{} files"))
         shown = tr("the first {} shown").format(len(group.files)) * (group.count > len(group.files))
-        lines.append(WatchLine("heading", joined(tr("Waiting"), group.name), joined(files, shown)))
-        lines += [WatchLine("waiting", *_about(file)) for file in group.files]
+        rows.append(WatchRow("heading", joined(tr("Waiting"), group.name), joined(files, shown)))
+        rows += [WatchRow("waiting", *_about(file)) for file in group.files]
     if contents.skipped:
-        lines.append(WatchLine("heading", tr("Skipped"), ""))
-        lines += [WatchLine("skipped", *_about(file)) for file in contents.skipped]
-    return lines
+        rows.append(WatchRow("heading", tr("Skipped"), ""))
+        rows += [WatchRow("skipped", *_about(file)) for file in contents.skipped]
+    return rows
 
 
 def _about(file: WatchedFile) -> tuple[str, str, str]:

@@ -17,8 +17,8 @@ from prioq_gui import bundle
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 from prioq_gui.launch import has_screen
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.single_instance import Doorbell
 from prioq_gui.ui.theme import Theme, enlarge_small_type, icon
 from prioq_gui.ui.window import Window
@@ -72,7 +72,7 @@ def main(arguments: list[str]) -> int:
         window.hide()
         doorbell.close()
         session.preferences.save()
-        loop.run_until_complete(session.link.close())
+        loop.run_until_complete(session.connection.close())
     return 0
 
 
@@ -114,13 +114,13 @@ def _create_application() -> _Application:
 
 def _wire(application: _Application, window: Window, doorbell: Doorbell) -> None:
     def take(paths: list[str]) -> None:
-        window.session.link.start_queue()
+        window.session.connection.start_queue()
         window.take_paths(paths)
         window.come_forward()
 
     def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
         _log.error("The window failed", exc_info=error)
-        logs = window.session.link.home.logs
+        logs = window.session.connection.home.logs
         window.toast.complain(tr("PrioQ itself failed at that. See {}.").format(logs))
 
     sys.excepthook = report
@@ -143,7 +143,7 @@ def _sweep_only_when_quick(window: Window) -> None:
     """Python's full search for garbage visits every job, and would freeze a long list."""
     gc.freeze()
     gc.set_threshold(2000, 5, 2**30)
-    jobs = window.session.mirror.jobs
+    jobs = window.session.queue_copy.jobs
     sweeps = QTimer(window, interval=_MILLISECONDS_BETWEEN_SWEEPS)
     sweeps.timeout.connect(lambda: len(jobs) > _JOBS_TO_SWEEP or gc.collect())
     sweeps.start()
@@ -153,6 +153,6 @@ def _open(window: Window, paths: list[str]) -> None:
     window.show()
     has_tray = window.tray.isSystemTrayAvailable()
     window.tray.setVisible(has_tray)
-    window.session.link.open(notifies=has_tray and window.tray.supportsMessages())
+    window.session.connection.open(notifies=has_tray and window.tray.supportsMessages())
     window.jobs.first_run.open_unless_dismissed()
     window.take_paths(paths)

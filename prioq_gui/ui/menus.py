@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
 from prioq_gui.ui.settings.about_sheet import AboutSheet, copy_diagnostics
 from prioq_gui.ui.settings.hours_sheet import HoursSheet
 from prioq_gui.ui.settings.lanes_sheet import LanesSheet
@@ -44,8 +44,8 @@ class Menus(QObject):
         self._fill_queue(bar.addMenu(tr("&Queue")))
         self._fill_view(bar.addMenu(tr("&View")))
         self._fill_help(bar.addMenu(tr("&Help")))
-        self._session.steering.history_changed.connect(self.review)
-        self._session.mirror.status_changed.connect(self.review)
+        self._session.actions.history_changed.connect(self.review)
+        self._session.queue_copy.status_changed.connect(self.review)
         self._session.queue.modelReset.connect(self.review)
         window.host.covered_changed.connect(self.review)
         self.review()
@@ -64,9 +64,9 @@ class Menus(QObject):
         self.quit.setMenuRole(QAction.MenuRole.QuitRole)
 
     def _fill_edit(self, menu: QMenu) -> None:
-        steering = self._session.steering
-        self.undo = self._add(menu, tr("Undo"), Keys.Undo, steering.undo)
-        self.redo = self._add(menu, tr("Redo"), Keys.Redo, steering.redo)
+        actions = self._session.actions
+        self.undo = self._add(menu, tr("Undo"), Keys.Undo, actions.undo)
+        self.redo = self._add(menu, tr("Redo"), Keys.Redo, actions.redo)
         menu.addSeparator()
         self.paste = menu.addAction(tr("Paste files"), QKeySequence(Keys.Paste), self._paste)
         self._add(menu, tr("Filter"), Keys.Find, self._window.focus_filter)
@@ -141,15 +141,15 @@ class Menus(QObject):
         return self._hosts_own[-1]
 
     def review(self) -> None:
-        steering, status = self._session.steering, self._session.mirror.status
+        actions, status = self._session.actions, self._session.queue_copy.status
         free, rights = not self._window.host.sheets, self._session.rights
         for action in self._coverable:
             action.setEnabled(free and (rights.is_host or action not in self._hosts_own))
-        self.pause.setEnabled(free and rights.may_direct)
+        self.pause.setEnabled(free and rights.may_supervise)
         self.leave.setVisible(not rights.is_host)
         pairs = (
-            (self.undo, tr("Undo"), steering.undoable),
-            (self.redo, tr("Redo"), steering.redoable),
+            (self.undo, tr("Undo"), actions.undoable),
+            (self.redo, tr("Redo"), actions.redoable),
         )
         for action, verb, steps in pairs:
             action.setEnabled(free and bool(steps))
@@ -165,8 +165,8 @@ class Menus(QObject):
             table.group_by(field)
 
     def _toggle_pause(self) -> None:
-        if (status := self._session.mirror.status) is not None:
-            self._session.steering.pause(not status.paused)
+        if (status := self._session.queue_copy.status) is not None:
+            self._session.actions.pause(not status.paused)
 
     def _paste(self) -> None:
         data = QApplication.clipboard().mimeData()
@@ -216,7 +216,7 @@ class Menus(QObject):
         self._window.jobs.want_timeline(self.timeline.isChecked())
 
     def _open_hours(self) -> None:
-        if (status := self._session.mirror.status) is not None:
+        if (status := self._session.queue_copy.status) is not None:
             save = partial(self._session.set_setting, "hours")
             sheet = HoursSheet(self._session, tr("Working hours"), status.hours, save)
             self._window.host.present(sheet)
@@ -232,7 +232,7 @@ class Menus(QObject):
         self._window.host.present(ConnectSheet(self._session, pasted))
 
     def _leave(self) -> None:
-        self._session.spawn(self._session.link.join(None))
+        self._session.spawn(self._session.connection.join(None))
 
     def _open_settings(self) -> None:
         async def open_sheet() -> None:
@@ -248,7 +248,7 @@ class Menus(QObject):
             self._window.toast.tell(done.format(version))
 
         self._window.toast.tell(tr("Installing the add-on…"))
-        self._session.link.start_queue()
+        self._session.connection.start_queue()
         self._session.spawn(install())
 
     def _show_first_run(self) -> None:

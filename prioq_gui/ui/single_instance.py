@@ -13,7 +13,7 @@ from PySide6.QtNetwork import QLocalServer, QLocalSocket
 from prioq_gui import __version__
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
 from prioq_gui.versions import compared_with_ours
 
 _PATIENCE_SECONDS = 30

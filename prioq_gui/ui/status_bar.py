@@ -7,8 +7,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
 from prioq_gui.api.views import Notice, QueueStatus
+from prioq_gui.models.formatting import joined, moment, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, moment, tr
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
     Banner,
@@ -36,24 +36,24 @@ class StatusBar(QFrame):
         self.when_finished.setAccessibleName(tr("When all work is done"))
         self.when_finished.setProperty("look", "quiet")
         self.when_finished.setMinimumContentsLength(12)
-        self.when_finished.chosen.connect(session.steering.when_finished)
+        self.when_finished.chosen.connect(session.actions.when_finished)
         self._hosts_part = frame(row(label(tr("When all is done:"), "muted"), self.when_finished))
         self.setLayout(row(self._light, self.words, self._hosts_part, margins=(16, 3)))
         self.setMinimumHeight(self.sizeHint().height())
-        session.mirror.status_changed.connect(self._show)
-        session.link.state_changed.connect(self._show)
-        session.link.refused.connect(self._show)
+        session.queue_copy.status_changed.connect(self._show)
+        session.connection.state_changed.connect(self._show)
+        session.connection.refused.connect(self._show)
         self._show()
 
     def _show(self) -> None:
-        link, status = self._session.link, self._session.mirror.status
-        self._hosts_part.setVisible(not link.is_guest)
-        self.when_finished.setEnabled(link.state == "up")
+        connection, status = self._session.connection, self._session.queue_copy.status
+        self._hosts_part.setVisible(not connection.is_guest)
+        self.when_finished.setEnabled(connection.state == "up")
         self.when_finished.offer(
             {"nothing": tr("Do nothing"), "sleep": tr("Sleep"), "shutdown": tr("Shut down")},
             status.when_finished if status else "nothing",
         )
-        if link.state == "up" and status is not None:
+        if connection.state == "up" and status is not None:
             look = "caution" if status.paused else "good"
             words = joined(
                 _standing(status),
@@ -61,13 +61,13 @@ class StatusBar(QFrame):
                 _slots(status),
                 tr("Work goes on if you close this window"),
             )
-        elif link.state == "stopped":
+        elif connection.state == "stopped":
             look, words = "muted", tr("The queue is stopped")
-        elif link.state == "down":
+        elif connection.state == "down":
             look, words = "error", tr("Not connected to the queue. Trying again…")
         else:
             look = "caution"
-            words = tr("Connecting…") if link.is_guest else tr("Starting the queue…")
+            words = tr("Connecting…") if connection.is_guest else tr("Starting the queue…")
         set_look(self._light, look)
         self.words.setText(words)
 
@@ -96,29 +96,33 @@ class Notices(QWidget):
         self._notices: list[Notice] = []
         self.banners: list[Banner] = []
         self._go_home = button(
-            tr("Use this computer's queue"), lambda: session.spawn(session.link.join(None)), "link"
+            tr("Use this computer's queue"),
+            lambda: session.spawn(session.connection.join(None)),
+            "link",
         )
         self.down = Banner("bad", self._go_home)
-        self.stopped = Banner("note", button(tr("Start it"), session.link.start_queue, "link"))
-        stay = partial(session.steering.when_finished, "nothing")
+        self.stopped = Banner(
+            "note", button(tr("Start it"), session.connection.start_queue, "link")
+        )
+        stay = partial(session.actions.when_finished, "nothing")
         self.countdown = Banner("warning", button(tr("Stay on"), stay, "primary"))
         self._column = column(self.countdown, self.down, self.stopped, spacing=6)
         self.setLayout(self._column)
         self._clock = QTimer(self, interval=500)
         self._clock.timeout.connect(self._show)
-        session.mirror.status_changed.connect(self._show)
-        session.link.state_changed.connect(self._show)
+        session.queue_copy.status_changed.connect(self._show)
+        session.connection.state_changed.connect(self._show)
         self.hide()
 
     def _show(self) -> None:
-        link, status = self._session.link, self._session.mirror.status
+        connection, status = self._session.connection, self._session.queue_copy.status
         lost = tr("The queue stopped, and is being started again. Your jobs are saved.")
-        if link.is_guest:
-            lost = tr("The connection to {} was lost. Trying again…").format(link.address)
-        self._go_home.setVisible(link.is_guest)
-        self.down.say(link.trouble or lost if link.state == "down" else "")
+        if connection.is_guest:
+            lost = tr("The connection to {} was lost. Trying again…").format(connection.address)
+        self._go_home.setVisible(connection.is_guest)
+        self.down.say(connection.trouble or lost if connection.state == "down" else "")
         stopped = tr("The queue was stopped. Its jobs are kept, and nothing new starts.")
-        self.stopped.say(stopped if link.state == "stopped" else "")
+        self.stopped.say(stopped if connection.state == "stopped" else "")
         self._show_countdown()
         notices = status.notices[:_NOTICES_SHOWN] if status else []
         if notices != self._notices:
@@ -130,8 +134,8 @@ class Notices(QWidget):
         self.setVisible(bool(notices) or any(banner.label.text() for banner in own))
 
     def _show_countdown(self) -> None:
-        status = self._session.mirror.status
-        if status is None or status.countdown_end is None or self._session.link.state != "up":
+        status = self._session.queue_copy.status
+        if status is None or status.countdown_end is None or self._session.connection.state != "up":
             self._clock.stop()
             self.countdown.say("")
             return
@@ -147,7 +151,7 @@ class Notices(QWidget):
     def _make_banner(self, notice: Notice) -> Banner:
         session = self._session
         buttons = [
-            button(tr("Dismiss"), partial(session.steering.dismiss_notice, notice.id), "link")
+            button(tr("Dismiss"), partial(session.actions.dismiss_notice, notice.id), "link")
         ]
         if notice.path:
             show = button(

@@ -5,12 +5,12 @@ from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon, QWidget
 
 from prioq_gui.api.views import JobView
-from prioq_gui.models.queue_copy import Mirror
-from prioq_gui.models.words import counted, joined, named, tr
+from prioq_gui.models.formatting import counted, joined, named, tr
+from prioq_gui.models.queue_copy import QueueCopy
 from prioq_gui.ui.theme import icon
 from prioq_gui.ui.widgets import paint
 
-_GATHER_MILLISECONDS = 2000
+_BATCH_MILLISECONDS = 2000
 
 
 def ending_message(jobs: list[JobView]) -> tuple[str, str]:
@@ -27,43 +27,43 @@ def ending_message(jobs: list[JobView]) -> tuple[str, str]:
 class Tray(QSystemTrayIcon):
     window_wanted = Signal()
 
-    def __init__(self, window: QWidget, mirror: Mirror, *actions: QAction) -> None:
+    def __init__(self, window: QWidget, queue_copy: QueueCopy, *actions: QAction) -> None:
         super().__init__(icon("prioq"), window)
-        self._window, self._mirror = window, mirror
+        self._window, self._queue_copy = window, queue_copy
         self._percent: int | None = None
         self._ended: list[JobView] = []
         menu = QMenu(window)
         menu.addAction(tr("Show PrioQ"), self.window_wanted.emit)
         menu.addActions(actions)
         self.setContextMenu(menu)
-        self._gathering = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
-        self._gathering.timeout.connect(self._notify)
+        self._batch_timer = QTimer(self, singleShot=True, interval=_BATCH_MILLISECONDS)
+        self._batch_timer.timeout.connect(self._notify)
         self.activated.connect(self._clicked)
         self.messageClicked.connect(self.window_wanted)
-        mirror.jobs_changed.connect(self._show_progress)
-        mirror.job_ended.connect(self._note_ending)
+        queue_copy.jobs_changed.connect(self._show_progress)
+        queue_copy.job_ended.connect(self._note_ending)
 
     def _clicked(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason == self.ActivationReason.Trigger:
             self.window_wanted.emit()
 
     def _show_progress(self) -> None:
-        running = self._mirror.find(self._mirror.running)
+        running = self._queue_copy.find(self._queue_copy.running)
         percent = (
             round(100 * sum(job.progress for job in running) / len(running)) if running else None
         )
-        left = counted(self._mirror.unfinished, tr("1 job left"), tr("{} jobs left"))
+        left = counted(self._queue_copy.unfinished, tr("1 job left"), tr("{} jobs left"))
         self.setToolTip(joined("PrioQ", "" if percent is None else f"{percent}%", left))
         if percent != self._percent:
             self._percent = percent
             self.setIcon(icon("prioq") if percent is None else _with_bar(percent / 100))
 
     def _note_ending(self, job: JobView) -> None:
-        if self._mirror.status is not None and not self._mirror.status.notify:
+        if self._queue_copy.status is not None and not self._queue_copy.status.notify:
             return
         self._ended.append(job)
-        if not self._gathering.isActive():
-            self._gathering.start()
+        if not self._batch_timer.isActive():
+            self._batch_timer.start()
 
     def _notify(self) -> None:
         ended, self._ended = self._ended, []

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QMainWindow, QStackedWidget, QT
 from prioq_gui.api import shot_lists
 from prioq_gui.api.filtering import job_filter
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
 from prioq_gui.models.watching import watches_in
-from prioq_gui.models.words import counted, joined, tr
 from prioq_gui.ui.farm.machines_page import MachinesPage
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.page import JobsPage
@@ -66,7 +66,7 @@ class Window(QMainWindow):
         self.setCentralWidget(self.host)
         self.toast, self.glow = Toast(self), DropGlow(self)
         self.menus = Menus(self)
-        self.tray = Tray(self, session.mirror, self.menus.pause, self.menus.quit)
+        self.tray = Tray(self, session.queue_copy, self.menus.pause, self.menus.quit)
         self._lingering = QTimer(self, singleShot=True, interval=_LINGER_MILLISECONDS)
         self._connect()
         self._restore_layout()
@@ -91,7 +91,7 @@ class Window(QMainWindow):
         return frame(bar, "bar")
 
     def _connect(self) -> None:
-        session, steering = self.session, self.session.steering
+        session, actions = self.session, self.session.actions
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
         self._typing.timeout.connect(self._apply_filter)
         self.filter.textChanged.connect(self._filter_typed)
@@ -104,11 +104,11 @@ class Window(QMainWindow):
         self.host.covered_changed.connect(self._covered_changed)
         self.tray.window_wanted.connect(self.come_forward)
         self._lingering.timeout.connect(self.left)
-        session.link.refused.connect(self.toast.complain)
-        session.mirror.jobs_changed.connect(self._show_counts)
-        session.mirror.status_changed.connect(self._show_counts)
-        steering.told.connect(self.toast.tell)
-        steering.taken_off.connect(lambda text: self.toast.tell(text, tr("Undo"), steering.undo))
+        session.connection.refused.connect(self.toast.complain)
+        session.queue_copy.jobs_changed.connect(self._show_counts)
+        session.queue_copy.status_changed.connect(self._show_counts)
+        actions.message_posted.connect(self.toast.tell)
+        actions.undo_offered.connect(lambda text: self.toast.tell(text, tr("Undo"), actions.undo))
 
     # Files coming in
 
@@ -126,7 +126,7 @@ class Window(QMainWindow):
         if not self.session.rights.may_add:
             self.toast.tell(tr("You are a viewer of this queue, so you cannot add jobs."))
             return
-        self.session.link.start_queue()
+        self.session.connection.start_queue()
         self.session.preferences.set(
             "folder", os.path.dirname(paths[0]).encode(errors="replace").decode()
         )
@@ -195,11 +195,11 @@ class Window(QMainWindow):
                 self.jobs.setFocus()
 
     def _show_counts(self) -> None:
-        mirror = self.session.mirror
+        queue_copy = self.session.queue_copy
         counts = (
-            mirror.unfinished,
-            len(mirror.jobs) - mirror.unfinished,
-            len(watches_in(mirror.status)),
+            queue_copy.unfinished,
+            len(queue_copy.jobs) - queue_copy.unfinished,
+            len(watches_in(queue_copy.status)),
             sum(bool(machine.slots) for machine in self.session.farm.machines),
         )
         for at, name in enumerate(page_names()):
@@ -211,9 +211,11 @@ class Window(QMainWindow):
             self.tabs.setCurrentIndex(QUEUE_TAB)
             self.tabs.setTabVisible(WATCH_TAB, rights.is_host)
         self.add.setEnabled(rights.may_add)
-        self.pause.setEnabled(rights.may_direct)
-        self.setWindowTitle(joined("PrioQ", rights.visit.host if rights.visit else ""))
-        paused = mirror.status is not None and mirror.status.paused
+        self.pause.setEnabled(rights.may_supervise)
+        self.setWindowTitle(
+            joined("PrioQ", rights.guest_standing.host if rights.guest_standing else "")
+        )
+        paused = queue_copy.status is not None and queue_copy.status.paused
         self.pause.setText(tr("Resume queue") if paused else tr("Pause queue"))
         set_look(self.pause, "caution" if paused else "")
         if self._has_work():
@@ -241,7 +243,7 @@ class Window(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
-            self.session.focus.refresh()  # its file may have been saved again meanwhile
+            self.session.selected_job.refresh()  # its file may have been saved again meanwhile
         super().changeEvent(event)
 
     def quit(self) -> None:
@@ -249,9 +251,9 @@ class Window(QMainWindow):
         self.close()
 
     def _has_work(self) -> bool:
-        mirror = self.session.mirror
-        waiting = (job.state == "queued" for job in mirror.in_run_order())
-        return self.session.link.state == "up" and (bool(mirror.running) or any(waiting))
+        queue_copy = self.session.queue_copy
+        waiting = (job.state == "queued" for job in queue_copy.in_run_order())
+        return self.session.connection.state == "up" and (bool(queue_copy.running) or any(waiting))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         preferences = self.session.preferences

@@ -55,7 +55,7 @@ async def until(condition):
 async def many_jobs(queue, artist, pauses):
     await asyncio.to_thread(add_waiting, queue, JOBS)
     table, view = artist.session.queue, artist.list
-    await until(lambda: table.rowCount() == JOBS and len(artist.session.mirror.running) == 4)
+    await until(lambda: table.rowCount() == JOBS and len(artist.session.queue_copy.running) == 4)
     pauses.report("loading")
 
     bar, frames = view.verticalScrollBar(), []
@@ -102,17 +102,17 @@ async def many_frames(queue, artist, pauses):
     await asyncio.to_thread(queue.client.add, request)
     for _ in range(3):
         await asyncio.sleep(20)
-        pauses.report(artist.session.focus.detail.activity)
+        pauses.report(artist.session.selected_job.detail.activity)
 
 
 async def long_log(queue, artist, pauses):
     line = "sleep 3; yes 'Fra:1 Mem:10.5M | Rendering | Sample 1/128' | head -c 1000000000"
     job = await asyncio.to_thread(queue.add_shell, line)
-    await until(lambda: artist.session.focus.detail)
+    await until(lambda: artist.session.selected_job.detail)
     artist.window.job_actions.show_log.trigger()
     await asyncio.sleep(1)
     pauses.report("before the log")
-    await until(lambda: artist.session.mirror.jobs[job].state == "done")
+    await until(lambda: artist.session.queue_copy.jobs[job].state == "done")
     await asyncio.sleep(1)
     assert artist.sheet.view.blockCount() > 100
     pauses.report("1 GB of log")
@@ -123,7 +123,7 @@ def main(part):
 
     async def drive(queue, window):
         try:
-            await until(lambda: window.session.mirror.loaded)
+            await until(lambda: window.session.queue_copy.loaded)
             await asyncio.sleep(2)
             await PARTS[part](queue, Artist(window, None), Pauses(queue))
         finally:

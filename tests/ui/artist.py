@@ -61,8 +61,8 @@ class Artist:
         """Select a job on whichever tab it is, and wait for its detail."""
 
         def shown():
-            job, detail = self.session.mirror.jobs.get(job_id), self.session.focus.detail
-            if job is not None and self.session.focus.job_id != job_id:
+            job, detail = self.session.queue_copy.jobs.get(job_id), self.session.selected_job.detail
+            if job is not None and self.session.selected_job.job_id != job_id:
                 self.window.tabs.setCurrentIndex(job.end_time is not None)
                 self.window.jobs.list.choose([job_id])
             # The row and the detail arrive separately, and either can be ahead.

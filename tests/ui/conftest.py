@@ -60,15 +60,15 @@ def open_window(qapp, qtbot, queue, theme, loop):
         window.activateWindow()
         artist = Artist(window, qtbot)
         if connected:
-            window.session.link.open()
-            artist.until(lambda: window.session.mirror.loaded)
+            window.session.connection.open()
+            artist.until(lambda: window.session.queue_copy.loaded)
         artist.until(window.isActiveWindow)
         return artist
 
     yield open_one
     for window in windows:
         window.hide()
-        Artist(window, qtbot).until(loop.create_task(window.session.link.close()).done)
+        Artist(window, qtbot).until(loop.create_task(window.session.connection.close()).done)
         window.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 

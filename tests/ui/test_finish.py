@@ -95,10 +95,10 @@ def test_a_hundred_thousand_rows_are_never_all_visited(open_window, monkeypatch)
     visits, flags = [], JobTable.flags
     monkeypatch.setattr(JobTable, "flags", lambda *given: visits.append(1) or flags(*given))
     artist = open_window(connected=False)
-    artist.session.mirror.apply(update(*map(job, range(1, 100_001)), number=1))
+    artist.session.queue_copy.apply(update(*map(job, range(1, 100_001)), number=1))
     artist.list.selectAll()
     artist.list.scrollToBottom()
-    artist.session.mirror.apply(update(job(99_999, priority=9), job(100_001)))
+    artist.session.queue_copy.apply(update(job(99_999, priority=9), job(100_001)))
     artist.window.grab()
     artist.settle()
     assert 0 < len(visits) < 5000
@@ -112,11 +112,11 @@ def test_the_countdown_can_be_seen_and_called_off(queue, open_window, monkeypatc
         asked.append(request)
 
     # Not a real queue, which would go on to put this computer to sleep.
-    monkeypatch.setattr(artist.session.link, "send", send)
-    artist.session.link.state = "up"
+    monkeypatch.setattr(artist.session.connection, "send", send)
+    artist.session.connection.state = "up"
     end = datetime.now().astimezone() + timedelta(minutes=1)
     status = replace(STATUS, when_finished="shutdown", countdown_end=end)
-    artist.session.mirror.apply(replace(update(), status=status))
+    artist.session.queue_copy.apply(replace(update(), status=status))
     assert "shuts down in" in artist.window.notices.countdown.label.text()
     artist.click("Stay on")
     artist.pick(artist.window.status.when_finished, "sleep")
@@ -127,7 +127,7 @@ def test_the_countdown_can_be_seen_and_called_off(queue, open_window, monkeypatc
 
 def test_the_tray_shows_progress_and_one_message_for_many_endings(open_window):
     artist = open_window(connected=False)
-    artist.session.mirror.apply(update(job(1, state="running", progress=0.4), job(2)))
+    artist.session.queue_copy.apply(update(job(1, state="running", progress=0.4), job(2)))
     assert artist.window.tray.toolTip() == "PrioQ · 40% · 2 jobs left"
     done = [job(each, state="done", end_time=NOON) for each in (1, 2)]
     failed = job(3, state="failed", error="No camera.")
@@ -136,13 +136,13 @@ def test_the_tray_shows_progress_and_one_message_for_many_endings(open_window):
 
 @pytest.mark.parametrize("notify", [True, False])
 def test_the_tray_follows_the_notify_setting(queue, open_window, monkeypatch, notify):
-    monkeypatch.setattr("prioq_gui.ui.tray._GATHER_MILLISECONDS", 600_000)
+    monkeypatch.setattr("prioq_gui.ui.tray._BATCH_MILLISECONDS", 600_000)
     queue.set("notify", notify)
     artist = open_window()
-    artist.until(lambda: artist.session.mirror.loaded)
+    artist.until(lambda: artist.session.queue_copy.loaded)
     gate = queue.folder / "go"
     job_id = queue.add_shell(until_exists(gate))
     artist.looks_at(job_id, lambda job: job.state == "running")
     gate.touch()
-    artist.until(lambda: artist.session.mirror.jobs[job_id].state == "done")
-    assert artist.window.tray._gathering.isActive() == notify
+    artist.until(lambda: artist.session.queue_copy.jobs[job_id].state == "done")
+    assert artist.window.tray._batch_timer.isActive() == notify

@@ -1,4 +1,4 @@
-"""The link, notices, lanes, watch folders, settings and the history."""
+"""The connection, notices, lanes, watch folders, settings and the history."""
 
 import csv
 import os
@@ -9,20 +9,20 @@ from tests.support.media import make_video
 from tests.support.real_queue import until_exists
 
 
-def test_the_link_heals_after_a_kill_and_resends_what_was_asked(queue, artist):
+def test_the_connection_heals_after_a_kill_and_resends_what_was_asked(queue, artist):
     queue.add_command("true", hold=True)
     artist.sees(1)
     pid, said = queue.status().pid, []
-    artist.session.link.state_changed.connect(
+    artist.session.connection.state_changed.connect(
         lambda: said.append(artist.window.notices.down.label.text())
     )
     os.kill(pid, signal.SIGSTOP)
-    artist.session.steering.set_priority([artist.session.mirror.jobs[1]], 9)
+    artist.session.actions.set_priority([artist.session.queue_copy.jobs[1]], 9)
     artist.settle()
     os.kill(pid, signal.SIGKILL)
-    artist.until(lambda: artist.session.mirror.jobs[1].priority == 9)
+    artist.until(lambda: artist.session.queue_copy.jobs[1].priority == 9)
     assert "being started again" in said[0]
-    assert artist.session.mirror.status.pid != pid
+    assert artist.session.queue_copy.status.pid != pid
     assert not artist.window.notices.isVisible()
 
 
@@ -42,7 +42,7 @@ def test_a_queue_stopped_on_purpose_stays_stopped_until_asked(queue, artist, mon
     artist.click("Pause queue")
     artist.until(lambda: "The queue is stopped" in artist.toast)
     artist.click("Start it")
-    artist.until(lambda: artist.session.link.state == "up")
+    artist.until(lambda: artist.session.connection.state == "up")
 
 
 def test_a_damaged_job_file_is_shown_until_dismissed(queue, open_window):
@@ -71,7 +71,7 @@ def test_lanes_are_added_changed_and_removed(queue, artist):
     new.limit.setValue(0)
     artist.submit()
     assert lanes() == {"blender": (2, 0), "upload": (0, 0.5)}
-    artist.until(lambda: len(artist.session.mirror.status.lanes) == 2)
+    artist.until(lambda: len(artist.session.queue_copy.status.lanes) == 2)
     artist.window.menus.lanes.trigger()
     blender, shut = artist.sheet.lanes
     blender.limit.stepBy(-3)

@@ -9,8 +9,8 @@ from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from prioq_gui.api.farm import MachineView
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.farm.sheets import FarmSheet, LendSheet
 from prioq_gui.ui.settings.hours_sheet import HoursSheet
 from prioq_gui.ui.theme import font
@@ -45,9 +45,11 @@ class MachinesPage(QStackedWidget):
         self.remove = button(tr("Remove"), self._remove)
         self.invite = button(tr("Invite or turn off…"), self.open_farm)
         own = (self.drain, self.resume, self.hours, self.remove)
-        actions = row(*own, STRETCH, button(lend, self.open_lending), self.invite)
-        self.addWidget(frame(column(_Headings(self.machines), self.machines, self.note, actions)))
-        session.mirror.status_changed.connect(self._show)
+        action_row = row(*own, STRETCH, button(lend, self.open_lending), self.invite)
+        self.addWidget(
+            frame(column(_Headings(self.machines), self.machines, self.note, action_row))
+        )
+        session.queue_copy.status_changed.connect(self._show)
         self.machines.current_changed.connect(self._show_actions)
 
     def open_farm(self) -> None:

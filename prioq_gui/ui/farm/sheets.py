@@ -7,8 +7,8 @@ from PySide6.QtCore import QSize
 
 from prioq_gui.api.farm import CAUTION, FarmView, LendingTerms, LendingView
 from prioq_gui.common import limits
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.widgets.basic import Banner, OneLine, button, check_box, column, label, row
 from prioq_gui.ui.widgets.fields import Form, Number, Secret, Text
 from prioq_gui.ui.widgets.sheet import Sheet
@@ -73,13 +73,13 @@ class FarmSheet(Sheet):
 class LendSheet(Sheet):
     def __init__(self, session: Session, lending: LendingView, pasted: str = "") -> None:
         super().__init__(session, tr("Lend this computer"), tr("Lend it"), QSize(720, 0))
-        offer = self._offer = lending.offer
-        self.invitation = Text(pasted or offer.invitation, "prioq-farm://…")
+        terms = self._terms = lending.offer
+        self.invitation = Text(pasted or terms.invitation, "prioq-farm://…")
         self.invitation.setCursorPosition(0)
-        self.slots = Number(1, limits.SLOTS, offer.slots)
-        self.name = Text(offer.name, tr("The computer's own"))
-        self.tags = Text(offer.tags, tr("Such as gpu"))
-        self.maps = Text("; ".join(offer.maps), "/mnt/show=P:\\show")
+        self.slots = Number(1, limits.SLOTS, terms.slots)
+        self.name = Text(terms.name, tr("The computer's own"))
+        self.tags = Text(terms.tags, tr("Such as gpu"))
+        self.maps = Text("; ".join(terms.maps), "/mnt/show=P:\\show")
         form = Form()
         form.add(tr("Invitation"), self.invitation)
         form.add(tr("Slots"), self.slots, tr("How many of the farm's tasks may run here at once"))
@@ -104,18 +104,18 @@ class LendSheet(Sheet):
         self.closed.connect(session.spawn(self._follow()).cancel)
 
     def accept(self) -> None:
-        offer = LendingTerms(
+        terms = LendingTerms(
             invitation=self.invitation.text(),
-            listen=self._offer.listen,
+            listen=self._terms.listen,
             name=self.name.text(),
             slots=int(self.slots.value()),
             tags=self.tags.text(),
             maps=tuple(filter(str.strip, self.maps.text().split(";"))),
         )
-        self.attempt(partial(self._lend, offer), then_close=False)
+        self.attempt(partial(self._lend, terms), then_close=False)
 
-    async def _lend(self, offer: LendingTerms | None) -> None:
-        await self.session.farm.lend(offer)
+    async def _lend(self, terms: LendingTerms | None) -> None:
+        await self.session.farm.lend(terms)
         self._show(await self.session.farm.lending())
 
     async def _follow(self) -> None:

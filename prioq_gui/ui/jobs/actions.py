@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QMenu
 
 from prioq_gui.api.views import JobDetail, JobView, Loss, TaskView
 from prioq_gui.models.drop_target import at_the_end, one_step
+from prioq_gui.models.formatting import duration, named, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import duration, named, tr
 from prioq_gui.ui.jobs.log_view import LogSheet, telling_task
 from prioq_gui.ui.jobs.table import JobList
 from prioq_gui.ui.submit.sheet import SubmitSheet
@@ -58,11 +58,11 @@ class JobActions(QObject):
         self._soon = QTimer(self, singleShot=True, interval=100)
         self._soon.timeout.connect(self.review)
         self._make_actions()
-        session.mirror.jobs_changed.connect(self._review_soon)
-        session.focus.detail_changed.connect(self.review)
+        session.queue_copy.jobs_changed.connect(self._review_soon)
+        session.selected_job.detail_changed.connect(self.review)
 
     def _make_actions(self) -> None:
-        steering, jobs, one = self._session.steering, self._for_jobs, self._for_detail
+        actions, jobs, one = self._session.actions, self._for_jobs, self._for_detail
         self.show_folder = one(
             tr("Show folder"), "Ctrl+Shift+O", self._open_folder, lambda j: j.folder
         )
@@ -72,28 +72,28 @@ class JobActions(QObject):
         self.hold = jobs(
             tr("Hold"),
             "Ctrl+Shift+H",
-            partial(steering.hold, held=True),
+            partial(actions.hold, held=True),
             lambda j: _waits(j) and not j.held and j.state != "failed",
         )
         self.resume = jobs(
             tr("Resume"),
             "Ctrl+Shift+G",
-            partial(steering.hold, held=False),
+            partial(actions.hold, held=False),
             lambda j: _waits(j) and j.held,
         )
         self.retry = jobs(
-            tr("Retry"), "Ctrl+R", steering.retry, lambda j: j.state in ("failed", "cancelled")
+            tr("Retry"), "Ctrl+R", actions.retry, lambda j: j.state in ("failed", "cancelled")
         )
         self.restart = jobs(
-            tr("Restart its tasks"), "", steering.restart, lambda j: j.state == "running"
+            tr("Restart its tasks"), "", actions.restart, lambda j: j.state == "running"
         )
         self.edit = one(tr("Edit…"), "Ctrl+E", self._edit, self._can_edit)
         self.due = jobs(tr("Set a due time…"), "Ctrl+T", self._ask_due, _waits)
-        self.duplicate = jobs(tr("Duplicate"), "Ctrl+D", steering.duplicate, lambda j: True)
+        self.duplicate = jobs(tr("Duplicate"), "Ctrl+D", actions.duplicate, lambda j: True)
         self.refresh = one(
             tr("Update to the latest save"),
             "Ctrl+U",
-            lambda j: steering.refresh([j]),
+            lambda j: actions.refresh([j]),
             lambda j: j.newer_save and self._session.rights.may_change(j),
         )
         self.run_now = one(tr("Run now"), "Ctrl+Return", self._run_now, self._can_run_now)
@@ -104,22 +104,22 @@ class JobActions(QObject):
             tr("Move to the bottom"), "Alt+End", partial(self._to_end, False), _waits
         )
         self.raise_ = jobs(
-            tr("Raise priority"), "Alt+Right", partial(steering.shift_priority, by=1), _waits
+            tr("Raise priority"), "Alt+Right", partial(actions.shift_priority, by=1), _waits
         )
         self.lower = jobs(
-            tr("Lower priority"), "Alt+Left", partial(steering.shift_priority, by=-1), _waits
+            tr("Lower priority"), "Alt+Left", partial(actions.shift_priority, by=-1), _waits
         )
         self.cancel = jobs(
-            tr("Cancel"), "Ctrl+Backspace", partial(self._end, steering.cancel), _waits
+            tr("Cancel"), "Ctrl+Backspace", partial(self._end, actions.cancel), _waits
         )
-        self.remove = jobs(tr("Remove"), "Del", partial(self._end, steering.remove), lambda j: True)
+        self.remove = jobs(tr("Remove"), "Del", partial(self._end, actions.remove), lambda j: True)
 
     def _can_edit(self, job: JobDetail) -> object:
         mine = self._session.rights.may_change(job)
         return mine and _waits(job) and job.request and job.request.file
 
     def _can_run_now(self, job: JobDetail) -> bool:
-        return job.state in ("queued", "held") and self._session.rights.may_direct
+        return job.state in ("queued", "held") and self._session.rights.may_supervise
 
     def fill(self, menu: QMenu) -> None:
         groups = (
@@ -140,7 +140,7 @@ class JobActions(QObject):
 
     def review(self) -> None:
         jobs = self._chosen(_JOBS_JUDGED_BY)
-        detail = self._session.focus.detail if jobs else None
+        detail = self._session.selected_job.detail if jobs else None
         jobs = list(filter(self._session.rights.may_change, jobs))
         self.fitting = {action for action, fits in self._on_jobs.items() if any(map(fits, jobs))}
         if detail is not None:
@@ -157,8 +157,8 @@ class JobActions(QObject):
         """The selection, or else the job that is still shown in detail after it ended."""
         if self.list is None:
             return []
-        shown = self._session.focus.job_id
-        return self.list.chosen(most) or self._session.mirror.find([shown] if shown else [])
+        shown = self._session.selected_job.job_id
+        return self.list.chosen(most) or self._session.queue_copy.find([shown] if shown else [])
 
     def _review_soon(self) -> None:
         if not self._soon.isActive():
@@ -190,7 +190,7 @@ class JobActions(QObject):
         fits: Callable[[JobDetail], object],
     ) -> QAction:
         def run() -> None:
-            if (job := self._session.focus.detail) is not None:
+            if (job := self._session.selected_job.detail) is not None:
                 act(job)
 
         action = self._action(text, keys, run)
@@ -205,8 +205,8 @@ class JobActions(QObject):
 
     def _run_now(self, job: JobDetail) -> None:
         async def ask() -> None:
-            losses = await self._session.steering.weigh_run_now(job)
-            run = partial(self._session.steering.run_now, job, losses)
+            losses = await self._session.actions.weigh_run_now(job)
+            run = partial(self._session.actions.run_now, job, losses)
             if losses:
                 title, about = tr("Run {} now?").format(job.name), "\n".join(map(_cost, losses))
                 self._present(Question(self._session, title, about, tr("Run it now"), run))
@@ -227,12 +227,12 @@ class JobActions(QObject):
     def _step(self, up: bool, jobs: list[JobView]) -> None:
         if not self._session.queue.in_run_order:
             self.cannot_move.emit()
-        elif placing := one_step(self._session.queue, {job.id for job in jobs}, up):
-            self._session.steering.move(jobs, placing)
+        elif target := one_step(self._session.queue, {job.id for job in jobs}, up):
+            self._session.actions.move(jobs, target)
 
     def _to_end(self, top: bool, jobs: list[JobView]) -> None:
-        if placing := at_the_end(self._session.mirror, {job.id for job in jobs}, top):
-            self._session.steering.move(jobs, placing)
+        if target := at_the_end(self._session.queue_copy, {job.id for job in jobs}, top):
+            self._session.actions.move(jobs, target)
 
     def _end(self, act: Callable[[list[JobView]], None], jobs: list[JobView]) -> None:
         """Undo brings a job back, but not the part of its work that was under way."""

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QStackedLayout
 
 from prioq_gui.api.views import JobDetail
 from prioq_gui.common.frames import format_frames
-from prioq_gui.models.route_words import current_stop, frames_of
+from prioq_gui.models.formatting import counted, duration, joined, route_title, tr
+from prioq_gui.models.route_captions import current_stop, frames_of
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import counted, duration, joined, route_title, tr
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.frame_strip import FrameStrip, Picture
 from prioq_gui.ui.jobs.route_map import RouteMap
@@ -31,10 +31,10 @@ _WARNINGS_SHOWN = 3
 
 
 class DetailPanel(QFrame):
-    def __init__(self, session: Session, actions: JobActions) -> None:
+    def __init__(self, session: Session, job_actions: JobActions) -> None:
         super().__init__()
         self._session = session
-        self._actions = actions
+        self._job_actions = job_actions
         self._job: JobDetail | None = None
         self._picked_stop: int | None = None  # otherwise the panel follows the bus
         self.setProperty("look", "card")
@@ -42,8 +42,8 @@ class DetailPanel(QFrame):
         self.title, self.about = OneLine(), OneLine("muted", Qt.TextElideMode.ElideRight)
         self.title.setFont(font(1.35, True))
         self.error, self.warnings = Banner("bad"), Banner("warning")
-        self.newer = Banner("note", button(tr("Update"), actions.refresh.trigger, "link"))
-        self.silent = Banner("warning", button(tr("Restart"), actions.restart.trigger, "link"))
+        self.newer = Banner("note", button(tr("Update"), job_actions.refresh.trigger, "link"))
+        self.silent = Banner("warning", button(tr("Restart"), job_actions.restart.trigger, "link"))
         self.result = Banner("note")
         self.again = Banner("note", button(tr("Render again"), self._render_again, "link"))
         self.picture, self.strip, self.map = Picture(), FrameStrip(), RouteMap()
@@ -62,36 +62,36 @@ class DetailPanel(QFrame):
                 column(heading, scrolling(body), self._make_buttons(), spacing=10, margins=(16, 14))
             )
         )
-        session.focus.detail_changed.connect(self._show_job)
-        session.focus.picture_changed.connect(self._show_picture)
-        actions.changed.connect(self._show_buttons)
-        actions.log_task = self.tabs.task
-        self.strip.scrubbed.connect(session.focus.scrub_to)
+        session.selected_job.detail_changed.connect(self._show_job)
+        session.selected_job.picture_changed.connect(self._show_picture)
+        job_actions.changed.connect(self._show_buttons)
+        job_actions.log_task = self.tabs.task
+        self.strip.scrubbed.connect(session.selected_job.scrub_to)
         self.strip.chosen_changed.connect(self._offer_again)
         self.map.stop_chosen.connect(self._pick_stop)
-        self.tabs.log_wanted.connect(actions.show_log.trigger)
+        self.tabs.log_wanted.connect(job_actions.show_log.trigger)
 
     def _make_buttons(self) -> QFrame:
-        actions = self._actions
-        shown = (actions.retry, actions.resume, actions.play, actions.show_folder)
+        job_actions = self._job_actions
+        shown = (job_actions.retry, job_actions.resume, job_actions.play, job_actions.show_folder)
         self.buttons: dict[QAction, QPushButton] = {
             action: button(action.iconText(), action.trigger)
-            for action in (*shown, actions.show_log, actions.hold)
+            for action in (*shown, job_actions.show_log, job_actions.hold)
         }
-        self.buttons[actions.retry].setProperty("look", "primary")
+        self.buttons[job_actions.retry].setProperty("look", "primary")
         more, menu = QPushButton("•••"), QMenu(self)
         more.setAccessibleName(tr("More actions"))
         more.clicked.connect(lambda: menu.popup(more.mapToGlobal(more.rect().topLeft())))
-        actions.fill(menu)
+        job_actions.fill(menu)
         return frame(row(*self.buttons.values(), STRETCH, more, spacing=6))
 
     def _show_buttons(self) -> None:
         for action, shown in self.buttons.items():
             shown.setText(action.iconText())
-            shown.setVisible(action in self._actions.fitting)
+            shown.setVisible(action in self._job_actions.fitting)
 
     def _show_job(self) -> None:
-        before, job = self._job, self._session.focus.detail
+        before, job = self._job, self._session.selected_job.detail
         self._job = job
         self._pages.setCurrentIndex(job is not None)
         if job is None:
@@ -125,19 +125,19 @@ class DetailPanel(QFrame):
         self.result.say("\n".join(filter(None, (value, job.recovered))))
 
     def _show_picture(self) -> None:
-        job, focus = self._job, self._session.focus
+        job, selected_job = self._job, self._session.selected_job
         if job is None:
             return
         framed = any(stop.frames for stop in job.stop_details)
         self.picture.setVisible(bool(job.pictures) or (framed and job.state != "failed"))
-        if focus.picture.isNull():
+        if selected_job.picture.isNull():
             caption = "" if job.pictures else tr("The first frame will appear here.")
-        elif focus.frame is not None:
-            caption = tr("frame {}").format(focus.frame)
+        elif selected_job.frame is not None:
+            caption = tr("frame {}").format(selected_job.frame)
         else:
             begun = any(stop.frames_done for stop in job.stop_details)
             caption = tr("newest frame") if begun and job.state != "done" else ""
-        self.picture.show_image(focus.picture, caption)
+        self.picture.show_image(selected_job.picture, caption)
 
     def _show_stop(self) -> None:
         if (job := self._job) is not None:
@@ -158,7 +158,7 @@ class DetailPanel(QFrame):
 
     def _render_again(self) -> None:
         if self._job is not None:
-            self._session.steering.retry([self._job], self.strip.chosen())
+            self._session.actions.retry([self._job], self.strip.chosen())
             self.strip.clear_choice()
 
 

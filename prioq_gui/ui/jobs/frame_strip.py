@@ -8,8 +8,8 @@ from PySide6.QtGui import QHelpEvent, QImage, QKeyEvent, QMouseEvent, QPaintEven
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from prioq_gui.api.views import StopDetail
-from prioq_gui.models.route_words import frames_of
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
+from prioq_gui.models.route_captions import frames_of
 from prioq_gui.ui.theme import color, font, tinted
 from prioq_gui.ui.widgets import paint
 

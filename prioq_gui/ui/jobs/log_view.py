@@ -5,9 +5,9 @@ from PySide6.QtGui import QFontDatabase, QTextCursor
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from prioq_gui.api.views import JobDetail, TaskView
+from prioq_gui.models.formatting import joined, moment, tr
 from prioq_gui.models.log_tail import LogName, LogTail
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, moment, tr
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets.basic import button, column
 from prioq_gui.ui.widgets.fields import Choice
@@ -37,7 +37,7 @@ class LogView(QPlainTextEdit):
         self.setAccessibleName(tr("Log"))
         self.setPlaceholderText(tr("Nothing has been written yet."))
         self.setTabChangesFocus(True)
-        self.tail = LogTail(session.link)
+        self.tail = LogTail(session.connection)
         self.tail.cleared.connect(self.clear)
         self.tail.grew.connect(self._append)
 
@@ -77,12 +77,12 @@ class LogSheet(Sheet):
         self.close_button.hide()
         self.footer.insertWidget(0, button(tr("Copy the log"), self._copy))
         self.set_body(column(self.attempt_choice, self.view))
-        session.focus.detail_changed.connect(self._follow_job)
+        session.selected_job.detail_changed.connect(self._follow_job)
         self.closed.connect(lambda: self.view.tail.follow(None))
         self._show(f"{task.number}.{len(task.attempts) - 1}" if task and task.attempts else "")
 
     def _follow_job(self) -> None:
-        job = self.session.focus.detail
+        job = self.session.selected_job.detail
         if self.is_open and job is not None and job.id == self._job.id:
             self._job = job
             self._show(self.attempt_choice.value)

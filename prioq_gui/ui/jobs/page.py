@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedWidget
 
 from prioq_gui.api.views import JobView
 from prioq_gui.common import limits
+from prioq_gui.models.formatting import counted, tr
 from prioq_gui.models.session import Session
 from prioq_gui.models.summary import Summary, summarise
-from prioq_gui.models.words import counted, tr
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.detail_panel import DetailPanel
 from prioq_gui.ui.jobs.queue_table import QueueList
@@ -27,15 +27,15 @@ class JobsPage(QSplitter):
     clear_filter_wanted = Signal()
 
     def __init__(
-        self, session: Session, actions: JobActions, choose_files: Callable[[], None]
+        self, session: Session, job_actions: JobActions, choose_files: Callable[[], None]
     ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=12)
-        self._session, self._actions = session, actions
+        self._session, self._job_actions = session, job_actions
         self._filtered = False
         self._awaited: list[int] = []
         self.queue, self.finished = QueueList(session), JobList(session, session.finished)
         self.list: JobList = self.queue
-        self.detail = DetailPanel(session, actions)
+        self.detail = DetailPanel(session, job_actions)
         self._make_empty_pages(choose_files)
         self._make_banners()
         self._pages = QStackedWidget()
@@ -60,15 +60,15 @@ class JobsPage(QSplitter):
         self.setStretchFactor(0, 1)
         self.setSizes([820, 430])
         self._menu = QMenu(self)
-        actions.fill(self._menu)
+        job_actions.fill(self._menu)
         for view in (self.queue, self.finished):
             view.chosen_changed.connect(self._follow_selection)
             view.order_changed.connect(self._show)
             view.customContextMenuRequested.connect(self._open_menu)
         self._summing_up = QTimer(self, singleShot=True, interval=500)
         self._summing_up.timeout.connect(self._show_summary)
-        session.mirror.jobs_changed.connect(self._jobs_changed)
-        session.steering.added.connect(self._await)
+        session.queue_copy.jobs_changed.connect(self._jobs_changed)
+        session.actions.added.connect(self._await)
         self.show_tab(finished=False)
 
     def _make_empty_pages(self, choose_files: Callable[[], None]) -> None:
@@ -103,9 +103,9 @@ class JobsPage(QSplitter):
         self.summary.hide()
 
     def show_tab(self, finished: bool) -> None:
-        self.list = self._actions.list = self.finished if finished else self.queue
+        self.list = self._job_actions.list = self.finished if finished else self.queue
         self.setFocusProxy(self.list)
-        self._session.focus.look_at(None)
+        self._session.selected_job.select(None)
         self._show()
         self._show_summary()
         self._follow_selection()
@@ -147,22 +147,22 @@ class JobsPage(QSplitter):
         self._jobs_changed()
 
     def _jobs_changed(self) -> None:
-        if self._session.mirror.find(self._awaited):
+        if self._session.queue_copy.find(self._awaited):
             self.queue.choose(self._awaited)
             self._awaited = []
-        if self._session.focus.job_id not in self._session.mirror.jobs:
-            self._session.focus.look_at(None)
+        if self._session.selected_job.job_id not in self._session.queue_copy.jobs:
+            self._session.selected_job.select(None)
         self._show()
         if not self._summing_up.isActive():
             self._summing_up.start()
 
     def _show(self) -> None:
-        mirror, table = self._session.mirror, self.list.table
+        queue_copy, table = self._session.queue_copy, self.list.table
         rows, appears = table.rowCount(), self._pages.currentWidget() is not self.list
-        ended = len(mirror.jobs) - mirror.unfinished
-        if rows or not mirror.loaded:
+        ended = len(queue_copy.jobs) - queue_copy.unfinished
+        if rows or not queue_copy.loaded:
             self._pages.setCurrentWidget(self.list)
-        elif self._filtered and (ended if table.finished else mirror.unfinished):
+        elif self._filtered and (ended if table.finished else queue_copy.unfinished):
             self._pages.setCurrentWidget(self.no_match)
         else:
             self._pages.setCurrentWidget(self._none_finished if table.finished else self.invitation)
@@ -178,18 +178,18 @@ class JobsPage(QSplitter):
         self.out_of_order.say(
             tr("This is not the order they run in, so dragging is off.") * bool(sorted_)
         )
-        partial_ = ended >= limits.FINISHED_JOBS_IN_WINDOW and not mirror.has_whole_history
+        partial_ = ended >= limits.FINISHED_JOBS_IN_WINDOW and not queue_copy.has_whole_history
         self.older.say(
             tr("Only the newest finished jobs are searched.")
             * (partial_ and table.finished and self._filtered)
         )
 
     def _summarise(self) -> Summary:
-        return summarise(self._session.mirror.jobs.values(), datetime.now().astimezone())
+        return summarise(self._session.queue_copy.jobs.values(), datetime.now().astimezone())
 
     def _show_summary(self) -> None:
         """Above the Finished tab, and above an empty queue, where it says where the jobs went."""
-        if self.list is self.queue and self._session.mirror.unfinished:
+        if self.list is self.queue and self._session.queue_copy.unfinished:
             self.summary.hide()
             return
         summary = self._summarise()
@@ -211,13 +211,13 @@ class JobsPage(QSplitter):
 
     def _just_done(self) -> JobView | None:
         """A job that was being watched stays in the panel, with its result, once it is done."""
-        job = self._session.mirror.jobs.get(self._session.focus.job_id or 0)
+        job = self._session.queue_copy.jobs.get(self._session.selected_job.job_id or 0)
         return job if job and job.state == "done" and self.list is self.queue else None
 
     def _follow_selection(self) -> None:
         job = self.list.focused() or self._just_done()
-        self._session.focus.look_at(job.id if job else None)
-        self._actions.review()
+        self._session.selected_job.select(job.id if job else None)
+        self._job_actions.review()
         self.timeline.chart.update()
 
     def _open_menu(self, point: QPoint) -> None:

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QApplication
 
 from prioq_gui.api.views import JobView
 from prioq_gui.models.arrangement import Column
-from prioq_gui.models.drop_target import Placing, Side, placing_at
+from prioq_gui.models.drop_target import DropTarget, Side, drop_target_at
+from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import counted, joined, tr
 from prioq_gui.ui.jobs.row import button_in, inside, row_button
 from prioq_gui.ui.jobs.table import JobList
 from prioq_gui.ui.theme import color, font
@@ -33,8 +33,8 @@ class QueueList(JobList):
         self._scrolling.timeout.connect(self._scroll_at_edge)
         self._unconfirmed = QTimer(self, singleShot=True, interval=_UNCONFIRMED_MILLISECONDS)
         self._unconfirmed.timeout.connect(self._show_true_priorities)
-        session.mirror.jobs_changed.connect(self._drop_confirmed)
-        session.foresight.changed.connect(self.viewport().update)
+        session.queue_copy.jobs_changed.connect(self._drop_confirmed)
+        session.forecast_model.changed.connect(self.viewport().update)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
@@ -56,9 +56,9 @@ class QueueList(JobList):
             self._slide_to(point)
         elif index.column() == Column.READY and row_button(job) and button_in(cell).contains(point):
             if job.state == "failed":
-                self.session.steering.retry([job])
+                self.session.actions.retry([job])
             else:
-                self.session.steering.hold([job], False)
+                self.session.actions.hold([job], False)
         else:
             self._pressed, self._narrows = (job, point), selected
 
@@ -70,21 +70,21 @@ class QueueList(JobList):
             travelled = (self._pointer - self._pressed[1]).manhattanLength()
             if travelled >= QApplication.startDragDistance():
                 self._lift(self._pressed[0])
-        self._try_out()
+        self._preview_move()
         self.viewport().update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position().toPoint()
         if self._sliding:
-            jobs = self.session.mirror.find(job.id for job in self._sliding)
+            jobs = self.session.queue_copy.find(job.id for job in self._sliding)
             priority = self.rows.priorities[self._sliding[0].id]
-            self.session.steering.set_priority([j for j in jobs if j.end_time is None], priority)
+            self.session.actions.set_priority([j for j in jobs if j.end_time is None], priority)
             self._unconfirmed.start()
         elif self._dragged:
-            jobs = self.session.mirror.find(job.id for job in self._dragged)
+            jobs = self.session.queue_copy.find(job.id for job in self._dragged)
             jobs = [job for job in jobs if job.end_time is None]
             if jobs and (drop := self._drop()) is not None:
-                self.session.steering.move(jobs, drop[0])
+                self.session.actions.move(jobs, drop[0])
         elif self._pressed is not None and self._narrows:
             self.choose([self._pressed[0].id])
         self._let_go()
@@ -106,7 +106,7 @@ class QueueList(JobList):
         self._pressed, self._sliding, self._dragged = None, [], []
         self.rows.lifted = set()
         self._scrolling.stop()
-        self._try_out()
+        self._preview_move()
         self.viewport().unsetCursor()
         self.viewport().update()
 
@@ -125,7 +125,7 @@ class QueueList(JobList):
     def _drop_confirmed(self) -> None:
         if self.rows.priorities and not self._sliding:
             shown = self.rows.priorities
-            jobs = self.session.mirror.find(shown)
+            jobs = self.session.queue_copy.find(shown)
             self.rows.priorities = {j.id: shown[j.id] for j in jobs if j.priority != shown[j.id]}
 
     def _show_true_priorities(self) -> None:
@@ -141,7 +141,7 @@ class QueueList(JobList):
     def _lift(self, pressed: JobView) -> None:
         self._pressed = None
         if not self.session.rights.may_change(pressed):
-            self.session.steering.told.emit(self.session.rights.why_not(pressed))
+            self.session.actions.message_posted.emit(self.session.rights.why_not(pressed))
             return
         if not self.table.in_run_order:
             self.cannot_drag.emit()
@@ -155,13 +155,13 @@ class QueueList(JobList):
         y, bar = self._pointer.y(), self.verticalScrollBar()
         past = min(y - _SCROLL_EDGE, 0) + max(y - self.viewport().height() + _SCROLL_EDGE, 0)
         bar.setValue(bar.value() + past // 2)
-        self._try_out()
+        self._preview_move()
 
-    def _try_out(self) -> None:
+    def _preview_move(self) -> None:
         drop = self._drop() if self._dragged else None
-        self.session.foresight.try_out(self._dragged, drop[0] if drop else None)
+        self.session.forecast_model.preview_move(self._dragged, drop[0] if drop else None)
 
-    def _drop(self) -> tuple[Placing, int] | None:
+    def _drop(self) -> tuple[DropTarget, int] | None:
         """Where the dragged jobs would go, and the height of the marker."""
         if not 0 <= self._pointer.x() <= self.viewport().width():
             return None
@@ -170,21 +170,21 @@ class QueueList(JobList):
         row = self.table.rowCount() - 1 if row < 0 else row
         top, height = self.rowViewportPosition(row), self.rowHeight(row)
         side: Side = "before" if y < top + height / 2 else "after"
-        placing = placing_at(self.table, row, side, self.rows.lifted)
-        return None if placing is None else (placing, top + height * (side == "after"))
+        target = drop_target_at(self.table, row, side, self.rows.lifted)
+        return None if target is None else (target, top + height * (side == "after"))
 
     def marker_text(self) -> str:
         drop = self._drop() if self._dragged else None
         if drop is None:
             return ""
-        priority = drop[0].target.priority
+        priority = drop[0].neighbour.priority
         if priority > (ceiling := self.session.rights.ceiling):
             return tr("Not here: you can give priorities up to {}").format(ceiling)
         changes = any(job.priority != priority for job in self._dragged)
         return joined(
             counted(len(self._dragged), tr("Drop here"), tr("Drop {} jobs here")),
             (tr("priority becomes {}") if changes else tr("priority stays {}")).format(priority),
-            self.session.foresight.effect(),
+            self.session.forecast_model.effect(),
         )
 
     def paintEvent(self, event: QPaintEvent) -> None:

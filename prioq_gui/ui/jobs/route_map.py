@@ -25,8 +25,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from prioq_gui.api.views import JobDetail
-from prioq_gui.models.route_words import bus_caption, current_stop, stop_caption
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
+from prioq_gui.models.route_captions import bus_caption, current_stop, stop_caption
 from prioq_gui.ui.theme import color, font, icon
 from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import tip

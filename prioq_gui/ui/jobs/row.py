@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem,
 
 from prioq_gui.api.views import JobView, StopView
 from prioq_gui.models.arrangement import Column
+from prioq_gui.models.formatting import counted, duration, joined, tr
 from prioq_gui.models.job_table import Heading, Index, JobTable
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import counted, duration, joined, tr
 from prioq_gui.ui.theme import color, font
 from prioq_gui.ui.widgets import paint
 

@@ -8,9 +8,9 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from prioq_gui.api.views import ChangeView, JobDetail, TaskView
-from prioq_gui.models.route_words import task_caption
+from prioq_gui.models.formatting import joined, moment, tr
+from prioq_gui.models.route_captions import task_caption
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, moment, tr
 from prioq_gui.ui.jobs.log_view import LogView, telling_task
 from prioq_gui.ui.widgets import file_dialogs, paint
 from prioq_gui.ui.widgets.basic import column

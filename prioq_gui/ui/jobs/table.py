@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QHeaderView, QTableView, QToolTip
 from prioq_gui.api.views import JobView
 from prioq_gui.models.arrangement import Column
 from prioq_gui.models.forecast import explain_ready
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.job_table import JobTable
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.jobs.row import JobRow
 from prioq_gui.ui.widgets.basic import tip
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame, QToolTip, QWidget
 
 from prioq_gui.api.views import LATE_SECONDS, Booking, Forecast
+from prioq_gui.models.formatting import joined, moment, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, moment, tr
 from prioq_gui.ui.theme import color, font, tinted
 from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import STRETCH, OneLine, column, heading, label, row, set_look, tip
@@ -31,20 +31,22 @@ class Timeline(QFrame):
         self._session = session
         self.setProperty("look", "card")
         self.chart = Chart(session)
-        self.doubt, self.verdict = OneLine("muted", Qt.TextElideMode.ElideRight), label()
-        self.verdict.setMinimumWidth(1)  # or a long name would widen the window
-        top = row(heading(tr("Timeline")), self.doubt, self.verdict, spacing=14)
+        self.guess_note, self.headline = OneLine("muted", Qt.TextElideMode.ElideRight), label()
+        self.headline.setMinimumWidth(1)  # or a long name would widen the window
+        top = row(heading(tr("Timeline")), self.guess_note, self.headline, spacing=14)
         self.setLayout(column(top, self.chart, STRETCH, spacing=4, margins=(16, 10)))
-        session.foresight.changed.connect(self._show)
+        session.forecast_model.changed.connect(self._show)
 
     def _show(self) -> None:
-        foresight = self._session.foresight
-        words, look = foresight.verdict()
-        self.verdict.setText(words)
-        set_look(self.verdict, look)
-        self.doubt.setText(foresight.doubt())
+        forecast_model = self._session.forecast_model
+        words, look = forecast_model.headline()
+        self.headline.setText(words)
+        set_look(self.headline, look)
+        self.guess_note.setText(forecast_model.guess_note())
         self.chart.setAccessibleDescription(words)
-        self.chart.show_forecast(foresight.shown, keep_scale=foresight.if_dropped is not None)
+        self.chart.show_forecast(
+            forecast_model.shown, keep_scale=forecast_model.if_dropped is not None
+        )
 
 
 class Chart(QWidget):
@@ -85,7 +87,7 @@ class Chart(QWidget):
     def _dues(self) -> Iterator[tuple[datetime, str, bool]]:
         """Each due time, its job's name, and whether the job will miss it."""
         outlooks = self._forecast.jobs if self._forecast else {}
-        for job in self._session.mirror.find(outlooks):
+        for job in self._session.queue_copy.find(outlooks):
             if job.due is not None:
                 by = (outlooks[job.id].ready_time - job.due).total_seconds()
                 yield job.due, job.name, by >= LATE_SECONDS
@@ -109,7 +111,7 @@ class Chart(QWidget):
         return next((each for each in bookings if self.place_of(each).contains(point)), None)
 
     def _caption(self, booking: Booking) -> str:
-        job = self._session.mirror.jobs.get(booking.job)
+        job = self._session.queue_copy.jobs.get(booking.job)
         return "" if job is None else joined(job.name, booking.stop * (len(job.stops) > 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -174,7 +176,7 @@ class Chart(QWidget):
         paint.box(painter, place, 4, tinted(tint, 60) if guessed else color(tint))
         if guessed:
             paint.dashed_box(painter, place.adjusted(0.5, 0.5, -0.5, -0.5), 4, color(tint), 1)
-        if booking.job == self._session.focus.job_id:
+        if booking.job == self._session.selected_job.job_id:
             paint.box(painter, place, 4, tinted(tint, 0), color("text"))
         if place.width() > 40 and place.height() >= _ROW_WITH_WORDS:
             ink, inner = "text" if guessed else "on_job", place.adjusted(7, 0, -3, 0)

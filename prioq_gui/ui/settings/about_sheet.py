@@ -7,8 +7,8 @@ from PySide6.QtCore import QSize, Qt, qVersion
 from PySide6.QtWidgets import QApplication, QLabel
 
 from prioq_gui import __version__, bundle
+from prioq_gui.models.formatting import joined, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, tr
 from prioq_gui.ui.theme import icon
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, label, row, scrolling
@@ -20,7 +20,7 @@ async def copy_diagnostics(session: Session, tell: Callable[[str], None]) -> Non
     size = f"{screen.size().width()}x{screen.size().height()} at {screen.devicePixelRatio():g}x"
     window = {"Window": f"Qt {qVersion()} on {QApplication.platformName()}, {size}"}
     tell(tr("Gathering the diagnostics…"))
-    QApplication.clipboard().setText(await session.readiness.diagnostics(window))
+    QApplication.clipboard().setText(await session.setup_check.diagnostics(window))
     tell(tr("Copied. They hold no passwords, tokens, or names of files or jobs."))
 
 
@@ -47,10 +47,10 @@ class AboutSheet(Sheet):
         self.attempt(self._diagnose, then_close=False)
 
     async def _diagnose(self) -> None:
-        await self.session.readiness.check()
+        await self.session.setup_check.check()
         lines = [
             f"{'✓' if found.ok else '✗'}  {found.name}: {found.detail} {found.remedy}".strip()
-            for found in self.session.readiness.findings
+            for found in self.session.setup_check.findings
         ]
         if self.is_open:
             self.findings.setText("\n\n".join(lines))

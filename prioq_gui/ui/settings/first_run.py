@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from prioq_gui.api.views import Finding
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
 from prioq_gui.models.setup_check import DOWNLOAD_PAGES, how_to_get
-from prioq_gui.models.words import tr
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
     STRETCH,
@@ -63,7 +63,7 @@ class FirstRun(QFrame):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._readiness = session, session.readiness
+        self._session, self._setup_check = session, session.setup_check
         self._open = self._asked_for = self._has_room = self._checking = False
         self.setProperty("look", "card")
         self.addon = button(tr("Add “Send to PrioQ” to Blender"), self._install_addon)
@@ -72,24 +72,24 @@ class FirstRun(QFrame):
             "ffmpeg": _ProgramRow("ffmpeg", self._browse_button("ffmpeg")),
         }
         self.at_login = check_box(tr("Resume the queue when I log in"))
-        self.at_login.clicked.connect(lambda on: self._try(self._readiness.resume_at_login(on)))
+        self.at_login.clicked.connect(lambda on: self._try(self._setup_check.resume_at_login(on)))
         self.problem, self.news = Banner("bad"), Banner("note")
         self._again = button(tr("Look again"), self._check, "link")
         hide = button(tr("Hide this"), self._dismiss, "link")
         top = row(heading(tr("This computer")), STRETCH, self._again, hide)
         parts = (*self.rows.values(), self.at_login, self.problem, self.news)
         self.setLayout(column(top, *parts, margins=(16, 12)))
-        self._readiness.changed.connect(self._show)
+        self._setup_check.changed.connect(self._show)
         self.hide()
 
     def open_unless_dismissed(self) -> None:
-        if not self._readiness.dismissed:
+        if not self._setup_check.dismissed:
             self._open = True
             self._check()
 
     def open_again(self) -> None:
         self._open = self._asked_for = True
-        self._session.link.start_queue()
+        self._session.connection.start_queue()
         self._check()
 
     def set_room(self, has_room: bool) -> None:
@@ -98,13 +98,13 @@ class FirstRun(QFrame):
             self._show()
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.WindowActivate and self._readiness.lacks_a_program:
+        if event.type() == QEvent.Type.WindowActivate and self._setup_check.lacks_a_program:
             self._check()  # they may be back from installing it
         return super().event(event)
 
     def _browse_button(self, program: str) -> QPushButton:
         def take(path: str) -> None:
-            self._try(self._readiness.choose_program(program, path))
+            self._try(self._setup_check.choose_program(program, path))
 
         made = button(tr("Browse…"), lambda: file_dialogs.choose_program(self, program, take))
         made.setAccessibleName(tr("Browse for {}").format(program))
@@ -113,7 +113,7 @@ class FirstRun(QFrame):
     def _check(self) -> None:
         async def check() -> None:
             try:
-                await self._readiness.check()
+                await self._setup_check.check()
             except PrioQError:
                 pass  # the window says already that the queue is down
             finally:
@@ -150,14 +150,14 @@ class FirstRun(QFrame):
 
     def _dismiss(self) -> None:
         self._open = self._asked_for = False
-        self._readiness.dismiss()
+        self._setup_check.dismiss()
         self._show()
 
     def _show(self) -> None:
-        lacking = self._readiness.lacks_a_program
+        lacking = self._setup_check.lacks_a_program
         self.setVisible(self._open and (self._has_room or self._asked_for or lacking))
         for program, each in self.rows.items():
-            each.show_finding(self._readiness.finding(program))
-        self._again.setVisible(lacking or not (self._readiness.findings or self._checking))
+            each.show_finding(self._setup_check.finding(program))
+        self._again.setVisible(lacking or not (self._setup_check.findings or self._checking))
         self._again.setEnabled(not self._checking)
-        self.at_login.setChecked(self._readiness.resumes_at_login)
+        self.at_login.setChecked(self._setup_check.resumes_at_login)

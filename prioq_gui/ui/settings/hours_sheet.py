@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.hours import Hours, Period, parse_edge, parse_hours
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.widgets.basic import STRETCH, button, column, discard, label, row, scrolling
 from prioq_gui.ui.widgets.fields import Number, Text
 from prioq_gui.ui.widgets.sheet import Sheet

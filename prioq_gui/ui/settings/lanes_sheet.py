@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QGridLayout
 from prioq_gui.api.views import LaneView
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.widgets.basic import STRETCH, button, column, label, row, scrolling
 from prioq_gui.ui.widgets.fields import Choice, Number, Text
 from prioq_gui.ui.widgets.sheet import Sheet
@@ -64,7 +64,7 @@ class LanesSheet(Sheet):
         self.set_body(
             column(label(about, wrap=True), scrolling(column(self._grid, add, STRETCH)), spacing=14)
         )
-        for lane in session.mirror.status.lanes if session.mirror.status else []:
+        for lane in session.queue_copy.status.lanes if session.queue_copy.status else []:
             self._add_row(lane)
 
     def add_lane(self) -> None:

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QWidget
 
 from prioq_gui.api.routes import Value
 from prioq_gui.common import limits
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.theme import Theme
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import button, check_box, column, row
@@ -54,16 +54,16 @@ class SettingsSheet(Sheet):
         return form
 
     async def _read_login_item(self) -> None:
-        await self.session.readiness.read_login_item()
+        await self.session.setup_check.read_login_item()
         if self.is_open:
-            self.at_login.setChecked(self.session.readiness.resumes_at_login)
+            self.at_login.setChecked(self.session.setup_check.resumes_at_login)
             self.at_login.setEnabled(True)
 
     def accept(self) -> None:
         self.attempt(self._save)
 
     async def _save(self) -> None:
-        readiness, look = self.session.readiness, self.look.value
+        setup_check, look = self.session.setup_check, self.look.value
         at_login = self.at_login.isChecked() if self.at_login.isEnabled() else None
         programs = {"Blender": self.blender.text(), "ffmpeg": self.ffmpeg.text()}
         wanted: dict[str, Value] = {key: box.isChecked() for key, box in self.switches.items()}
@@ -72,14 +72,14 @@ class SettingsSheet(Sheet):
             wanted["keep_days"] = self.keep_days.value()
         for program, typed in programs.items():
             if (path := typed.strip().strip('"')) != self._settings[program.lower()]:
-                await readiness.choose_program(program, path)
+                await setup_check.choose_program(program, path)
                 self._settings[program.lower()] = path
         for key, value in wanted.items():
             if value != self._settings[key]:
                 await self.session.set_setting(key, value)
                 self._settings[key] = value
-        if at_login is not None and at_login != readiness.resumes_at_login:
-            await readiness.resume_at_login(at_login)
+        if at_login is not None and at_login != setup_check.resumes_at_login:
+            await setup_check.resume_at_login(at_login)
         if look != self._theme.choice:
             self._theme.choose(look)
             self.session.preferences.set("theme", look)

@@ -2,8 +2,8 @@
 
 from PySide6.QtCore import QSize
 
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.widgets.basic import column, label
 from prioq_gui.ui.widgets.fields import Text
 from prioq_gui.ui.widgets.sheet import Sheet

@@ -16,8 +16,8 @@ from prioq_gui.api.sharing import (
     SharedFolder,
     SharingView,
 )
+from prioq_gui.models.formatting import joined, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, tr
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
     STRETCH,

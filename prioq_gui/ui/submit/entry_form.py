@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QWidget
 from prioq_gui.api.routes import Catalog, Option, RouteStop, Value
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_due
-from prioq_gui.models.submission import Entry, Submission, belongs_to_one_file
-from prioq_gui.models.words import joined, route_title, tr
+from prioq_gui.models.formatting import joined, route_title, tr
+from prioq_gui.models.submission import PendingSubmission, SubmissionEntry, belongs_to_one_file
 from prioq_gui.ui.submit.option_form import OptionForm, value_text
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets import paint
@@ -45,7 +45,7 @@ def existing_choices() -> dict[str, str]:
     }
 
 
-def describe_entry(entry: Entry) -> str:
+def describe_entry(entry: SubmissionEntry) -> str:
     if entry.draft is None:
         return tr("Cannot be queued") if entry.error else tr("Looking inside…")
     size = f"{entry.draft.width}×{entry.draft.height}" if entry.draft.width else ""
@@ -55,7 +55,7 @@ def describe_entry(entry: Entry) -> str:
 class _Portrait(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.entry: Entry | None = None
+        self.entry: SubmissionEntry | None = None
         self.setFixedSize(108, 62)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -69,11 +69,11 @@ class EntryForm(QWidget):
     route_editor_wanted = Signal()
     unfolded = Signal()
 
-    def __init__(self, submission: Submission) -> None:
+    def __init__(self, submission: PendingSubmission) -> None:
         super().__init__()
         self._submission = submission
         self.catalog = Catalog(recipes=[], routes=[])
-        self.entry: Entry | None = None
+        self.entry: SubmissionEntry | None = None
         self._built_for: object = None
         self.option_forms: dict[str, OptionForm] = {}
         self._portrait, self._name, self._about = _Portrait(), OneLine(), OneLine("muted")
@@ -143,7 +143,7 @@ class EntryForm(QWidget):
         for text in self.findChildren(Text):
             text.commit()
 
-    def show_entry(self, entry: Entry, lanes: list[str]) -> None:
+    def show_entry(self, entry: SubmissionEntry, lanes: list[str]) -> None:
         if entry is not self.entry:
             self.commit()
             self.entry, self.due_error = entry, ""
@@ -172,7 +172,7 @@ class EntryForm(QWidget):
         self._folded.setVisible(self.is_unfolded and draft is not None)
         self._show_settings(entry)
 
-    def _show_fields(self, entry: Entry) -> None:
+    def _show_fields(self, entry: SubmissionEntry) -> None:
         request, draft = entry.request, entry.draft
         self._form.setRowVisible(self.frames, draft is not None and draft.frames_editable)
         for field in (self._route_row, self.output, self.existing, self._makes):
@@ -194,7 +194,7 @@ class EntryForm(QWidget):
     def _options(self, stop: RouteStop) -> list[Option]:
         return next((r.options for r in self.catalog.recipes if r.name == stop.recipe), [])
 
-    def _show_settings(self, entry: Entry) -> None:
+    def _show_settings(self, entry: SubmissionEntry) -> None:
         stops = entry.draft.stops if entry.draft else []
         asked = entry.request.settings
         changed = [
@@ -232,11 +232,11 @@ class EntryForm(QWidget):
             self.option_forms[stop.name] = form
             self._stops.addWidget(frame(column(heading(stop.name), form)))
 
-    def _alike(self, entry: Entry) -> list[Entry]:
+    def _alike(self, entry: SubmissionEntry) -> list[SubmissionEntry]:
         kind = entry.draft.kind if entry.draft else None
         return [e for e in self._submission.entries if e.draft and e.draft.kind == kind] or [entry]
 
-    def _targets(self, alone: bool) -> list[Entry]:
+    def _targets(self, alone: bool) -> list[SubmissionEntry]:
         if self.entry is None or self.entry not in self._submission.entries:
             return []
         return self._alike(self.entry) if self.for_all.isChecked() and not alone else [self.entry]

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from prioq_gui.api.routes import Option, Value
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
 from prioq_gui.ui.widgets.basic import check_box
 from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Number, Text
 

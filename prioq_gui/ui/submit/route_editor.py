@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 from prioq_gui.api.routes import Catalog, RecipeInfo, Route, RouteStop, Value
 from prioq_gui.api.views import Draft
 from prioq_gui.common import limits
+from prioq_gui.models.formatting import joined, route_title, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import joined, route_title, tr
 from prioq_gui.ui.submit.option_form import OptionForm, value_text
 from prioq_gui.ui.theme import color
 from prioq_gui.ui.widgets import paint
@@ -157,7 +157,7 @@ class RouteEditor(Sheet):
             return
         self._commit()
         self._shown, recipe = stop, self._recipes.get(stop.recipe)
-        status = self.session.mirror.status
+        status = self.session.queue_copy.status
         lanes = {lane.name: lane.name for lane in status.lanes} if status else {}
         name, lane = Text(stop.name), Choice({"": tr("None")} | lanes, stop.lane)
         retries = Number(

@@ -6,9 +6,9 @@ from PySide6.QtGui import QPainter
 from prioq_gui.api.job_request import DEFAULT_PRIORITY
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.views import JobDetail
+from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.submission import Entry, Submission
-from prioq_gui.models.words import counted, joined, tr
+from prioq_gui.models.submission import PendingSubmission, SubmissionEntry
 from prioq_gui.ui.submit.entry_form import EntryForm, describe_entry
 from prioq_gui.ui.submit.route_editor import RouteEditor
 from prioq_gui.ui.widgets import paint
@@ -23,9 +23,11 @@ class SubmitSheet(Sheet):
         title = tr("Edit {}").format(editing.name) if editing else tr("Add to the queue")
         super().__init__(session, title, "", QSize())
         ceiling = max(session.rights.ceiling, editing.priority if editing else 0)
-        self.submission = Submission(session.link, session.preferences, editing)
+        self.submission = PendingSubmission(session.connection, session.preferences, editing)
         self._seen: set[str] | None = None  # the problems on show when Enter was pressed early
-        self.files = PaintedList[Entry](tr("Files"), 3.6, lambda entry: entry.name, _draw_entry)
+        self.files = PaintedList[SubmissionEntry](
+            tr("Files"), 3.6, lambda entry: entry.name, _draw_entry
+        )
         self.files.setFixedWidth(330)
         self.form = EntryForm(self.submission)
         self.tally = label(look="muted", wrap=True)
@@ -89,7 +91,7 @@ class SubmitSheet(Sheet):
     async def _add(self) -> None:
         self._set_priority(self.slider.value())  # which stops at a guest's ceiling
         self.submission.edit(self.submission.entries, hold=self.hold.isChecked())
-        self.session.steering.announce(await self.submission.add())
+        self.session.actions.announce(await self.submission.add())
 
     def _set_priority(self, priority: int) -> None:
         self.submission.priority = priority
@@ -100,7 +102,7 @@ class SubmitSheet(Sheet):
         self.files.setVisible(len(entries) > 1)
         self.form.setVisible(bool(entries))
         if (entry := self.files.current) is not None:
-            status = self.session.mirror.status
+            status = self.session.queue_copy.status
             self.form.show_entry(entry, [lane.name for lane in status.lanes] if status else [])
         if submission.priority is not None:
             self.slider.setValue(submission.priority)
@@ -149,7 +151,7 @@ class SubmitSheet(Sheet):
         self.session.spawn(self._load_catalog())
 
 
-def _draw_entry(painter: QPainter, rect: QRectF, entry: Entry) -> None:
+def _draw_entry(painter: QPainter, rect: QRectF, entry: SubmissionEntry) -> None:
     picture = QRectF(rect.left(), rect.center().y() - 19, 64, 38)
     paint.thumbnail(painter, picture, entry.picture, entry.draft.kind if entry.draft else "")
     problem = entry.error or next(iter(entry.warnings), "")

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.views import ShotList
+from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import counted, joined, tr
 from prioq_gui.ui.widgets.basic import Banner, check_box, column
 from prioq_gui.ui.widgets.painted_list import PaintedList, name_and_note
 from prioq_gui.ui.widgets.sheet import Sheet

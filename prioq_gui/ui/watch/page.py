@@ -8,9 +8,9 @@ from PySide6.QtGui import QImage, QPainter, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QStackedWidget
 
 from prioq_gui.api.watches import WatchView
+from prioq_gui.models.formatting import counted, duration, joined, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.watching import Watching, WatchLine, describe_watch, watches_in
-from prioq_gui.models.words import counted, duration, joined, tr
+from prioq_gui.models.watching import WatchModel, WatchRow, describe_watch, watches_in
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.watch.sheet import WatchSheet
 from prioq_gui.ui.widgets import file_dialogs, paint
@@ -25,7 +25,7 @@ class WatchPage(QStackedWidget):
     def __init__(self, session: Session, present: Callable[[Sheet], None]) -> None:
         super().__init__()
         self._session, self._present = session, present
-        self._watching = Watching(session.link)
+        self._watch_model = WatchModel(session.connection)
         self._awaited: int | None = None
         about = tr(
             "Whatever is saved or copied into it becomes a job, even with this window closed."
@@ -40,7 +40,7 @@ class WatchPage(QStackedWidget):
         self.query = QLineEdit(placeholderText=tr("Filter: words, or $size > 1000000"))
         self.query.setAccessibleName(tr("Filter the waiting files"))
         self.query.setClearButtonEnabled(True)
-        self.files = PaintedList[WatchLine](tr("Files"), 1.85, lambda line: line.text, _draw_line)
+        self.files = PaintedList[WatchRow](tr("Files"), 1.85, lambda item: item.text, _draw_row)
         self.files.when_empty = tr("No files are waiting.")
         self.drop = button(tr("Take off the list"), self._drop)
         self.drop.setEnabled(False)
@@ -64,11 +64,11 @@ class WatchPage(QStackedWidget):
         both = row(left, frame(column(*parts, margins=(16, 14)), "card"), spacing=14)
         both.setStretch(1, 1)
         self.addWidget(frame(both))
-        session.mirror.status_changed.connect(self._show_watches)
+        session.queue_copy.status_changed.connect(self._show_watches)
         self.folders.current_changed.connect(self._show_watch)
         self.query.textChanged.connect(self._show_watch)
-        self.files.current_changed.connect(self._show_lines)
-        self._watching.lines_changed.connect(self._show_lines)
+        self.files.current_changed.connect(self._show_rows)
+        self._watch_model.rows_changed.connect(self._show_rows)
 
     def add_watch(self) -> None:
         self._edit(None)
@@ -78,7 +78,9 @@ class WatchPage(QStackedWidget):
 
     def _edit(self, watch: WatchView | None) -> None:
         async def open_sheet() -> None:
-            sheet = WatchSheet(self._session, self._watching, await self._session.catalog(), watch)
+            sheet = WatchSheet(
+                self._session, self._watch_model, await self._session.catalog(), watch
+            )
             sheet.added.connect(self._go_to)
             self._present(sheet)
 
@@ -89,7 +91,7 @@ class WatchPage(QStackedWidget):
         self._show_watches()
 
     def _show_watches(self) -> None:
-        watches = watches_in(self._session.mirror.status)
+        watches = watches_in(self._session.queue_copy.status)
         self.setCurrentIndex(bool(watches))
         ids = [watch.id for watch in watches]
         wanted = (
@@ -107,31 +109,31 @@ class WatchPage(QStackedWidget):
             self.title.setText(watch.rule.folder)
             self.about.setText(_describe_rule(watch))
             self.send.setEnabled(bool(watch.waiting))
-            self._watching.look_at(watch.id, self.query.text())
+            self._watch_model.select(watch.id, self.query.text())
 
-    def _show_lines(self) -> None:
-        watch, watching = self.folders.current, self._watching
+    def _show_rows(self) -> None:
+        watch, watch_model = self.folders.current, self._watch_model
         picked = self.files.current
-        if self.files.rows.items != watching.lines:
-            self.files.show_items(watching.lines)
-            self.files.go_to(watching.lines.index(picked) if picked in watching.lines else -1)
-        self.problem.say(watching.query_error or (watch.problem if watch else "") or "")
+        if self.files.rows.items != watch_model.rows:
+            self.files.show_items(watch_model.rows)
+            self.files.go_to(watch_model.rows.index(picked) if picked in watch_model.rows else -1)
+        self.problem.say(watch_model.query_error or (watch.problem if watch else "") or "")
         one, filtered = self._picked(), bool(self.query.text().strip())
-        words = tr("Take these {} off the list").format(f"{watching.matching:,}")
+        words = tr("Take these {} off the list").format(f"{watch_model.matching:,}")
         self.drop.setText(
-            words if filtered and not one and watching.matching > 1 else tr("Take off the list")
+            words if filtered and not one and watch_model.matching > 1 else tr("Take off the list")
         )
-        self.drop.setEnabled(bool(one or (filtered and watching.matching)))
+        self.drop.setEnabled(bool(one or (filtered and watch_model.matching)))
 
     def _picked(self) -> str:
-        line = self.files.current
-        return line.path if line is not None and line.kind == "waiting" else ""
+        item = self.files.current
+        return item.path if item is not None and item.kind == "waiting" else ""
 
     def _drop(self) -> None:
         async def drop(watch: int, path: str, typed: str) -> None:
-            count = len(await self._watching.drop(watch, path, "" if path else typed))
+            count = len(await self._watch_model.drop(watch, path, "" if path else typed))
             one, many = tr("Took 1 file off the list."), tr("Took {} files off the list.")
-            self._session.steering.told.emit(
+            self._session.actions.message_posted.emit(
                 f"{counted(count, one, many)} {tr('Nothing was deleted.')}"
             )
 
@@ -140,8 +142,8 @@ class WatchPage(QStackedWidget):
 
     def _send_now(self) -> None:
         async def send(watch: int) -> None:
-            count = len(await self._watching.send_now(watch))
-            self._session.steering.told.emit(
+            count = len(await self._watch_model.send_now(watch))
+            self._session.actions.message_posted.emit(
                 counted(count, tr("Queued 1 job."), tr("Queued {} jobs."))
             )
 
@@ -160,7 +162,7 @@ class WatchPage(QStackedWidget):
                     tr("Stop watching {}?").format(_name(watch)),
                     tr("Its files stay where they are, and jobs already made go on."),
                     tr("Stop watching"),
-                    lambda: self._session.spawn(self._watching.remove(watch.id)),
+                    lambda: self._session.spawn(self._watch_model.remove(watch.id)),
                 )
             )
 
@@ -187,9 +189,9 @@ def _draw_watch(painter: QPainter, rect: QRectF, watch: WatchView) -> None:
     paint.two_lines(painter, rect.adjusted(52, 0, 0, 0), _name(watch), words, ink)
 
 
-def _draw_line(painter: QPainter, rect: QRectF, line: WatchLine) -> None:
-    if line.kind == "heading":
-        paint.text(painter, rect, joined(line.text, line.note), "muted", font(bold=True))
+def _draw_row(painter: QPainter, rect: QRectF, item: WatchRow) -> None:
+    if item.kind == "heading":
+        paint.text(painter, rect, joined(item.text, item.note), "muted", font(bold=True))
     else:
-        ink = "warning" if line.kind == "skipped" else "muted"
-        name_and_note(painter, rect.adjusted(14, 0, 0, 0), line.text, line.note, ink)
+        ink = "warning" if item.kind == "skipped" else "muted"
+        name_and_note(painter, rect.adjusted(14, 0, 0, 0), item.text, item.note, ink)

@@ -9,9 +9,9 @@ from prioq_gui.api.routes import Catalog
 from prioq_gui.api.watches import GROUPINGS, WatchRule, WatchView
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_seconds
+from prioq_gui.models.formatting import route_title, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.watching import Watching
-from prioq_gui.models.words import route_title, tr
+from prioq_gui.models.watching import WatchModel
 from prioq_gui.ui.submit.entry_form import existing_choices
 from prioq_gui.ui.widgets.basic import STRETCH, check_box, column, heading, row, scrolling
 from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Number, PrioritySlider, Text
@@ -25,13 +25,13 @@ class WatchSheet(Sheet):
     added = Signal(int)
 
     def __init__(
-        self, session: Session, watching: Watching, catalog: Catalog, watch: WatchView | None
+        self, session: Session, watch_model: WatchModel, catalog: Catalog, watch: WatchView | None
     ) -> None:
         title = tr("Change the watch folder") if watch else tr("Watch a folder")
         super().__init__(
             session, title, tr("Save") if watch else tr("Start watching"), QSize(1080, 540)
         )
-        self._watching, self._watch = watching, watch
+        self._watch_model, self._watch = watch_model, watch
         self._rule = watch.rule if watch else WatchRule(folder="")
         fields = self._job_fields(catalog)
         jobs = column(heading(tr("Jobs")), fields, STRETCH)
@@ -44,7 +44,7 @@ class WatchSheet(Sheet):
         self._show_what_applies()
 
     def _job_fields(self, catalog: Catalog) -> Form:
-        rule, form, status = self._rule, Form(), self.session.mirror.status
+        rule, form, status = self._rule, Form(), self.session.queue_copy.status
         self.folder = Folder(rule.folder)
         self.folder.setEnabled(self._watch is None)
         self.take_existing = check_box(tr("Also take the files already there"), checked=True)
@@ -145,9 +145,9 @@ class WatchSheet(Sheet):
             repeat=self.repeat.isChecked() and when != "now",
         )
         if self._watch is not None:
-            await self._watching.change(self._watch.id, rule)
+            await self._watch_model.change(self._watch.id, rule)
         else:
-            watch = await self._watching.add(rule, new_only=not self.take_existing.isChecked())
+            watch = await self._watch_model.add(rule, new_only=not self.take_existing.isChecked())
             if self.is_open:
                 self.added.emit(watch)
 

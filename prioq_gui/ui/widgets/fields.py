@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
 from prioq_gui.ui.widgets import file_dialogs, paint
 from prioq_gui.ui.widgets.basic import button, column, label, row, tip
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.rights import Rights
-from prioq_gui.models.words import tr
 
 _LONGEST_PASTE = 1_000_000
 

@@ -8,8 +8,8 @@ from PySide6.QtCore import QSize
 from prioq_gui.api.views import JobView
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_due
+from prioq_gui.models.formatting import named, tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import named, tr
 from prioq_gui.ui.widgets.basic import column, label
 from prioq_gui.ui.widgets.fields import Text
 from prioq_gui.ui.widgets.sheet import Sheet
@@ -50,5 +50,5 @@ class DueSheet(Sheet):
         except BadInputError as error:
             self.problem.say(str(error))
         else:
-            self.session.steering.set_due(self._jobs, due)
+            self.session.actions.set_due(self._jobs, due)
             self.dismiss()

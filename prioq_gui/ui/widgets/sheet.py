@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QPaintEvent
 from PySide6.QtWidgets import QLayout, QPushButton, QWidget
 
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.words import tr
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, OneLine, button, column, discard, frame, row
 from prioq_gui.ui.widgets.paint import painting

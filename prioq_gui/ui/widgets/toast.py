@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from prioq_gui.models.words import tr
+from prioq_gui.models.formatting import tr
 from prioq_gui.ui.widgets.basic import button, label, row, set_look
 
 _MILLISECONDS_SHOWN = 7000

@@ -42,5 +42,5 @@ def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tm
     artist.click("Remove")
     artist.press("Return")
     artist.until(lambda: len(rows.items) == 1)
-    artist.until(lambda: "removed from the farm" in str(artist.session.mirror.status.notices))
+    artist.until(lambda: "removed from the farm" in str(artist.session.queue_copy.status.notices))
     assert queue.show(job).state == "queued"

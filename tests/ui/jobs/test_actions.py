@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from prioq_gui.api import protocol
 from prioq_gui.client import JobRequest
 from prioq_gui.models.arrangement import Column
-from prioq_gui.models.drop_target import Placing
+from prioq_gui.models.drop_target import DropTarget
 from tests.support.real_queue import until_exists
 from tests.ui.artist import NO_KEYS
 
@@ -86,11 +86,11 @@ def test_many_rows_drag_together_and_escape_drops_nothing(queue, artist, waiting
     assert artist.list.marker_text() == "Drop 2 jobs here · priority becomes 5"
     artist.let_go(goal)
     artist.sees(2, 1, 4, 3)
-    artist.until(lambda: len(artist.session.steering.undoable) == 1)
+    artist.until(lambda: len(artist.session.actions.undoable) == 1)
 
 
 def test_undo_restores_the_order_after_any_move(queue, artist):
-    chance, steering = random.Random(11), artist.session.steering
+    chance, actions = random.Random(11), artist.session.actions
     queue.client.send(protocol.Pause())
     queue.client.add(
         *(JobRequest(command=["true"], priority=chance.choice([2, 5, 5, 8])) for _ in range(9))
@@ -100,17 +100,17 @@ def test_undo_restores_the_order_after_any_move(queue, artist):
         artist.sees(*queue.order())
         artist.until(
             lambda: (
-                [(job.id, job.priority) for job in artist.session.mirror.in_run_order()]
+                [(job.id, job.priority) for job in artist.session.queue_copy.in_run_order()]
                 == ranked(queue)
             )
         )
-        target, *moved = artist.session.mirror.find(
+        target, *moved = artist.session.queue_copy.find(
             chance.sample(range(1, 10), chance.randint(2, 6))
         )
-        steering.move(moved, Placing(target, chance.choice(["before", "after"])))
-        artist.until(lambda: steering.undoable)
-        steering.undo()
-        artist.until(lambda: steering.redoable)
+        actions.move(moved, DropTarget(target, chance.choice(["before", "after"])))
+        artist.until(lambda: actions.undoable)
+        actions.undo()
+        artist.until(lambda: actions.redoable)
         assert ranked(queue) == before
         queue.add_command("true", hold=True, priority=0)  # its arrival shows that all is heard
         artist.until(lambda: len(artist.order) == len(queue.order()))
@@ -126,7 +126,7 @@ def test_keys_move_hold_and_remove(queue, artist, waiting):
     artist.sees(1, 2, 3, 4)
     assert queue.show(3).priority == 3
     artist.press("Ctrl+Shift+H")
-    artist.until(lambda: artist.session.mirror.jobs[3].held)
+    artist.until(lambda: artist.session.queue_copy.jobs[3].held)
     artist.press("Del")
     artist.sees(1, 2, 4)
     artist.click("Undo")

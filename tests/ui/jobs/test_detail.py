@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.views import StopDetail
-from prioq_gui.models.route_words import bus_caption
+from prioq_gui.models.route_captions import bus_caption
 from prioq_gui.ui.jobs.frame_strip import FrameStrip
 from tests.support.media import make_sequence
 from tests.support.real_queue import until_exists

@@ -18,13 +18,13 @@ def test_a_drag_says_who_would_be_late_before_the_drop(queue, artist):
     for _ in range(3):
         queue.add_command("true")
     artist.sees(1, 2, 3, 4)
-    verdict = artist.window.jobs.timeline.verdict
-    artist.until(lambda: verdict.text().startswith("Everything ready by"))
+    headline = artist.window.jobs.timeline.headline
+    artist.until(lambda: headline.text().startswith("Everything ready by"))
     artist.hold_mouse(artist.cell(1).center(), artist.cell(4).bottomLeft() + QPoint(150, -6))
     artist.until(lambda: "<b>trailer would miss" in artist.list.marker_text())
     assert queue.order() == [1, 2, 3, 4]
     artist.let_go(artist.cell(4).bottomLeft() + QPoint(150, -6))
-    artist.until(lambda: "<b>trailer will miss" in verdict.text())
+    artist.until(lambda: "<b>trailer will miss" in headline.text())
 
 
 def test_working_hours_are_set_with_two_clicks(queue, artist):
@@ -70,7 +70,9 @@ def test_a_viewers_window_only_looks_and_its_connection_heals(queue, open_window
     guest.sees(1)
     assert not (guest.window.add.isEnabled() or guest.window.pause.isEnabled())
     states = []
-    guest.session.link.state_changed.connect(lambda: states.append(guest.session.link.state))
+    guest.session.connection.state_changed.connect(
+        lambda: states.append(guest.session.connection.state)
+    )
     psutil.Process(queue.status().pid).kill()
     queue.add_command("true", hold=True)
     guest.sees(1, 2)

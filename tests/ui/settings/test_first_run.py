@@ -54,7 +54,7 @@ def test_a_missing_blender_is_explained_and_browsed_for(queue, artist, autostart
     artist.click("Hide this")
     card.open_unless_dismissed()
     assert card.isHidden()
-    assert artist.session.readiness.dismissed
+    assert artist.session.setup_check.dismissed
 
 
 def test_settings_save_the_switches_and_the_log_in_item(queue, artist, autostart):
@@ -103,7 +103,7 @@ def test_diagnostics_hold_facts_and_no_secrets_with_or_without_a_queue(queue, ar
     assert facts["Blender"][0].isdigit()
     assert "sleep_command=(set)" in facts["Settings"]
     queue.stop()
-    artist.until(lambda: artist.session.link.state == "stopped")
+    artist.until(lambda: artist.session.connection.state == "stopped")
     assert copied()["Queue"] == "no answer"
 
 

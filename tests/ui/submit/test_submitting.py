@@ -200,7 +200,7 @@ def test_edit_duplicate_and_update_to_the_latest_save(queue, artist, paused, ble
     artist.submit()
     assert (queue.order(), queue.show(1).stop_details[0].frames) == ([1, 2], "2")
     blend.write_bytes(scene)
-    artist.session.focus.refresh()
+    artist.session.selected_job.refresh()
     artist.click("Update")
     artist.until(lambda: not artist.detail.newer.isVisible())
     artist.press("Ctrl+D")

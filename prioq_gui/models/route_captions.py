@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from prioq_gui.api.views import JobDetail, JobView, TaskView
 from prioq_gui.common.frames import unpack_frames
-from prioq_gui.models.words import counted, duration, joined, tr
+from prioq_gui.models.formatting import counted, duration, joined, tr
 
 frames_of = lru_cache(maxsize=16)(unpack_frames)
 
