@@ -150,12 +150,12 @@ class Actions(QObject):
         self.added.emit(added.ids)
         if added.merged:
             jobs = self._queue_copy.find(added.merged)
-            words = (
+            text = (
                 tr("{} was waiting already, so the two are now one job.")
                 if len(jobs) == 1
                 else tr("{} were waiting already, so each took in its duplicate.")
             )
-            self.message_posted.emit(words.format(named(jobs)))
+            self.message_posted.emit(text.format(named(jobs)))
 
     def _do(self, text: str, forward: Requests, back: Requests, undo_message: str = "") -> None:
         async def do() -> None:

@@ -15,7 +15,7 @@ from prioq_gui.models.refresher import Refresher
 
 
 class Headline(NamedTuple):
-    words: str
+    text: str
     look: str  # "good", "caution", "error" or "muted"
 
 
@@ -74,18 +74,18 @@ class ForecastModel(QObject):
         end = moment(max(each.ready_time for each in forecast.jobs.values()))
         left_out = self._queue_copy.unfinished > len(forecast.jobs)
         some = counted(len(forecast.jobs), tr("1 job ready by"), tr("{} jobs ready by"))
-        words = f"{some if left_out else tr('Everything ready by')} {end}"
+        text = f"{some if left_out else tr('Everything ready by')} {end}"
         if forecast.paused:
-            words = tr("{}, if resumed now").format(words)
+            text = tr("{}, if resumed now").format(text)
         if late := self._lateness(forecast):
-            return Headline(joined(self._worst(late, tr("{} will miss {} by {}")), words), "error")
-        return Headline(words, "good")
+            return Headline(joined(self._worst(late, tr("{} will miss {} by {}")), text), "error")
+        return Headline(text, "good")
 
     def guess_note(self) -> str:
         outlooks = self.shown.jobs.values() if self.shown else ()
         guessed = sum(each.basis == "guess" for each in outlooks)
-        words = (tr("1 job is only a guess so far"), tr("{} jobs are only guesses so far"))
-        return counted(guessed, *words) if guessed else ""
+        text = (tr("1 job is only a guess so far"), tr("{} jobs are only guesses so far"))
+        return counted(guessed, *text) if guessed else ""
 
     def _lateness(self, forecast: Forecast) -> dict[int, float]:
         seconds = {
@@ -95,11 +95,11 @@ class ForecastModel(QObject):
         }
         return {job_id: by for job_id, by in seconds.items() if by >= LATE_SECONDS}
 
-    def _worst(self, lateness: dict[int, float], words: str) -> str:
+    def _worst(self, lateness: dict[int, float], text: str) -> str:
         job = self._queue_copy.jobs[max(lateness, key=lateness.__getitem__)]
         assert job.due is not None
         others = tr(" (and {} more)").format(len(lateness) - 1) * (len(lateness) > 1)
-        return words.format(job.name, moment(job.due), duration(lateness[job.id])) + others
+        return text.format(job.name, moment(job.due), duration(lateness[job.id])) + others
 
 
 def explain_ready(job: JobView) -> str:

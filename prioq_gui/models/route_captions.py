@@ -28,8 +28,8 @@ def stop_caption(job: JobDetail, index: int) -> str:
     if stop.state == "done":
         if not detail.made:
             return tr("done")
-        words = tr("{} delivered") if detail.recipe == "deliver" else tr("{} made")
-        return words.format(f"{done or detail.made:,}")
+        text = tr("{} delivered") if detail.recipe == "deliver" else tr("{} made")
+        return text.format(f"{done or detail.made:,}")
     if stop.state in ("held", "cancelled"):
         return tr("held") if stop.state == "held" else tr("cancelled")
     if total and (done or stop.state == "running"):
@@ -57,7 +57,7 @@ def bus_caption(job: JobDetail) -> str:
 
 
 def task_caption(task: TaskView, now: datetime) -> str:
-    words = {
+    text = {
         "queued": tr("waiting"),
         "held": tr("held"),
         "running": tr("running"),
@@ -66,11 +66,11 @@ def task_caption(task: TaskView, now: datetime) -> str:
         "cancelled": tr("cancelled"),
     }[task.state]
     if not task.attempts:
-        return words
+        return text
     last = task.attempts[-1]
     failures = sum(attempt.outcome == "failed" for attempt in task.attempts[:-1])
     if task.state == "queued":
-        return tr("will try again") if last.outcome == "failed" else words
+        return tr("will try again") if last.outcome == "failed" else text
     tries = tr("try {}").format(failures + 1) if failures else ""
     took = duration(((last.end_time or now) - last.start_time).total_seconds())
-    return joined(words, last.machine, tries, took)
+    return joined(text, last.machine, tries, took)

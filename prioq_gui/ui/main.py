@@ -19,13 +19,13 @@ from prioq_gui.home import Home
 from prioq_gui.launch import has_screen
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.ui.single_instance import Doorbell
+from prioq_gui.ui.single_instance import SingleInstance
 from prioq_gui.ui.theme import Theme, enlarge_small_type, icon
 from prioq_gui.ui.window import Window
 
 _NO_SCREEN = "PrioQ cannot open its window: there is no screen. For the commands, see: prioq --help"
-_JOBS_TO_SWEEP = 2000
-_MILLISECONDS_BETWEEN_SWEEPS = 600_000
+_MOST_JOBS_FOR_A_COLLECTION = 2000
+_MILLISECONDS_BETWEEN_COLLECTIONS = 600_000
 
 _log = logging.getLogger(__name__)
 
@@ -53,8 +53,8 @@ def main(arguments: list[str]) -> int:
     home = Home.find()
     try:
         home.create()
-        doorbell = Doorbell(home)
-        if not doorbell.claim_or_ring(arguments):
+        single_instance = SingleInstance(home)
+        if not single_instance.claim_or_hand_over(arguments):
             return 0
         logging.basicConfig(filename=home.logs / "window.log", format="%(asctime)s %(message)s")
     except OSError as error:
@@ -65,12 +65,12 @@ def main(arguments: list[str]) -> int:
         asyncio.set_event_loop(loop)
         session = Session(home)
         window = Window(session, Theme(application, session.preferences.get("theme", "system")))
-        _wire(application, window, doorbell)
-        _sweep_only_when_quick(window)
+        _connect_signals(application, window, single_instance)
+        _limit_garbage_collection(window)
         loop.call_soon(_open, window, arguments)
         loop.run_forever()
         window.hide()
-        doorbell.close()
+        single_instance.close()
         session.preferences.save()
         loop.run_until_complete(session.connection.close())
     return 0
@@ -112,7 +112,9 @@ def _create_application() -> _Application:
     return application
 
 
-def _wire(application: _Application, window: Window, doorbell: Doorbell) -> None:
+def _connect_signals(
+    application: _Application, window: Window, single_instance: SingleInstance
+) -> None:
     def take(paths: list[str]) -> None:
         window.session.connection.start_queue()
         window.take_paths(paths)
@@ -121,32 +123,36 @@ def _wire(application: _Application, window: Window, doorbell: Doorbell) -> None
     def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
         _log.error("The window failed", exc_info=error)
         logs = window.session.connection.home.logs
-        window.toast.complain(tr("PrioQ itself failed at that. See {}.").format(logs))
+        window.toast.show_error(tr("PrioQ itself failed at that. See {}.").format(logs))
 
     sys.excepthook = report
-    doorbell.rung.connect(take)
-    doorbell.may_leave = lambda: not window.host.sheets  # a sheet holds work not yet queued
-    doorbell.replaced.connect(lambda: application.exit(0))
+    single_instance.open_requested.connect(take)
+    single_instance.may_exit = lambda: (
+        not window.sheet_stack.sheets
+    )  # a sheet holds work not yet queued
+    single_instance.replaced.connect(lambda: application.exit(0))
     newer = tr("A newer PrioQ is installed. Finish here, then open PrioQ again.")
-    doorbell.outdated.connect(lambda: window.toast.tell(newer))
+    single_instance.outdated.connect(lambda: window.toast.show_message(newer))
     application.dock_clicked.connect(lambda: None if window.isVisible() else window.come_forward())
     application.file_opened.connect(take)
-    window.left.connect(lambda: application.exit(0))
+    window.exit_wanted.connect(lambda: application.exit(0))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: application.exit(0))
-    pulse = QTimer(window, interval=500)  # Python sees a signal only while it is running
-    pulse.timeout.connect(lambda: None)
-    pulse.start()
+    signal_timer = QTimer(window, interval=500)  # Python sees a signal only while it is running
+    signal_timer.timeout.connect(lambda: None)
+    signal_timer.start()
 
 
-def _sweep_only_when_quick(window: Window) -> None:
+def _limit_garbage_collection(window: Window) -> None:
     """Python's full search for garbage visits every job, and would freeze a long list."""
     gc.freeze()
     gc.set_threshold(2000, 5, 2**30)
     jobs = window.session.queue_copy.jobs
-    sweeps = QTimer(window, interval=_MILLISECONDS_BETWEEN_SWEEPS)
-    sweeps.timeout.connect(lambda: len(jobs) > _JOBS_TO_SWEEP or gc.collect())
-    sweeps.start()
+    collection_timer = QTimer(window, interval=_MILLISECONDS_BETWEEN_COLLECTIONS)
+    collection_timer.timeout.connect(
+        lambda: len(jobs) > _MOST_JOBS_FOR_A_COLLECTION or gc.collect()
+    )
+    collection_timer.start()
 
 
 def _open(window: Window, paths: list[str]) -> None:

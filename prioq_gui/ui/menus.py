@@ -35,8 +35,8 @@ class Menus(QObject):
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
         self._window, self._session = window, window.session
-        self._coverable: list[QAction] = []
-        self._hosts_own: list[QAction] = []
+        self._disabled_by_sheets: list[QAction] = []
+        self._host_only: list[QAction] = []
         bar = window.menuBar()
         self._fill_file(bar.addMenu(tr("&File")))
         self._fill_edit(bar.addMenu(tr("&Edit")))
@@ -44,11 +44,11 @@ class Menus(QObject):
         self._fill_queue(bar.addMenu(tr("&Queue")))
         self._fill_view(bar.addMenu(tr("&View")))
         self._fill_help(bar.addMenu(tr("&Help")))
-        self._session.actions.history_changed.connect(self.review)
-        self._session.queue_copy.status_changed.connect(self.review)
-        self._session.queue.modelReset.connect(self.review)
-        window.host.covered_changed.connect(self.review)
-        self.review()
+        self._session.actions.history_changed.connect(self.update_actions)
+        self._session.queue_copy.status_changed.connect(self.update_actions)
+        self._session.queue.modelReset.connect(self.update_actions)
+        window.sheet_stack.covered_changed.connect(self.update_actions)
+        self.update_actions()
 
     def _fill_file(self, menu: QMenu) -> None:
         window = self._window
@@ -99,7 +99,9 @@ class Menus(QObject):
         self.timeline.setCheckable(True)
         self.timeline.setChecked(window.jobs.wants_timeline)
         sorting, grouping = menu.addMenu(tr("Sort by")), menu.addMenu(tr("Group by"))
-        self._add(sorting, tr("The usual order"), "", lambda: window.jobs.list.table.sort_by(None))
+        self._add(
+            sorting, tr("The usual order"), "", lambda: window.jobs.table_view.table.sort_by(None)
+        )
         for at, name in enumerate(
             (tr("Name"), tr("Priority"), tr("Route"), tr("Progress"), tr("Time"))
         ):
@@ -133,18 +135,18 @@ class Menus(QObject):
             [QKeySequence(keys)] if isinstance(keys, str) else QKeySequence.keyBindings(keys)
         )
         action.triggered.connect(lambda: act())
-        self._coverable.append(action)
+        self._disabled_by_sheets.append(action)
         return action
 
     def _for_host(self, menu: QMenu, text: str, keys: str, act: Callable[[], object]) -> QAction:
-        self._hosts_own.append(self._add(menu, text, keys, act))
-        return self._hosts_own[-1]
+        self._host_only.append(self._add(menu, text, keys, act))
+        return self._host_only[-1]
 
-    def review(self) -> None:
+    def update_actions(self) -> None:
         actions, status = self._session.actions, self._session.queue_copy.status
-        free, rights = not self._window.host.sheets, self._session.rights
-        for action in self._coverable:
-            action.setEnabled(free and (rights.is_host or action not in self._hosts_own))
+        free, rights = not self._window.sheet_stack.sheets, self._session.rights
+        for action in self._disabled_by_sheets:
+            action.setEnabled(free and (rights.is_host or action not in self._host_only))
         self.pause.setEnabled(free and rights.may_supervise)
         self.leave.setVisible(not rights.is_host)
         pairs = (
@@ -158,7 +160,7 @@ class Menus(QObject):
         self.groupings[self._session.queue.grouped_by].setChecked(True)
 
     def _sort(self, column: int) -> None:
-        self._window.jobs.list.sort_by(column)
+        self._window.jobs.table_view.sort_by(column)
 
     def _group(self, field: str) -> None:
         for table in (self._session.queue, self._session.finished):
@@ -177,7 +179,7 @@ class Menus(QObject):
         elif data is not None and self._session.farm.is_invitation(data.text()):
             self._window.machines.open_lending(data.text())
         else:
-            self._window.toast.tell(tr("There are no files on the clipboard."))
+            self._window.toast.show_message(tr("There are no files on the clipboard."))
 
     def _watch(self) -> None:
         self._window.tabs.setCurrentIndex(WATCH_TAB)
@@ -191,7 +193,7 @@ class Menus(QObject):
     def export(self, path: str) -> None:
         async def export() -> None:
             await self._session.export_history(path)
-            self._window.toast.tell(
+            self._window.toast.show_message(
                 tr("Saved {}.").format(path),
                 tr("Show folder"),
                 lambda: self._session.spawn(file_dialogs.open_folder_of(path)),
@@ -203,14 +205,16 @@ class Menus(QObject):
         async def open_editor() -> None:
             editor = RouteEditor(self._session, await self._session.catalog())
             editor.chosen.connect(
-                lambda _, name: self._window.toast.tell(tr("Saved the route {}.").format(name))
+                lambda _, name: self._window.toast.show_message(
+                    tr("Saved the route {}.").format(name)
+                )
             )
-            self._window.host.present(editor)
+            self._window.sheet_stack.present(editor)
 
         self._session.spawn(open_editor())
 
     def _open_lanes(self) -> None:
-        self._window.host.present(LanesSheet(self._session))
+        self._window.sheet_stack.present(LanesSheet(self._session))
 
     def _toggle_timeline(self) -> None:
         self._window.jobs.want_timeline(self.timeline.isChecked())
@@ -219,17 +223,17 @@ class Menus(QObject):
         if (status := self._session.queue_copy.status) is not None:
             save = partial(self._session.set_setting, "hours")
             sheet = HoursSheet(self._session, tr("Working hours"), status.hours, save)
-            self._window.host.present(sheet)
+            self._window.sheet_stack.present(sheet)
 
     def _open_sharing(self) -> None:
         async def open_sheet() -> None:
             sharing = await self._session.sharing.view()
-            self._window.host.present(ShareSheet(self._session, sharing))
+            self._window.sheet_stack.present(ShareSheet(self._session, sharing))
 
         self._session.spawn(open_sheet())
 
     def _open_connect(self, pasted: str = "") -> None:
-        self._window.host.present(ConnectSheet(self._session, pasted))
+        self._window.sheet_stack.present(ConnectSheet(self._session, pasted))
 
     def _leave(self) -> None:
         self._session.spawn(self._session.connection.join(None))
@@ -237,7 +241,9 @@ class Menus(QObject):
     def _open_settings(self) -> None:
         async def open_sheet() -> None:
             settings = await self._session.settings()
-            self._window.host.present(SettingsSheet(self._session, self._window.theme, settings))
+            self._window.sheet_stack.present(
+                SettingsSheet(self._session, self._window.theme, settings)
+            )
 
         self._session.spawn(open_sheet())
 
@@ -245,9 +251,9 @@ class Menus(QObject):
         async def install() -> None:
             version = await self._session.install_addon()
             done = tr("Blender {} has “Send to PrioQ” in its Render menu from its next start.")
-            self._window.toast.tell(done.format(version))
+            self._window.toast.show_message(done.format(version))
 
-        self._window.toast.tell(tr("Installing the add-on…"))
+        self._window.toast.show_message(tr("Installing the add-on…"))
         self._session.connection.start_queue()
         self._session.spawn(install())
 
@@ -256,7 +262,7 @@ class Menus(QObject):
         self._window.jobs.first_run.open_again()
 
     def _copy_diagnostics(self) -> None:
-        self._session.spawn(copy_diagnostics(self._session, self._window.toast.tell))
+        self._session.spawn(copy_diagnostics(self._session, self._window.toast.show_message))
 
     def _open_about(self) -> None:
-        self._window.host.present(AboutSheet(self._session))
+        self._window.sheet_stack.present(AboutSheet(self._session))

@@ -16,38 +16,38 @@ from prioq_gui.home import Home
 from prioq_gui.models.formatting import tr
 from prioq_gui.versions import compared_with_ours
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _TAKEN, _LEAVING = b"taken\n", b"leaving\n"
 _ANY_PROCESS = -1
 
 
-class _Ring(msgspec.Struct):
+class _OpenRequest(msgspec.Struct):
     version: str
     paths: list[bytes]
 
 
-class Doorbell(QObject):
-    rung = Signal(object)  # the paths, which may be none
+class SingleInstance(QObject):
+    open_requested = Signal(object)  # the paths, which may be none
     replaced = Signal()  # a newer PrioQ waits for this window to leave
     outdated = Signal()  # a newer one came, but this window could not leave
 
     def __init__(self, home: Home) -> None:
         super().__init__()
-        self.may_leave: Callable[[], bool] = lambda: True
+        self.may_exit: Callable[[], bool] = lambda: True
         self._lock = FileLock(home.data / "window.lock")
         self._address = home.data / "window.address"
         self._server = QLocalServer(self)
         self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
-        self._server.newConnection.connect(self._admit)
+        self._server.newConnection.connect(self._accept_connections)
 
-    def claim_or_ring(self, paths: list[str]) -> bool:
+    def claim_or_hand_over(self, paths: list[str]) -> bool:
         """True if this is the one window. Otherwise the other has taken the paths."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while time.monotonic() < deadline:  # the other may be just starting, or just leaving
             try:
                 self._lock.acquire(blocking=False)
             except Timeout:
-                if self._ring(paths):
+                if self._hand_over(paths):
                     return False
                 time.sleep(0.1)
             else:
@@ -70,7 +70,7 @@ class Doorbell(QObject):
         if self._server.listen(name):
             self._address.write_text(self._server.fullServerName())
 
-    def _ring(self, paths: list[str]) -> bool:
+    def _hand_over(self, paths: list[str]) -> bool:
         socket = QLocalSocket()
         socket.connectToServer(self._name())
         if not socket.waitForConnected(1000):
@@ -80,14 +80,13 @@ class Doorbell(QObject):
 
             # Only the program that the user has just started may put a window in front.
             ctypes.windll.user32.AllowSetForegroundWindow(_ANY_PROCESS)
-        ring = _Ring(__version__, [os.fsencode(path) for path in paths])
-        socket.write(msgspec.json.encode(ring) + b"\n")
+        request = _OpenRequest(__version__, [os.fsencode(path) for path in paths])
+        socket.write(msgspec.json.encode(request) + b"\n")
         return (
-            socket.waitForReadyRead(_PATIENCE_SECONDS * 1000)
-            and socket.readAll().data() != _LEAVING
+            socket.waitForReadyRead(_TIMEOUT_SECONDS * 1000) and socket.readAll().data() != _LEAVING
         )
 
-    def _admit(self) -> None:
+    def _accept_connections(self) -> None:
         while (socket := self._server.nextPendingConnection()) is not None:
             socket.readyRead.connect(self._answer)
             socket.disconnected.connect(socket.deleteLater)
@@ -95,14 +94,14 @@ class Doorbell(QObject):
     def _answer(self) -> None:
         socket = self.sender()
         if isinstance(socket, QLocalSocket) and socket.canReadLine():
-            ring = msgspec.json.decode(socket.readLine().data(), type=_Ring)
-            newer = compared_with_ours(ring.version) > 0
-            leaving = newer and self.may_leave()
+            request = msgspec.json.decode(socket.readLine().data(), type=_OpenRequest)
+            newer = compared_with_ours(request.version) > 0
+            leaving = newer and self.may_exit()
             socket.write(_LEAVING if leaving else _TAKEN)
             socket.flush()
             if leaving:
                 self.replaced.emit()
                 return
-            self.rung.emit([os.fsdecode(path) for path in ring.paths])
+            self.open_requested.emit([os.fsdecode(path) for path in request.paths])
             if newer:
                 self.outdated.emit()

@@ -31,14 +31,14 @@ class StatusBar(QFrame):
         super().__init__()
         self._session = session
         self.setProperty("look", "bar")
-        self._light, self.words = label("●"), OneLine("muted")
+        self._light, self.label = label("●"), OneLine("muted")
         self.when_finished = Choice()
         self.when_finished.setAccessibleName(tr("When all work is done"))
         self.when_finished.setProperty("look", "quiet")
         self.when_finished.setMinimumContentsLength(12)
         self.when_finished.chosen.connect(session.actions.when_finished)
-        self._hosts_part = frame(row(label(tr("When all is done:"), "muted"), self.when_finished))
-        self.setLayout(row(self._light, self.words, self._hosts_part, margins=(16, 3)))
+        self._host_only = frame(row(label(tr("When all is done:"), "muted"), self.when_finished))
+        self.setLayout(row(self._light, self.label, self._host_only, margins=(16, 3)))
         self.setMinimumHeight(self.sizeHint().height())
         session.queue_copy.status_changed.connect(self._show)
         session.connection.state_changed.connect(self._show)
@@ -47,29 +47,29 @@ class StatusBar(QFrame):
 
     def _show(self) -> None:
         connection, status = self._session.connection, self._session.queue_copy.status
-        self._hosts_part.setVisible(not connection.is_guest)
+        self._host_only.setVisible(not connection.is_guest)
         self.when_finished.setEnabled(connection.state == "up")
-        self.when_finished.offer(
+        self.when_finished.set_choices(
             {"nothing": tr("Do nothing"), "sleep": tr("Sleep"), "shutdown": tr("Shut down")},
             status.when_finished if status else "nothing",
         )
         if connection.state == "up" and status is not None:
             look = "caution" if status.paused else "good"
-            words = joined(
+            text = joined(
                 _standing(status),
                 tr("Paused") if status.paused else "",
                 _slots(status),
                 tr("Work goes on if you close this window"),
             )
         elif connection.state == "stopped":
-            look, words = "muted", tr("The queue is stopped")
+            look, text = "muted", tr("The queue is stopped")
         elif connection.state == "down":
-            look, words = "error", tr("Not connected to the queue. Trying again…")
+            look, text = "error", tr("Not connected to the queue. Trying again…")
         else:
             look = "caution"
-            words = tr("Connecting…") if connection.is_guest else tr("Starting the queue…")
+            text = tr("Connecting…") if connection.is_guest else tr("Starting the queue…")
         set_look(self._light, look)
-        self.words.setText(words)
+        self.label.setText(text)
 
 
 def _standing(status: QueueStatus) -> str:
@@ -95,12 +95,12 @@ class Notices(QWidget):
         self._session = session
         self._notices: list[Notice] = []
         self.banners: list[Banner] = []
-        self._go_home = button(
+        self._use_own_queue = button(
             tr("Use this computer's queue"),
             lambda: session.spawn(session.connection.join(None)),
             "link",
         )
-        self.down = Banner("bad", self._go_home)
+        self.down = Banner("bad", self._use_own_queue)
         self.stopped = Banner(
             "note", button(tr("Start it"), session.connection.start_queue, "link")
         )
@@ -119,10 +119,10 @@ class Notices(QWidget):
         lost = tr("The queue stopped, and is being started again. Your jobs are saved.")
         if connection.is_guest:
             lost = tr("The connection to {} was lost. Trying again…").format(connection.address)
-        self._go_home.setVisible(connection.is_guest)
-        self.down.say(connection.trouble or lost if connection.state == "down" else "")
+        self._use_own_queue.setVisible(connection.is_guest)
+        self.down.set_text(connection.trouble or lost if connection.state == "down" else "")
         stopped = tr("The queue was stopped. Its jobs are kept, and nothing new starts.")
-        self.stopped.say(stopped if connection.state == "stopped" else "")
+        self.stopped.set_text(stopped if connection.state == "stopped" else "")
         self._show_countdown()
         notices = status.notices[:_NOTICES_SHOWN] if status else []
         if notices != self._notices:
@@ -137,16 +137,16 @@ class Notices(QWidget):
         status = self._session.queue_copy.status
         if status is None or status.countdown_end is None or self._session.connection.state != "up":
             self._clock.stop()
-            self.countdown.say("")
+            self.countdown.set_text("")
             return
         self._clock.start()
         left = max(round((status.countdown_end - datetime.now().astimezone()).total_seconds()), 0)
-        words = (
+        text = (
             tr("All work is done. This computer goes to sleep in {} s.")
             if status.when_finished == "sleep"
             else tr("All work is done. This computer shuts down in {} s.")
         )
-        self.countdown.say(words.format(left))
+        self.countdown.set_text(text.format(left))
 
     def _make_banner(self, notice: Notice) -> Banner:
         session = self._session
@@ -162,5 +162,5 @@ class Notices(QWidget):
             buttons.insert(0, show)
         banner = Banner("warning", *buttons)
         self._column.addWidget(banner)
-        banner.say(notice.text)
+        banner.set_text(notice.text)
         return banner

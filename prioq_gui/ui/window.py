@@ -18,24 +18,24 @@ from prioq_gui.ui.jobs.page import JobsPage
 from prioq_gui.ui.menus import FINISHED_TAB, MACHINES_TAB, QUEUE_TAB, WATCH_TAB, Menus, page_names
 from prioq_gui.ui.status_bar import Notices, StatusBar
 from prioq_gui.ui.submit.sheet import SubmitSheet
-from prioq_gui.ui.submit.shot_list_sheet import ListSheet
+from prioq_gui.ui.submit.shot_list_sheet import ShotListSheet
 from prioq_gui.ui.theme import Theme, icon
 from prioq_gui.ui.tray import Tray
 from prioq_gui.ui.watch.page import WatchPage
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, frame, row, set_look
-from prioq_gui.ui.widgets.empty_page import DropGlow
+from prioq_gui.ui.widgets.empty_page import DropOverlay
 from prioq_gui.ui.widgets.question import Question
-from prioq_gui.ui.widgets.sheet import SheetHost
+from prioq_gui.ui.widgets.sheet import SheetStack
 from prioq_gui.ui.widgets.toast import Toast
 
 _MOST_LISTS = 8
 _TYPING_MILLISECONDS = 200
-_LINGER_MILLISECONDS = 30_000  # in the tray once the work is done, for its last notification
+_EXIT_DELAY_MILLISECONDS = 30_000  # in the tray once the work is done, for its last notification
 
 
 class Window(QMainWindow):
-    left = Signal()  # the process has no more reason to run
+    exit_wanted = Signal()  # the process has no more reason to run
 
     def __init__(self, session: Session, theme: Theme) -> None:
         super().__init__()
@@ -46,12 +46,12 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.setMinimumSize(1000, 600)
         contents = QFrame()
-        self.host = SheetHost(contents)
-        self.job_actions = JobActions(session, self.host)
+        self.sheet_stack = SheetStack(contents)
+        self.job_actions = JobActions(session, self.sheet_stack)
         top_bar = self._make_top_bar()
         self.jobs = JobsPage(session, self.job_actions, self.choose_files)
-        self.watches = WatchPage(session, self.host.present)
-        self.machines = MachinesPage(session, self.host.present)
+        self.watches = WatchPage(session, self.sheet_stack.present)
+        self.machines = MachinesPage(session, self.sheet_stack.present)
         self.notices, self.status, self.filter_error = (
             Notices(session),
             StatusBar(session),
@@ -63,11 +63,11 @@ class Window(QMainWindow):
         middle = column(self.notices, self.filter_error, self._pages, margins=(14, 12))
         middle.setStretch(2, 1)
         contents.setLayout(column(top_bar, middle, self.status, spacing=0))
-        self.setCentralWidget(self.host)
-        self.toast, self.glow = Toast(self), DropGlow(self)
+        self.setCentralWidget(self.sheet_stack)
+        self.toast, self.drop_overlay = Toast(self), DropOverlay(self)
         self.menus = Menus(self)
         self.tray = Tray(self, session.queue_copy, self.menus.pause, self.menus.quit)
-        self._lingering = QTimer(self, singleShot=True, interval=_LINGER_MILLISECONDS)
+        self._exit_timer = QTimer(self, singleShot=True, interval=_EXIT_DELAY_MILLISECONDS)
         self._connect()
         self._restore_layout()
         self._show_counts()
@@ -92,8 +92,8 @@ class Window(QMainWindow):
 
     def _connect(self) -> None:
         session, actions = self.session, self.session.actions
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
-        self._typing.timeout.connect(self._apply_filter)
+        self._filter_timer = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self._filter_timer.timeout.connect(self._apply_filter)
         self.filter.textChanged.connect(self._filter_typed)
         self.filter.returnPressed.connect(self.jobs.setFocus)
         self.tabs.currentChanged.connect(self._show_page)
@@ -101,14 +101,16 @@ class Window(QMainWindow):
         self.jobs.clear_filter_wanted.connect(self.filter.clear)
         self.jobs.queue.cannot_drag.connect(self._explain_order)
         self.job_actions.cannot_move.connect(self._explain_order)
-        self.host.covered_changed.connect(self._covered_changed)
+        self.sheet_stack.covered_changed.connect(self._covered_changed)
         self.tray.window_wanted.connect(self.come_forward)
-        self._lingering.timeout.connect(self.left)
-        session.connection.refused.connect(self.toast.complain)
+        self._exit_timer.timeout.connect(self.exit_wanted)
+        session.connection.refused.connect(self.toast.show_error)
         session.queue_copy.jobs_changed.connect(self._show_counts)
         session.queue_copy.status_changed.connect(self._show_counts)
-        actions.message_posted.connect(self.toast.tell)
-        actions.undo_offered.connect(lambda text: self.toast.tell(text, tr("Undo"), actions.undo))
+        actions.message_posted.connect(self.toast.show_message)
+        actions.undo_offered.connect(
+            lambda text: self.toast.show_message(text, tr("Undo"), actions.undo)
+        )
 
     # Files coming in
 
@@ -124,7 +126,7 @@ class Window(QMainWindow):
         if not paths:
             return
         if not self.session.rights.may_add:
-            self.toast.tell(tr("You are a viewer of this queue, so you cannot add jobs."))
+            self.toast.show_message(tr("You are a viewer of this queue, so you cannot add jobs."))
             return
         self.session.connection.start_queue()
         self.session.preferences.set(
@@ -133,17 +135,19 @@ class Window(QMainWindow):
         are_lists = all(path.lower().endswith(shot_lists.EXTENSIONS) for path in paths)
         if are_lists and len(paths) <= _MOST_LISTS:
             for path in reversed(paths):
-                self.host.present(ListSheet(self.session, path))
+                self.sheet_stack.present(ShotListSheet(self.session, path))
             return
-        sheet = self.host.sheets[-1] if self.host.sheets else None
+        sheet = self.sheet_stack.sheets[-1] if self.sheet_stack.sheets else None
         if not isinstance(sheet, SubmitSheet) or sheet.submission.editing:
             sheet = SubmitSheet(self.session)
-            self.host.present(sheet)
+            self.sheet_stack.present(sheet)
         sheet.submission.take_paths(paths)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if count := len(file_dialogs.paths_in(event.mimeData())):
-            self.glow.light_up(counted(count, tr("Drop to add it"), tr("Drop to add {} files")))
+            self.drop_overlay.show_text(
+                counted(count, tr("Drop to add it"), tr("Drop to add {} files"))
+            )
             self.dragMoveEvent(event)
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
@@ -151,10 +155,10 @@ class Window(QMainWindow):
         event.accept()
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        self.glow.hide()
+        self.drop_overlay.hide()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.glow.hide()
+        self.drop_overlay.hide()
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         self.take_paths(file_dialogs.paths_in(event.mimeData()))
@@ -169,7 +173,7 @@ class Window(QMainWindow):
 
     def _filter_typed(self, text: str) -> None:
         if text:
-            self._typing.start()
+            self._filter_timer.start()
         else:
             self._apply_filter()
 
@@ -179,7 +183,7 @@ class Window(QMainWindow):
             self.jobs.set_filter(job_filter(text) if text else None)
         except BadInputError as error:
             problem = str(error)
-        self.filter_error.say(problem)
+        self.filter_error.set_text(problem)
         set_look(self.filter, "wrong" if problem else "")
 
     def _show_page(self, tab: int) -> None:
@@ -187,8 +191,8 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(page)
         self.filter.setVisible(page is self.jobs)
         if page is not self.jobs:
-            self.job_actions.list = None
-            self.job_actions.review()
+            self.job_actions.table_view = None
+            self.job_actions.update_actions()
         else:
             self.jobs.show_tab(finished=tab == FINISHED_TAB)
             if not self.tabs.hasFocus():
@@ -219,23 +223,23 @@ class Window(QMainWindow):
         self.pause.setText(tr("Resume queue") if paused else tr("Pause queue"))
         set_look(self.pause, "caution" if paused else "")
         if self._has_work():
-            self._lingering.stop()
-        elif self.isHidden() and self.tray.isVisible() and not self._lingering.isActive():
-            self._lingering.start()
+            self._exit_timer.stop()
+        elif self.isHidden() and self.tray.isVisible() and not self._exit_timer.isActive():
+            self._exit_timer.start()
 
     def _covered_changed(self) -> None:
-        self.job_actions.set_covered(bool(self.host.sheets))
-        if not self.host.sheets:
+        self.job_actions.set_covered(bool(self.sheet_stack.sheets))
+        if not self.sheet_stack.sheets:
             (self._pages.currentWidget() or self.jobs).setFocus()
 
     def _explain_order(self) -> None:
-        words = tr("Jobs can be moved only while they are listed in run order.")
-        self.toast.tell(words, tr("Show run order"), self.jobs.show_run_order)
+        text = tr("Jobs can be moved only while they are listed in run order.")
+        self.toast.show_message(text, tr("Show run order"), self.jobs.show_run_order)
 
     # Coming and going
 
     def come_forward(self) -> None:
-        self._lingering.stop()
+        self._exit_timer.stop()
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
@@ -265,7 +269,7 @@ class Window(QMainWindow):
             preferences.set("told_work_goes_on", True)
             about = tr("Your jobs keep running with this window closed. Open PrioQ to see them.")
             close = self.quit if self._quitting else self.close
-            self.host.present(
+            self.sheet_stack.present(
                 Question(self.session, tr("The work goes on"), about, tr("Close the window"), close)
             )
             self._quitting = False
@@ -276,7 +280,7 @@ class Window(QMainWindow):
         preferences.save()
         event.accept()
         if self._quitting or not (self.tray.isVisible() and self._has_work()):
-            self.left.emit()
+            self.exit_wanted.emit()
 
     def _restore_layout(self) -> None:
         preferences = self.session.preferences

@@ -54,7 +54,7 @@ async def until(condition):
 
 async def many_jobs(queue, artist, pauses):
     await asyncio.to_thread(add_waiting, queue, JOBS)
-    table, view = artist.session.queue, artist.list
+    table, view = artist.session.queue, artist.table_view
     await until(lambda: table.rowCount() == JOBS and len(artist.session.queue_copy.running) == 4)
     pauses.report("loading")
 
@@ -90,7 +90,7 @@ async def many_jobs(queue, artist, pauses):
 async def sweep(artist, start, end):
     artist.hold_mouse(start)
     for step in range(1, 61):
-        QTest.mouseMove(artist.list.viewport(), start + QPoint(end - start) * step / 60)
+        QTest.mouseMove(artist.table_view.viewport(), start + QPoint(end - start) * step / 60)
         await asyncio.sleep(0.016)
     await asyncio.sleep(1)
     artist.let_go(end)

@@ -26,7 +26,7 @@ class Artist:
     def __init__(self, window, qtbot):
         self.window = window
         self.session = window.session
-        self.list = window.jobs.queue
+        self.table_view = window.jobs.queue
         self.detail = window.jobs.detail
         self._qtbot = qtbot
 
@@ -48,7 +48,7 @@ class Artist:
 
     @property
     def sheet(self):
-        return self.window.host.sheets[-1] if self.window.host.sheets else None
+        return self.window.sheet_stack.sheets[-1] if self.window.sheet_stack.sheets else None
 
     @property
     def toast(self):
@@ -64,7 +64,7 @@ class Artist:
             job, detail = self.session.queue_copy.jobs.get(job_id), self.session.selected_job.detail
             if job is not None and self.session.selected_job.job_id != job_id:
                 self.window.tabs.setCurrentIndex(job.end_time is not None)
-                self.window.jobs.list.choose([job_id])
+                self.window.jobs.table_view.choose([job_id])
             # The row and the detail arrive separately, and either can be ahead.
             agree = job and detail and (detail.id, detail.state) == (job.id, job.state)
             return agree and when(detail) and detail
@@ -76,11 +76,11 @@ class Artist:
         actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         shift = Qt.KeyboardModifier.ShiftModifier  # which asks for a move
         QApplication.sendEvent(self.window, QDragEnterEvent(point, actions, data, LEFT, shift))
-        assert self.window.glow.isVisible()
+        assert self.window.drop_overlay.isVisible()
         event = QDropEvent(point, actions, data, LEFT, shift)
         QApplication.sendEvent(self.window, event)
         assert event.dropAction() == Qt.DropAction.CopyAction
-        assert not self.window.glow.isVisible()
+        assert not self.window.drop_overlay.isVisible()
         return self.sheet
 
     def checked(self):
@@ -118,19 +118,19 @@ class Artist:
 
     def cell(self, job_id, column=Column.JOB):
         table = self.session.queue
-        return self.list.visualRect(table.index(table.row_of(job_id), column))
+        return self.table_view.visualRect(table.index(table.row_of(job_id), column))
 
     def knob(self, job_id, priority):
         track = slider_track(inside(QRectF(self.cell(job_id, Column.PRIORITY))))
         return QPointF(track.left() + track.width() * priority / 10, track.center().y()).toPoint()
 
     def click_row(self, job_id, column=Column.JOB, keys=NO_KEYS):
-        QTest.mouseClick(self.list.viewport(), LEFT, keys, self.cell(job_id, column).center())
+        QTest.mouseClick(self.table_view.viewport(), LEFT, keys, self.cell(job_id, column).center())
 
     def hold_mouse(self, start, *way, on=None):
-        QTest.mousePress(on or self.list.viewport(), LEFT, NO_KEYS, start)
+        QTest.mousePress(on or self.table_view.viewport(), LEFT, NO_KEYS, start)
         for point in way:
-            QTest.mouseMove(on or self.list.viewport(), point)
+            QTest.mouseMove(on or self.table_view.viewport(), point)
 
     def let_go(self, point, on=None):
-        QTest.mouseRelease(on or self.list.viewport(), LEFT, NO_KEYS, point)
+        QTest.mouseRelease(on or self.table_view.viewport(), LEFT, NO_KEYS, point)

@@ -96,13 +96,13 @@ def test_a_hundred_thousand_rows_are_never_all_visited(open_window, monkeypatch)
     monkeypatch.setattr(JobTable, "flags", lambda *given: visits.append(1) or flags(*given))
     artist = open_window(connected=False)
     artist.session.queue_copy.apply(update(*map(job, range(1, 100_001)), number=1))
-    artist.list.selectAll()
-    artist.list.scrollToBottom()
+    artist.table_view.selectAll()
+    artist.table_view.scrollToBottom()
     artist.session.queue_copy.apply(update(job(99_999, priority=9), job(100_001)))
     artist.window.grab()
     artist.settle()
     assert 0 < len(visits) < 5000
-    assert len(artist.list.chosen()) == 100_000
+    assert len(artist.table_view.chosen()) == 100_000
 
 
 def test_the_countdown_can_be_seen_and_called_off(queue, open_window, monkeypatch):

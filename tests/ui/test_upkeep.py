@@ -38,7 +38,7 @@ def test_a_queue_stopped_on_purpose_stays_stopped_until_asked(queue, artist, mon
     queue.stop()
     artist.until(lambda: len(tries) >= 2)
     assert (any(tries), queue.pid()) == (False, None)
-    assert artist.window.status.words.text() == "The queue is stopped"
+    assert artist.window.status.label.text() == "The queue is stopped"
     artist.click("Pause queue")
     artist.until(lambda: "The queue is stopped" in artist.toast)
     artist.click("Start it")

@@ -16,7 +16,7 @@ from prioq_gui.ui.settings.hours_sheet import HoursSheet
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, frame, row
-from prioq_gui.ui.widgets.empty_page import Invitation
+from prioq_gui.ui.widgets.empty_page import EmptyPage
 from prioq_gui.ui.widgets.painted_list import PaintedList
 from prioq_gui.ui.widgets.question import Question
 from prioq_gui.ui.widgets.sheet import Sheet
@@ -35,8 +35,8 @@ class MachinesPage(QStackedWidget):
         self.start = button(tr("Start a farm…"), self.open_farm, "primary")
         lend = tr("Lend this computer…")
         buttons = self.start, button(lend, self.open_lending)
-        self.addWidget(Invitation(tr("One computer not enough?"), about, *buttons, icons="machine"))
-        self.machines = PaintedList[MachineView](tr("Machines"), 3.6, self._in_words, self._draw)
+        self.addWidget(EmptyPage(tr("One computer not enough?"), about, *buttons, icons="machine"))
+        self.machines = PaintedList[MachineView](tr("Machines"), 3.6, self._describe, self._draw)
         self.note = Banner("warning")
         self.drain = button(tr("Drain"), self._drain)
         self.drain.setToolTip(tr("A drained machine gets no more work, and a render leaves it."))
@@ -82,7 +82,7 @@ class MachinesPage(QStackedWidget):
         machine, is_host = self.machines.current, self._session.rights.is_host
         state = machine.state if machine and machine.name and is_host else None
         note = machine.note if machine else ""
-        self.note.say(note)
+        self.note.set_text(note)
         self.drain.setEnabled(state in ("idle", "working", "resting", "benched"))
         self.resume.setEnabled(state in ("draining", "drained", "benched") or bool(state and note))
         self.remove.setEnabled(state is not None)
@@ -119,7 +119,7 @@ class MachinesPage(QStackedWidget):
                 )
             )
 
-    def _in_words(self, machine: MachineView) -> str:
+    def _describe(self, machine: MachineView) -> str:
         parts = (self._farm.name_of(machine.name), _state(machine), self._farm.work_of(machine))
         return ", ".join(filter(None, parts))
 

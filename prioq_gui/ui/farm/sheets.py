@@ -10,10 +10,10 @@ from prioq_gui.common import limits
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
 from prioq_gui.ui.widgets.basic import Banner, OneLine, button, check_box, column, label, row
-from prioq_gui.ui.widgets.fields import Form, Number, Secret, Text
+from prioq_gui.ui.widgets.fields import Form, InvitationBox, Number, Text
 from prioq_gui.ui.widgets.sheet import Sheet
 
-_NEWS_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 class FarmSheet(Sheet):
@@ -23,13 +23,13 @@ class FarmSheet(Sheet):
         super().__init__(session, tr("The farm"), tr("Done"), QSize(720, 0))
         self.close_button.hide()
         self.switch = check_box(tr("Let other computers work for this queue"), farm.on)
-        self.switch.clicked.connect(lambda on: self.attempt(partial(self._switch, on), False))
+        self.switch.clicked.connect(lambda on: self.run_request(partial(self._switch, on), False))
         self.listen = Text(farm.listen, tr("On every network"))
         self.listen.setAccessibleName(tr("Address to listen on"))
         self.listen.setToolTip(tr("To use one network only, type this computer's address on it."))
         self.listen.setFixedWidth(200)
-        self.address, self.invitation = OneLine("muted"), Secret(tr("The farm's invitation"))
-        renew = partial(self.attempt, partial(self._switch, True, renew=True), False)
+        self.address, self.invitation = OneLine("muted"), InvitationBox(tr("The farm's invitation"))
+        renew = partial(self.run_request, partial(self._switch, True, renew=True), False)
         self.renew = button(tr("Replace the invitation"), renew, "link")
         self.renew.setToolTip(tr("Every lent computer then needs the new one."))
         self.footer.insertWidget(0, self.renew)
@@ -39,10 +39,10 @@ class FarmSheet(Sheet):
         self.set_body(
             column(top, label(about, "muted", True), caution, self.invitation, spacing=12)
         )
-        caution.say(tr(CAUTION))
+        caution.set_text(tr(CAUTION))
         self._show(farm, "")
         if farm.on and farm.cluster is None:
-            self.attempt(partial(self._switch, True), False)
+            self.run_request(partial(self._switch, True), False)
 
     async def _switch(self, on: bool, renew: bool = False) -> None:
         farm, invitation = self.session.farm, ""
@@ -90,13 +90,13 @@ class LendSheet(Sheet):
             "path on this computer. Put ; between several."
         )
         form.add(tr("Folder names"), self.maps, mapping)
-        caution, self.news = Banner("warning"), Banner("note")
+        caution, self.message = Banner("warning"), Banner("note")
         self.stop = button(
-            tr("Stop lending"), lambda: self.attempt(partial(self._lend, None), False)
+            tr("Stop lending"), lambda: self.run_request(partial(self._lend, None), False)
         )
         self.footer.insertWidget(0, self.stop)
-        self.set_body(column(caution, form, self.news, spacing=12))
-        caution.say(
+        self.set_body(column(caution, form, self.message, spacing=12))
+        caution.set_text(
             tr("The farm's queue, and every computer on it, can then run any program here.")
         )
         self.setFocusProxy(self.invitation)
@@ -112,7 +112,7 @@ class LendSheet(Sheet):
             tags=self.tags.text(),
             maps=tuple(filter(str.strip, self.maps.text().split(";"))),
         )
-        self.attempt(partial(self._lend, terms), then_close=False)
+        self.run_request(partial(self._lend, terms), then_close=False)
 
     async def _lend(self, terms: LendingTerms | None) -> None:
         await self.session.farm.lend(terms)
@@ -120,12 +120,12 @@ class LendSheet(Sheet):
 
     async def _follow(self) -> None:
         while True:
-            await asyncio.sleep(_NEWS_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             self._show(await self.session.farm.lending())
 
     def _show(self, lending: LendingView) -> None:
         if self.is_open:
-            self.news.say(lending.news)
+            self.message.set_text(lending.news)
             self.stop.setVisible(lending.on)
             self.accept_button.setText(tr("Apply changes") if lending.on else tr("Lend it"))
             self.close_button.setText(tr("Close") if lending.on else tr("Cancel"))

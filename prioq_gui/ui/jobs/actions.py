@@ -11,17 +11,17 @@ from prioq_gui.api.views import JobDetail, JobView, Loss, TaskView
 from prioq_gui.models.drop_target import at_the_end, one_step
 from prioq_gui.models.formatting import duration, named, tr
 from prioq_gui.models.session import Session
-from prioq_gui.ui.jobs.log_view import LogSheet, telling_task
-from prioq_gui.ui.jobs.table import JobList
+from prioq_gui.ui.jobs.log_view import LogSheet, most_relevant_task
+from prioq_gui.ui.jobs.table import JobTableView
 from prioq_gui.ui.submit.sheet import SubmitSheet
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.question import DueSheet, Question
-from prioq_gui.ui.widgets.sheet import SheetHost
+from prioq_gui.ui.widgets.sheet import SheetStack
 
-Fits = Callable[[JobView], object]
+Applies = Callable[[JobView], object]
 
 _MOVIES = (".mp4", ".mov", ".webm", ".mkv", ".mxf", ".avi", ".gif")
-_JOBS_JUDGED_BY = 2000  # of a larger selection, so that menus keep up with updates
+_MOST_JOBS_CHECKED = 2000  # of a larger selection, so that menus keep up with updates
 
 
 def _waits(job: JobView) -> bool:
@@ -36,30 +36,30 @@ def movie_of(job: JobDetail) -> str:
 
 def _cost(loss: Loss) -> str:
     if loss.frame is None:
-        words = tr("{0} is stopped and waits again. It loses {1} of work.")
+        text = tr("{0} is stopped and waits again. It loses {1} of work.")
     else:
-        words = tr("{0} is stopped and waits again. It loses {1} of work on frame {2}.")
-    return words.format(loss.name, duration(loss.seconds), loss.frame)
+        text = tr("{0} is stopped and waits again. It loses {1} of work on frame {2}.")
+    return text.format(loss.name, duration(loss.seconds), loss.frame)
 
 
 class JobActions(QObject):
     changed = Signal()
     cannot_move = Signal()
 
-    def __init__(self, session: Session, host: SheetHost) -> None:
-        super().__init__(host)
-        self._session, self._present = session, host.present
-        self.list: JobList | None = None
+    def __init__(self, session: Session, sheet_stack: SheetStack) -> None:
+        super().__init__(sheet_stack)
+        self._session, self._present = session, sheet_stack.present
+        self.table_view: JobTableView | None = None
         self.log_task: Callable[[], TaskView | None] = lambda: None
-        self.fitting: set[QAction] = set()
-        self._on_jobs: dict[QAction, Fits] = {}
+        self.applicable: set[QAction] = set()
+        self._on_jobs: dict[QAction, Applies] = {}
         self._on_detail: dict[QAction, Callable[[JobDetail], object]] = {}
         self._covered = False
-        self._soon = QTimer(self, singleShot=True, interval=100)
-        self._soon.timeout.connect(self.review)
+        self._update_timer = QTimer(self, singleShot=True, interval=100)
+        self._update_timer.timeout.connect(self.update_actions)
         self._make_actions()
-        session.queue_copy.jobs_changed.connect(self._review_soon)
-        session.selected_job.detail_changed.connect(self.review)
+        session.queue_copy.jobs_changed.connect(self._update_soon)
+        session.selected_job.detail_changed.connect(self.update_actions)
 
     def _make_actions(self) -> None:
         actions, jobs, one = self._session.actions, self._for_jobs, self._for_detail
@@ -67,7 +67,7 @@ class JobActions(QObject):
             tr("Show folder"), "Ctrl+Shift+O", self._open_folder, lambda j: j.folder
         )
         self.play = one(tr("Play"), "Ctrl+P", self._play, movie_of)
-        self.show_log = one(tr("Show log"), "Ctrl+L", self._open_log, telling_task)
+        self.show_log = one(tr("Show log"), "Ctrl+L", self._open_log, most_relevant_task)
         self.show_log.setIconText(tr("Log"))
         self.hold = jobs(
             tr("Hold"),
@@ -136,33 +136,39 @@ class JobActions(QObject):
     def set_covered(self, covered: bool) -> None:
         """Keys must not reach jobs that are behind a sheet."""
         self._covered = covered
-        self.review()
+        self.update_actions()
 
-    def review(self) -> None:
-        jobs = self._chosen(_JOBS_JUDGED_BY)
+    def update_actions(self) -> None:
+        jobs = self._chosen(_MOST_JOBS_CHECKED)
         detail = self._session.selected_job.detail if jobs else None
         jobs = list(filter(self._session.rights.may_change, jobs))
-        self.fitting = {action for action, fits in self._on_jobs.items() if any(map(fits, jobs))}
+        self.applicable = {
+            action for action, applies in self._on_jobs.items() if any(map(applies, jobs))
+        }
         if detail is not None:
-            self.fitting |= {action for action, fits in self._on_detail.items() if fits(detail)}
+            self.applicable |= {
+                action for action, applies in self._on_detail.items() if applies(detail)
+            }
             is_preview = detail.preview and movie_of(detail) == detail.preview
             self.play.setText(tr("Play preview") if is_preview else tr("Play"))
         for action in (*self._on_jobs, *self._on_detail):
-            action.setEnabled(action in self.fitting and not self._covered)
+            action.setEnabled(action in self.applicable and not self._covered)
         dismisses = jobs and all(job.state == "failed" for job in jobs)
         self.cancel.setText(tr("Dismiss") if dismisses else tr("Cancel"))
         self.changed.emit()
 
     def _chosen(self, most: int | None = None) -> list[JobView]:
         """The selection, or else the job that is still shown in detail after it ended."""
-        if self.list is None:
+        if self.table_view is None:
             return []
         shown = self._session.selected_job.job_id
-        return self.list.chosen(most) or self._session.queue_copy.find([shown] if shown else [])
+        return self.table_view.chosen(most) or self._session.queue_copy.find(
+            [shown] if shown else []
+        )
 
-    def _review_soon(self) -> None:
-        if not self._soon.isActive():
-            self._soon.start()
+    def _update_soon(self) -> None:
+        if not self._update_timer.isActive():
+            self._update_timer.start()
 
     def _action(self, text: str, keys: str, act: Callable[[], None]) -> QAction:
         action = QAction(text, self)
@@ -172,14 +178,16 @@ class JobActions(QObject):
         return action
 
     def _for_jobs(
-        self, text: str, keys: str, act: Callable[[list[JobView]], None], fits: Fits
+        self, text: str, keys: str, act: Callable[[list[JobView]], None], applies: Applies
     ) -> QAction:
         def run() -> None:
-            if jobs := list(filter(fits, filter(self._session.rights.may_change, self._chosen()))):
+            if jobs := list(
+                filter(applies, filter(self._session.rights.may_change, self._chosen()))
+            ):
                 act(jobs)
 
         action = self._action(text, keys, run)
-        self._on_jobs[action] = fits
+        self._on_jobs[action] = applies
         return action
 
     def _for_detail(
@@ -187,14 +195,14 @@ class JobActions(QObject):
         text: str,
         keys: str,
         act: Callable[[JobDetail], None],
-        fits: Callable[[JobDetail], object],
+        applies: Callable[[JobDetail], object],
     ) -> QAction:
         def run() -> None:
             if (job := self._session.selected_job.detail) is not None:
                 act(job)
 
         action = self._action(text, keys, run)
-        self._on_detail[action] = fits
+        self._on_detail[action] = applies
         return action
 
     def _open_folder(self, job: JobDetail) -> None:
@@ -216,7 +224,7 @@ class JobActions(QObject):
         self._session.spawn(ask())
 
     def _open_log(self, job: JobDetail) -> None:
-        self._present(LogSheet(self._session, job, self.log_task() or telling_task(job)))
+        self._present(LogSheet(self._session, job, self.log_task() or most_relevant_task(job)))
 
     def _edit(self, job: JobDetail) -> None:
         self._present(SubmitSheet(self._session, job))

@@ -10,7 +10,7 @@ from prioq_gui.models.formatting import counted, duration, joined, route_title, 
 from prioq_gui.models.route_captions import current_stop, frames_of
 from prioq_gui.models.session import Session
 from prioq_gui.ui.jobs.actions import JobActions
-from prioq_gui.ui.jobs.frame_strip import FrameStrip, Picture
+from prioq_gui.ui.jobs.frame_strip import FrameStrip, PictureView
 from prioq_gui.ui.jobs.route_map import RouteMap
 from prioq_gui.ui.jobs.stop_tabs import StopTabs
 from prioq_gui.ui.theme import font
@@ -46,7 +46,7 @@ class DetailPanel(QFrame):
         self.silent = Banner("warning", button(tr("Restart"), job_actions.restart.trigger, "link"))
         self.result = Banner("note")
         self.again = Banner("note", button(tr("Render again"), self._render_again, "link"))
-        self.picture, self.strip, self.map = Picture(), FrameStrip(), RouteMap()
+        self.picture, self.strip, self.map = PictureView(), FrameStrip(), RouteMap()
         self.tabs = StopTabs(session)
         banners = (self.error, self.silent, self.warnings, self.newer, self.result)
         body = column(*banners, self.picture, self.strip, self.again, self.map, self.tabs)
@@ -67,7 +67,7 @@ class DetailPanel(QFrame):
         job_actions.changed.connect(self._show_buttons)
         job_actions.log_task = self.tabs.task
         self.strip.scrubbed.connect(session.selected_job.scrub_to)
-        self.strip.chosen_changed.connect(self._offer_again)
+        self.strip.chosen_changed.connect(self._show_render_again)
         self.map.stop_chosen.connect(self._pick_stop)
         self.tabs.log_wanted.connect(job_actions.show_log.trigger)
 
@@ -88,7 +88,7 @@ class DetailPanel(QFrame):
     def _show_buttons(self) -> None:
         for action, shown in self.buttons.items():
             shown.setText(action.iconText())
-            shown.setVisible(action in self._job_actions.fitting)
+            shown.setVisible(action in self._job_actions.applicable)
 
     def _show_job(self) -> None:
         before, job = self._job, self._session.selected_job.detail
@@ -114,15 +114,15 @@ class DetailPanel(QFrame):
         self._show_stop()
 
     def _show_banners(self, job: JobDetail) -> None:
-        self.error.say(job.error or "" if job.state == "failed" else "")
+        self.error.set_text(job.error or "" if job.state == "failed" else "")
         more = len(job.warnings) - _WARNINGS_SHOWN
         rest = [tr("And {} more.").format(more)] if more > 0 else []
-        self.warnings.say("\n".join([*job.warnings[:_WARNINGS_SHOWN], *rest]))
+        self.warnings.set_text("\n".join([*job.warnings[:_WARNINGS_SHOWN], *rest]))
         self.warnings.setToolTip(tip("\n".join(job.warnings)) if rest else "")
-        self.newer.say(tr("The file was saved again after it was queued.") * job.newer_save)
-        self.silent.say(tr("A task has been silent far longer than the others.") * job.silent)
+        self.newer.set_text(tr("The file was saved again after it was queued.") * job.newer_save)
+        self.silent.set_text(tr("A task has been silent far longer than the others.") * job.silent)
         value = tr("Result: {}").format(job.value[:300]) if job.value else ""
-        self.result.say("\n".join(filter(None, (value, job.recovered))))
+        self.result.set_text("\n".join(filter(None, (value, job.recovered))))
 
     def _show_picture(self) -> None:
         job, selected_job = self._job, self._session.selected_job
@@ -150,11 +150,11 @@ class DetailPanel(QFrame):
         self._picked_stop = stop
         self._show_stop()
 
-    def _offer_again(self) -> None:
+    def _show_render_again(self) -> None:
         frames = self.strip.chosen()
         mine = self._job is not None and self._session.rights.may_change(self._job)
-        words = tr("Frame {}") if len(frames) == 1 else tr("Frames {}")
-        self.again.say(words.format(format_frames(frames)[:60]) if frames and mine else "")
+        text = tr("Frame {}") if len(frames) == 1 else tr("Frames {}")
+        self.again.set_text(text.format(format_frames(frames)[:60]) if frames and mine else "")
 
     def _render_again(self) -> None:
         if self._job is not None:

@@ -156,13 +156,13 @@ class FrameStrip(QWidget):
                 self.scrubbed.emit(None)
         elif isinstance(event, QHelpEvent) and self._frames:
             frame = self._frames[self._place_at(QPointF(event.pos()))]
-            words = tr("Frame {}. Drag to choose frames to render again.").format(frame)
-            QToolTip.showText(event.globalPos(), words, self)
+            text = tr("Frame {}. Drag to choose frames to render again.").format(frame)
+            QToolTip.showText(event.globalPos(), text, self)
             return True
         return super().event(event)
 
 
-class Picture(QWidget):
+class PictureView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.image = QImage()

@@ -17,7 +17,7 @@ _LINES_KEPT = 10_000
 _LONGEST_LINE = 2000  # Qt takes seconds to lay out a far longer one
 
 
-def telling_task(job: JobDetail, stop: int | None = None) -> TaskView | None:
+def most_relevant_task(job: JobDetail, stop: int | None = None) -> TaskView | None:
     """The task whose log someone most likely wants: still failed, else running, else the last."""
 
     def interest(task: TaskView) -> tuple[bool, bool, int]:
@@ -94,7 +94,7 @@ class LogSheet(Sheet):
             for at in range(len(task.attempts))
         }
         wanted = wanted if wanted in runs else next(iter(runs), "")
-        self.attempt_choice.offer({key: _name(*run) for key, run in runs.items()}, wanted)
+        self.attempt_choice.set_choices({key: _name(*run) for key, run in runs.items()}, wanted)
         self.view.follow(self._job.id, *runs.get(wanted, (None, -1)))
 
     def _copy(self) -> None:

@@ -14,12 +14,12 @@ from prioq_gui.models.session import Session
 from prioq_gui.models.summary import Summary, summarise
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.detail_panel import DetailPanel
-from prioq_gui.ui.jobs.queue_table import QueueList
-from prioq_gui.ui.jobs.table import JobList
+from prioq_gui.ui.jobs.queue_table import QueueTableView
+from prioq_gui.ui.jobs.table import JobTableView
 from prioq_gui.ui.jobs.timeline import Timeline
-from prioq_gui.ui.settings.first_run import FirstRun
+from prioq_gui.ui.settings.first_run import FirstRunCard
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, frame, label, row
-from prioq_gui.ui.widgets.empty_page import Invitation
+from prioq_gui.ui.widgets.empty_page import EmptyPage
 
 
 class JobsPage(QSplitter):
@@ -33,8 +33,8 @@ class JobsPage(QSplitter):
         self._session, self._job_actions = session, job_actions
         self._filtered = False
         self._awaited: list[int] = []
-        self.queue, self.finished = QueueList(session), JobList(session, session.finished)
-        self.list: JobList = self.queue
+        self.queue, self.finished = QueueTableView(session), JobTableView(session, session.finished)
+        self.table_view: JobTableView = self.queue
         self.detail = DetailPanel(session, job_actions)
         self._make_empty_pages(choose_files)
         self._make_banners()
@@ -42,12 +42,12 @@ class JobsPage(QSplitter):
         for page in (
             self.queue,
             self.finished,
-            self.invitation,
+            self.empty_queue,
             self._none_finished,
             self.no_match,
         ):
             self._pages.addWidget(page)
-        self.first_run = FirstRun(session)
+        self.first_run = FirstRunCard(session)
         parts = column(self.summary, self.out_of_order, self.older, spacing=6)
         parts.addWidget(self._pages, 1)
         self.timeline = Timeline(session)
@@ -65,26 +65,26 @@ class JobsPage(QSplitter):
             view.chosen_changed.connect(self._follow_selection)
             view.order_changed.connect(self._show)
             view.customContextMenuRequested.connect(self._open_menu)
-        self._summing_up = QTimer(self, singleShot=True, interval=500)
-        self._summing_up.timeout.connect(self._show_summary)
+        self._summary_timer = QTimer(self, singleShot=True, interval=500)
+        self._summary_timer.timeout.connect(self._show_summary)
         session.queue_copy.jobs_changed.connect(self._jobs_changed)
         session.actions.added.connect(self._await)
         self.show_tab(finished=False)
 
     def _make_empty_pages(self, choose_files: Callable[[], None]) -> None:
         self.sample = button(tr("Try a sample"), self.add_samples)
-        self.invitation = Invitation(
+        self.empty_queue = EmptyPage(
             tr("Drop files here"),
             tr("Blender scenes, videos and image sequences, or a folder of them"),
             button(tr("Choose files"), choose_files, "primary"),
             self.sample,
             icons="scene video pictures",
         )
-        self._none_finished = Invitation(
+        self._none_finished = EmptyPage(
             tr("Nothing has finished yet"), tr("Jobs move here when they are done or cancelled.")
         )
         clear = button(tr("Clear the filter"), self.clear_filter_wanted.emit)
-        self.no_match = Invitation(tr("No job matches"), "", clear)
+        self.no_match = EmptyPage(tr("No job matches"), "", clear)
 
     def _make_banners(self) -> None:
         session = self._session
@@ -103,8 +103,8 @@ class JobsPage(QSplitter):
         self.summary.hide()
 
     def show_tab(self, finished: bool) -> None:
-        self.list = self._job_actions.list = self.finished if finished else self.queue
-        self.setFocusProxy(self.list)
+        self.table_view = self._job_actions.table_view = self.finished if finished else self.queue
+        self.setFocusProxy(self.table_view)
         self._session.selected_job.select(None)
         self._show()
         self._show_summary()
@@ -153,33 +153,35 @@ class JobsPage(QSplitter):
         if self._session.selected_job.job_id not in self._session.queue_copy.jobs:
             self._session.selected_job.select(None)
         self._show()
-        if not self._summing_up.isActive():
-            self._summing_up.start()
+        if not self._summary_timer.isActive():
+            self._summary_timer.start()
 
     def _show(self) -> None:
-        queue_copy, table = self._session.queue_copy, self.list.table
-        rows, appears = table.rowCount(), self._pages.currentWidget() is not self.list
+        queue_copy, table = self._session.queue_copy, self.table_view.table
+        rows, appears = table.rowCount(), self._pages.currentWidget() is not self.table_view
         ended = len(queue_copy.jobs) - queue_copy.unfinished
         if rows or not queue_copy.loaded:
-            self._pages.setCurrentWidget(self.list)
+            self._pages.setCurrentWidget(self.table_view)
         elif self._filtered and (ended if table.finished else queue_copy.unfinished):
             self._pages.setCurrentWidget(self.no_match)
         else:
-            self._pages.setCurrentWidget(self._none_finished if table.finished else self.invitation)
+            self._pages.setCurrentWidget(
+                self._none_finished if table.finished else self.empty_queue
+            )
         is_host = self._session.rights.is_host
-        self.first_run.set_room(self._pages.currentWidget() is self.invitation and is_host)
+        self.first_run.set_room(self._pages.currentWidget() is self.empty_queue and is_host)
         self.sample.setVisible(is_host)
         self.timeline.setVisible(self._pages.currentWidget() is self.queue and self.wants_timeline)
-        if rows and (appears or self.detail.isHidden()) and self.list.focused() is None:
+        if rows and (appears or self.detail.isHidden()) and self.table_view.current_job() is None:
             first = table.job(0) or table.job(1)
-            self.list.choose([first.id] if first else [])
+            self.table_view.choose([first.id] if first else [])
         self.detail.setVisible(bool(rows or self._just_done()))
         sorted_ = rows and not table.finished and not table.in_run_order
-        self.out_of_order.say(
+        self.out_of_order.set_text(
             tr("This is not the order they run in, so dragging is off.") * bool(sorted_)
         )
         partial_ = ended >= limits.FINISHED_JOBS_IN_WINDOW and not queue_copy.has_whole_history
-        self.older.say(
+        self.older.set_text(
             tr("Only the newest finished jobs are searched.")
             * (partial_ and table.finished and self._filtered)
         )
@@ -189,37 +191,37 @@ class JobsPage(QSplitter):
 
     def _show_summary(self) -> None:
         """Above the Finished tab, and above an empty queue, where it says where the jobs went."""
-        if self.list is self.queue and self._session.queue_copy.unfinished:
+        if self.table_view is self.queue and self._session.queue_copy.unfinished:
             self.summary.hide()
             return
         summary = self._summarise()
-        words = {
+        text = {
             "finished": (tr("1 finished"), tr("{} finished")),
             "recovered": (tr("1 recovered by itself"), tr("{} recovered by themselves")),
             "warned": (tr("1 has warnings"), tr("{} have warnings")),
             "failed": (tr("1 failed and needs you"), tr("{} failed and need you")),
         }
         for field, job_ids in summary._asdict().items():
-            self.chips[field].setText(counted(len(job_ids), *words[field]))
+            self.chips[field].setText(counted(len(job_ids), *text[field]))
             self.chips[field].setVisible(bool(job_ids))
         self.summary.setVisible(any(summary))
 
     def _show_part(self, field: str) -> None:
         self.clear_filter_wanted.emit()
         self.tab_wanted.emit(field != "failed")
-        self.list.choose(getattr(self._summarise(), field))
+        self.table_view.choose(getattr(self._summarise(), field))
 
     def _just_done(self) -> JobView | None:
         """A job that was being watched stays in the panel, with its result, once it is done."""
         job = self._session.queue_copy.jobs.get(self._session.selected_job.job_id or 0)
-        return job if job and job.state == "done" and self.list is self.queue else None
+        return job if job and job.state == "done" and self.table_view is self.queue else None
 
     def _follow_selection(self) -> None:
-        job = self.list.focused() or self._just_done()
+        job = self.table_view.current_job() or self._just_done()
         self._session.selected_job.select(job.id if job else None)
-        self._job_actions.review()
+        self._job_actions.update_actions()
         self.timeline.chart.update()
 
     def _open_menu(self, point: QPoint) -> None:
-        if self.list.focused() is not None:
-            self._menu.popup(self.list.viewport().mapToGlobal(point))
+        if self.table_view.current_job() is not None:
+            self._menu.popup(self.table_view.viewport().mapToGlobal(point))

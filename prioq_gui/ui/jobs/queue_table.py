@@ -10,7 +10,7 @@ from prioq_gui.models.drop_target import DropTarget, Side, drop_target_at
 from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
 from prioq_gui.ui.jobs.row import button_in, inside, row_button
-from prioq_gui.ui.jobs.table import JobList
+from prioq_gui.ui.jobs.table import JobTableView
 from prioq_gui.ui.theme import color, font
 from prioq_gui.ui.widgets import paint
 
@@ -19,7 +19,7 @@ _SLIDER_REACH = 14
 _UNCONFIRMED_MILLISECONDS = 3000
 
 
-class QueueList(JobList):
+class QueueTableView(JobTableView):
     cannot_drag = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -29,11 +29,11 @@ class QueueList(JobList):
         self._sliding: list[JobView] = []
         self._dragged: list[JobView] = []
         self._pointer = QPoint()
-        self._scrolling = QTimer(self, interval=30)
-        self._scrolling.timeout.connect(self._scroll_at_edge)
-        self._unconfirmed = QTimer(self, singleShot=True, interval=_UNCONFIRMED_MILLISECONDS)
-        self._unconfirmed.timeout.connect(self._show_true_priorities)
-        session.queue_copy.jobs_changed.connect(self._drop_confirmed)
+        self._scroll_timer = QTimer(self, interval=30)
+        self._scroll_timer.timeout.connect(self._scroll_at_edge)
+        self._confirmation_timer = QTimer(self, singleShot=True, interval=_UNCONFIRMED_MILLISECONDS)
+        self._confirmation_timer.timeout.connect(self._show_true_priorities)
+        session.queue_copy.jobs_changed.connect(self._forget_confirmed)
         session.forecast_model.changed.connect(self.viewport().update)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -69,7 +69,7 @@ class QueueList(JobList):
         elif self._pressed is not None:
             travelled = (self._pointer - self._pressed[1]).manhattanLength()
             if travelled >= QApplication.startDragDistance():
-                self._lift(self._pressed[0])
+                self._start_drag(self._pressed[0])
         self._preview_move()
         self.viewport().update()
 
@@ -77,9 +77,9 @@ class QueueList(JobList):
         self._pointer = event.position().toPoint()
         if self._sliding:
             jobs = self.session.queue_copy.find(job.id for job in self._sliding)
-            priority = self.rows.priorities[self._sliding[0].id]
+            priority = self.delegate.priorities[self._sliding[0].id]
             self.session.actions.set_priority([j for j in jobs if j.end_time is None], priority)
-            self._unconfirmed.start()
+            self._confirmation_timer.start()
         elif self._dragged:
             jobs = self.session.queue_copy.find(job.id for job in self._dragged)
             jobs = [job for job in jobs if job.end_time is None]
@@ -87,8 +87,8 @@ class QueueList(JobList):
                 self.session.actions.move(jobs, drop[0])
         elif self._pressed is not None and self._narrows:
             self.choose([self._pressed[0].id])
-        self._let_go()
-        self._drop_confirmed()
+        self._end_gesture()
+        self._forget_confirmed()
         self.setState(self.State.NoState)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -97,15 +97,15 @@ class QueueList(JobList):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and (self._dragged or self._sliding):
-            self._let_go()
+            self._end_gesture()
             self._show_true_priorities()
         else:
             super().keyPressEvent(event)
 
-    def _let_go(self) -> None:
+    def _end_gesture(self) -> None:
         self._pressed, self._sliding, self._dragged = None, [], []
-        self.rows.lifted = set()
-        self._scrolling.stop()
+        self.delegate.dragged_ids = set()
+        self._scroll_timer.stop()
         self._preview_move()
         self.viewport().unsetCursor()
         self.viewport().update()
@@ -119,18 +119,20 @@ class QueueList(JobList):
         )
         priority = paint.priority_at(inside(QRectF(left, 0, width, 20)), point.x())
         priority = min(priority, self.session.rights.ceiling)
-        self.rows.priorities.update({job.id: priority for job in self._sliding})
+        self.delegate.priorities.update({job.id: priority for job in self._sliding})
         self.viewport().update()
 
-    def _drop_confirmed(self) -> None:
-        if self.rows.priorities and not self._sliding:
-            shown = self.rows.priorities
+    def _forget_confirmed(self) -> None:
+        if self.delegate.priorities and not self._sliding:
+            shown = self.delegate.priorities
             jobs = self.session.queue_copy.find(shown)
-            self.rows.priorities = {j.id: shown[j.id] for j in jobs if j.priority != shown[j.id]}
+            self.delegate.priorities = {
+                j.id: shown[j.id] for j in jobs if j.priority != shown[j.id]
+            }
 
     def _show_true_priorities(self) -> None:
         if not self._sliding:
-            self.rows.priorities = {}
+            self.delegate.priorities = {}
             self.viewport().update()
 
     # Dragging rows
@@ -138,7 +140,7 @@ class QueueList(JobList):
     def _changeable(self) -> list[JobView]:
         return list(filter(self.session.rights.may_change, self.chosen()))
 
-    def _lift(self, pressed: JobView) -> None:
+    def _start_drag(self, pressed: JobView) -> None:
         self._pressed = None
         if not self.session.rights.may_change(pressed):
             self.session.actions.message_posted.emit(self.session.rights.why_not(pressed))
@@ -147,9 +149,9 @@ class QueueList(JobList):
             self.cannot_drag.emit()
             return
         self._dragged = self._changeable()
-        self.rows.lifted = {job.id for job in self._dragged}
+        self.delegate.dragged_ids = {job.id for job in self._dragged}
         self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
-        self._scrolling.start()
+        self._scroll_timer.start()
 
     def _scroll_at_edge(self) -> None:
         y, bar = self._pointer.y(), self.verticalScrollBar()
@@ -170,7 +172,7 @@ class QueueList(JobList):
         row = self.table.rowCount() - 1 if row < 0 else row
         top, height = self.rowViewportPosition(row), self.rowHeight(row)
         side: Side = "before" if y < top + height / 2 else "after"
-        target = drop_target_at(self.table, row, side, self.rows.lifted)
+        target = drop_target_at(self.table, row, side, self.delegate.dragged_ids)
         return None if target is None else (target, top + height * (side == "after"))
 
     def marker_text(self) -> str:
@@ -193,23 +195,23 @@ class QueueList(JobList):
             if self._dragged and (drop := self._drop()) is not None:
                 self._paint_marker(painter, drop[1])
             elif not self._dragged:
-                self._paint_invitation(painter)
+                self._paint_drop_hint(painter)
 
     def _paint_marker(self, painter: QPainter, y: float) -> None:
         width, height = self.viewport().width(), self.viewport().height()
         y = min(max(y, 2), height - 2)
         paint.line(painter, QPointF(4, y), QPointF(width - 4, y), color("warning"), 2.5)
-        words, face = self.marker_text(), font(0.95, True)
-        pill = QRectF(0, 0, min(paint.width_of(words, face) + 30, width - 8), 24)
+        text, face = self.marker_text(), font(0.95, True)
+        pill = QRectF(0, 0, min(paint.width_of(text, face) + 30, width - 8), 24)
         pill.moveCenter(QPointF(width / 2, min(max(y, 12), height - 12)))
         paint.box(painter, pill, 12, color("warning"))
-        paint.text(painter, pill, words, "on_accent", face, paint.CENTER)
+        paint.text(painter, pill, text, "on_accent", face, paint.CENTER)
 
-    def _paint_invitation(self, painter: QPainter) -> None:
+    def _paint_drop_hint(self, painter: QPainter) -> None:
         last = self.table.rowCount() - 1
         top = self.rowViewportPosition(last) + self.rowHeight(last) + 10
         place = QRectF(1, top, self.viewport().width() - 2, 54)
         if last >= 0 and place.bottom() < self.viewport().height() and self.session.rights.may_add:
             paint.dashed_box(painter, place, 8, color("line"), 1.2)
-            words = tr("Drop more files anywhere in this window")
-            paint.text(painter, place, words, "muted", align=paint.CENTER)
+            text = tr("Drop more files anywhere in this window")
+            paint.text(painter, place, text, "muted", align=paint.CENTER)

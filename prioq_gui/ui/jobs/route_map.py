@@ -48,9 +48,9 @@ class RouteMap(QWidget):
         self._job: JobDetail | None = None
         self._chosen = 0
         self._bus = 0.0  # 1.5 is halfway from the second stop to the third
-        self._driving = QVariantAnimation(self, duration=600)
-        self._driving.setEasingCurve(QEasingCurve.Type.InOutQuad)
-        self._driving.valueChanged.connect(self._drive)
+        self._bus_animation = QVariantAnimation(self, duration=600)
+        self._bus_animation.setEasingCurve(QEasingCurve.Type.InOutQuad)
+        self._bus_animation.valueChanged.connect(self._move_bus)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName(tr("Route map"))
@@ -63,13 +63,13 @@ class RouteMap(QWidget):
         end = self._count() - 1.0
         goal = end if job.state == "done" else min(at + 0.85 * job.stops[at].progress, end)
         if not same or not self.isVisible():
-            self._driving.stop()
+            self._bus_animation.stop()
             self._bus = goal
-        elif goal != self._bus and goal != self._driving.endValue():
-            self._driving.stop()
+        elif goal != self._bus and goal != self._bus_animation.endValue():
+            self._bus_animation.stop()
             start = self._bus
-            self._driving.setKeyValues([(0.0, start), (1.0, goal)])
-            self._driving.start()
+            self._bus_animation.setKeyValues([(0.0, start), (1.0, goal)])
+            self._bus_animation.start()
         self.setAccessibleDescription("; ".join(map(self._describe, range(len(job.stops)))))
         self._fit()
         self.update()
@@ -103,7 +103,7 @@ class RouteMap(QWidget):
         assert self._job is not None
         return f"{self._job.stops[index].name}: {stop_caption(self._job, index)}"
 
-    def _drive(self, position: float) -> None:
+    def _move_bus(self, position: float) -> None:
         self._bus = position
         self.update()
 
@@ -208,7 +208,7 @@ class RouteMap(QWidget):
         if event.type() == QEvent.Type.Resize:
             self._fit()
         elif isinstance(event, QHelpEvent) and self._job is not None:
-            words = self._describe(self._stop_near(QPointF(event.pos())))
-            QToolTip.showText(event.globalPos(), tip(words), self)
+            text = self._describe(self._stop_near(QPointF(event.pos())))
+            QToolTip.showText(event.globalPos(), tip(text), self)
             return True
         return super().event(event)

@@ -35,14 +35,14 @@ def row_button(job: JobView) -> str:
     return tr("Retry") if job.state == "failed" else tr("Resume") if job.held else ""
 
 
-class JobRow(QStyledItemDelegate):
+class JobRowDelegate(QStyledItemDelegate):
     def __init__(self, view: QTableView, table: JobTable, session: Session) -> None:
         super().__init__(view)
         self._view = view
         self._table = table
         self._thumbnails, self._rights = session.thumbnails, session.rights
         self.priorities: dict[int, int] = {}  # by job, on a slider and not yet confirmed
-        self.lifted: set[int] = set()  # jobs being dragged
+        self.dragged_ids: set[int] = set()  # jobs being dragged
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         cell, job = QRectF(option.rect), self._table.job(index.row())
@@ -52,7 +52,7 @@ class JobRow(QStyledItemDelegate):
             if job is None:
                 self._heading(painter, card, self._table.heading(index.row()))
                 return
-            if job.id in self.lifted:
+            if job.id in self.dragged_ids:
                 painter.setOpacity(0.4)
             selected = bool(option.state & QStyle.StateFlag.State_Selected)
             current = self._view.hasFocus() and self._view.currentIndex().row() == index.row()
@@ -77,11 +77,11 @@ class JobRow(QStyledItemDelegate):
 
     def _heading(self, painter: QPainter, card: QRectF, heading: Heading | None) -> None:
         assert heading is not None
-        words = joined(
+        text = joined(
             heading.group or tr("None"), counted(heading.jobs, tr("1 job"), tr("{} jobs"))
         )
         place = card.adjusted(_PADDING, 0, 0, 0)
-        paint.text(painter, place, words, "muted", font(bold=True))
+        paint.text(painter, place, text, "muted", font(bold=True))
 
     def _name(self, painter: QPainter, rect: QRectF, job: JobView) -> None:
         picture = QRectF(rect.left() - 2, rect.center().y() - 21, 72, 42)
@@ -89,32 +89,32 @@ class JobRow(QStyledItemDelegate):
         paint.two_lines(painter, rect.adjusted(82, 0, 0, 0), job.name, self._table.about(job))
 
     def _progress(self, painter: QPainter, rect: QRectF, job: JobView) -> None:
-        words = self._table.text(job, Column.PROGRESS)
+        text = self._table.text(job, Column.PROGRESS)
         ink = {"failed": "bad", "held": "warning", "running": "text"}.get(job.state, "muted")
         if job.silent:
-            words, ink = tr("Silent for unusually long"), "warning"
+            text, ink = tr("Silent for unusually long"), "warning"
         elif job.state == "done":
             ink = "warning" if job.warnings else "good"
             if job.warnings:
-                words = counted(len(job.warnings), tr("Done, 1 warning"), tr("Done, {} warnings"))
+                text = counted(len(job.warnings), tr("Done, 1 warning"), tr("Done, {} warnings"))
         if job.end_time is not None:
-            paint.text(painter, rect, joined(words, job.value or job.recovered), ink)
+            paint.text(painter, rect, joined(text, job.value or job.recovered), ink)
             return
         middle = rect.center().y()
         upper = QRectF(rect.left(), middle - 20, rect.width(), 22)
         if job.warnings:
             paint.text(painter, upper, "⚠", "warning", align=paint.RIGHT)
             upper.adjust(0, 0, -16, 0)
-        paint.text(painter, upper, words, ink)
+        paint.text(painter, upper, text, ink)
         track = QRectF(rect.left(), middle + 6, rect.width(), 6)
         paint.bar(painter, track, job.progress, paint.STATE_COLORS[job.state])
 
     def _ready(self, painter: QPainter, cell: QRectF, job: JobView) -> None:
-        if (words := row_button(job)) and self._rights.may_change(job):
+        if (text := row_button(job)) and self._rights.may_change(job):
             paint.box(painter, button_in(cell), 6, color("control"), color("line"))
-            paint.text(painter, button_in(cell), words, align=paint.CENTER)
+            paint.text(painter, button_in(cell), text, align=paint.CENTER)
             return
-        rect, words = inside(cell).adjusted(0, 0, _PADDING, 0), self._table.text(job, Column.READY)
+        rect, text = inside(cell).adjusted(0, 0, _PADDING, 0), self._table.text(job, Column.READY)
         span, below = job.ready_range(datetime.now().astimezone()), ""
         if job.late:
             below = tr("{} late").format(duration(job.lateness))
@@ -123,7 +123,7 @@ class JobRow(QStyledItemDelegate):
         elif span is not None:
             below = tr("a rough guess")
         ink, quiet = ("bad", "bad") if job.late else ("text", "muted")
-        paint.text(painter, rect.translated(0, -9 * bool(below)), "~" * bool(span) + words, ink)
+        paint.text(painter, rect.translated(0, -9 * bool(below)), "~" * bool(span) + text, ink)
         paint.text(painter, rect.adjusted(0, 18, 0, 0), below, quiet, font(0.85))
 
 

@@ -11,7 +11,7 @@ from prioq_gui.api.views import ChangeView, JobDetail, TaskView
 from prioq_gui.models.formatting import joined, moment, tr
 from prioq_gui.models.route_captions import task_caption
 from prioq_gui.models.session import Session
-from prioq_gui.ui.jobs.log_view import LogView, telling_task
+from prioq_gui.ui.jobs.log_view import LogView, most_relevant_task
 from prioq_gui.ui.widgets import file_dialogs, paint
 from prioq_gui.ui.widgets.basic import column
 from prioq_gui.ui.widgets.painted_list import PaintedList, name_and_note
@@ -69,7 +69,9 @@ class StopTabs(QWidget):
         self._follow_log()
 
     def task(self) -> TaskView | None:
-        return self.tasks.current or (telling_task(self._job, self._stop) if self._job else None)
+        return self.tasks.current or (
+            most_relevant_task(self._job, self._stop) if self._job else None
+        )
 
     def _turn_to(self, page: int) -> None:
         self._pages.setCurrentIndex(page)

@@ -12,7 +12,7 @@ from prioq_gui.models.forecast import explain_ready
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.job_table import JobTable
 from prioq_gui.models.session import Session
-from prioq_gui.ui.jobs.row import JobRow
+from prioq_gui.ui.jobs.row import JobRowDelegate
 from prioq_gui.ui.widgets.basic import tip
 
 _Select = QItemSelectionModel.SelectionFlag
@@ -26,7 +26,7 @@ _WIDTHS = {
 _LEAST_WIDTH = 680
 
 
-class JobList(QTableView):
+class JobTableView(QTableView):
     chosen_changed = Signal()
     order_changed = Signal()
 
@@ -34,10 +34,10 @@ class JobList(QTableView):
         super().__init__()
         self.session = session
         self.table = table
-        self.rows = JobRow(self, table, session)
+        self.delegate = JobRowDelegate(self, table, session)
         self._kept: tuple[list[int], int | None, int] | None = None
         self.setModel(table)
-        self.setItemDelegate(self.rows)
+        self.setItemDelegate(self.delegate)
         self.setAccessibleName(tr("Finished jobs") if table.finished else tr("Queued jobs"))
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setSelectionMode(self.SelectionMode.ExtendedSelection)
@@ -86,7 +86,7 @@ class JobList(QTableView):
         jobs = (job for span in spans for job in self.table.jobs(*span))
         return list({job.id: job for job in islice(jobs, most)}.values())
 
-    def focused(self) -> JobView | None:
+    def current_job(self) -> JobView | None:
         """The job to show in detail: the current one if it is selected, or else the first."""
         spans = self._spans()
         row = self.currentIndex().row()
@@ -153,20 +153,20 @@ class JobList(QTableView):
             return super().viewportEvent(event)
         index = self.indexAt(event.pos())
         job = self.table.job(index.row())
-        words = self._explain(job, index.column()) if job else ""
-        QToolTip.showText(event.globalPos(), tip(words), self.viewport(), self.visualRect(index))
+        text = self._explain(job, index.column()) if job else ""
+        QToolTip.showText(event.globalPos(), tip(text), self.viewport(), self.visualRect(index))
         return True
 
     def _explain(self, job: JobView, section: int) -> str:
-        words = self.table.text(job, section)
+        text = self.table.text(job, section)
         match section:
             case Column.JOB:
                 changed = tr("Last changed by {}").format(job.changed_by) * bool(job.changed_by)
-                return "\n".join(filter(None, (words, self.table.about(job), job.file, changed)))
+                return "\n".join(filter(None, (text, self.table.about(job), job.file, changed)))
             case Column.PRIORITY:
                 return tr("10 goes first, 0 goes last")
             case Column.PROGRESS:
-                return "\n".join(filter(None, (words, job.recovered, *job.warnings)))
+                return "\n".join(filter(None, (text, job.recovered, *job.warnings)))
             case Column.READY:
                 return explain_ready(job)
-        return words
+        return text

@@ -18,7 +18,7 @@ _CLOCK_HEIGHT = 20
 _DUE_HEIGHT = 18
 _ROW_HEIGHT = 26
 _TALLEST_ROWS = 130
-_ROW_WITH_WORDS = 14
+_LEAST_ROW_HEIGHT_FOR_TEXT = 14
 _LEAST_SPAN = timedelta(minutes=2)
 _TICK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
 _TICK_SPACING = 90
@@ -30,7 +30,7 @@ class Timeline(QFrame):
         super().__init__()
         self._session = session
         self.setProperty("look", "card")
-        self.chart = Chart(session)
+        self.chart = TimelineChart(session)
         self.guess_note, self.headline = OneLine("muted", Qt.TextElideMode.ElideRight), label()
         self.headline.setMinimumWidth(1)  # or a long name would widen the window
         top = row(heading(tr("Timeline")), self.guess_note, self.headline, spacing=14)
@@ -39,17 +39,17 @@ class Timeline(QFrame):
 
     def _show(self) -> None:
         forecast_model = self._session.forecast_model
-        words, look = forecast_model.headline()
-        self.headline.setText(words)
+        text, look = forecast_model.headline()
+        self.headline.setText(text)
         set_look(self.headline, look)
         self.guess_note.setText(forecast_model.guess_note())
-        self.chart.setAccessibleDescription(words)
+        self.chart.setAccessibleDescription(text)
         self.chart.show_forecast(
             forecast_model.shown, keep_scale=forecast_model.if_dropped is not None
         )
 
 
-class Chart(QWidget):
+class TimelineChart(QWidget):
     job_chosen = Signal(int)
 
     def __init__(self, session: Session) -> None:
@@ -121,18 +121,18 @@ class Chart(QWidget):
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent) or event.type() != QEvent.Type.ToolTip:
             return super().event(event)
-        words = ""
+        text = ""
         if (booking := self._booking_at(QPointF(event.pos()))) is not None:
             span = tr("{} to {}").format(moment(booking.start), moment(booking.end))
-            words = f"{self._caption(booking)}\n{joined(span, booking.machine)}"
-        QToolTip.showText(event.globalPos(), tip(words), self)
+            text = f"{self._caption(booking)}\n{joined(span, booking.machine)}"
+        QToolTip.showText(event.globalPos(), tip(text), self)
         return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with paint.painting(self) as painter:
             if self._forecast is None or not self._forecast.bookings:
-                words = tr("Nothing is due to run.") if self._forecast else ""
-                paint.text(painter, QRectF(self.rect()), words, "muted", align=paint.CENTER)
+                text = tr("Nothing is due to run.") if self._forecast else ""
+                paint.text(painter, QRectF(self.rect()), text, "muted", align=paint.CENTER)
                 return
             self._paint_clock(painter)
             self._paint_row_names(painter)
@@ -150,10 +150,10 @@ class Chart(QWidget):
             bottom = QPointF(x, self.height() - _DUE_HEIGHT)
             paint.line(painter, QPointF(x, _CLOCK_HEIGHT - 3), bottom, color("line"), 1)
             local = time.astimezone()
-            words = f"{local:%H:%M}" if local.hour or local.minute else f"{local:%a %d}"
+            text = f"{local:%H:%M}" if local.hour or local.minute else f"{local:%a %d}"
             if x + 22 < self.width():
                 place = QRectF(x - 40, 0, 80, _CLOCK_HEIGHT - 4)
-                paint.text(painter, place, words, "muted", font(0.85), paint.CENTER)
+                paint.text(painter, place, text, "muted", font(0.85), paint.CENTER)
             time += step
 
     def _paint_row_names(self, painter: QPainter) -> None:
@@ -161,7 +161,9 @@ class Chart(QWidget):
         for slot, at in self._rows.items():
             name, top = self._row_name(*slot), _CLOCK_HEIGHT + at * self._row_height
             if name != last_name and top >= free_from:
-                place = QRectF(0, top, self._left - 6, max(self._row_height, _ROW_WITH_WORDS))
+                place = QRectF(
+                    0, top, self._left - 6, max(self._row_height, _LEAST_ROW_HEIGHT_FOR_TEXT)
+                )
                 paint.text(painter, place, name, "muted", font(0.88))
                 last_name, free_from = name, place.bottom() - 0.5
 
@@ -178,7 +180,7 @@ class Chart(QWidget):
             paint.dashed_box(painter, place.adjusted(0.5, 0.5, -0.5, -0.5), 4, color(tint), 1)
         if booking.job == self._session.selected_job.job_id:
             paint.box(painter, place, 4, tinted(tint, 0), color("text"))
-        if place.width() > 40 and place.height() >= _ROW_WITH_WORDS:
+        if place.width() > 40 and place.height() >= _LEAST_ROW_HEIGHT_FOR_TEXT:
             ink, inner = "text" if guessed else "on_job", place.adjusted(7, 0, -3, 0)
             paint.text(painter, inner, self._caption(booking), ink, font(0.88, True))
 
@@ -189,12 +191,12 @@ class Chart(QWidget):
             if x <= self.width():
                 painter.setPen(QPen(color(ink), 1.5, Qt.PenStyle.DashLine))
                 painter.drawLine(QPointF(x, _CLOCK_HEIGHT - 3), QPointF(x, self.height()))
-                words = tr("{} due").format(name)
+                text = tr("{} due").format(name)
             else:
-                words = tr("{} due {} →").format(name, moment(due))
-            width = min(paint.width_of(words, face), 220)
+                text = tr("{} due {} →").format(name, moment(due))
+            width = min(paint.width_of(text, face), 220)
             left = min(x, self.width()) - width - 6
             place = QRectF(left if left > 0 else x + 6, self.height() - _DUE_HEIGHT, width, 18)
             if not any(map(place.intersects, taken)):
                 taken.append(place)
-                paint.text(painter, place, words, ink, face, elide=Qt.TextElideMode.ElideMiddle)
+                paint.text(painter, place, text, ink, face, elide=Qt.TextElideMode.ElideMiddle)

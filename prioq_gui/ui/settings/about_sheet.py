@@ -36,15 +36,17 @@ class AboutSheet(Sheet):
         )
         self.findings = label(tr("Checking this computer…"), "muted", wrap=True)
         self.findings.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.news = Banner("note")
+        self.message = Banner("note")
         top = row(
             QLabel(pixmap=icon("prioq").pixmap(64)), label("\n".join(about), wrap=True), spacing=14
         )
-        self.set_body(column(top, scrolling(column(self.findings, STRETCH)), self.news, spacing=14))
+        self.set_body(
+            column(top, scrolling(column(self.findings, STRETCH)), self.message, spacing=14)
+        )
         self.footer.insertWidget(0, button(tr("Copy diagnostics"), self._copy))
         if bundle.licences():
             self.footer.insertWidget(1, button(tr("Licences"), self._open_licences))
-        self.attempt(self._diagnose, then_close=False)
+        self.run_request(self._diagnose, then_close=False)
 
     async def _diagnose(self) -> None:
         await self.session.setup_check.check()
@@ -60,7 +62,7 @@ class AboutSheet(Sheet):
 
     def _tell(self, text: str) -> None:
         if self.is_open:
-            self.news.say(text)
+            self.message.set_text(text)
 
     def _open_licences(self) -> None:
         self.session.spawn(file_dialogs.open_path(bundle.licences()))

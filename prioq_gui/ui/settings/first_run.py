@@ -30,35 +30,35 @@ class _ProgramRow(QWidget):
     def __init__(self, program: str, browse: QPushButton, *extras: QPushButton) -> None:
         super().__init__()
         self._program, self._extras = program, extras
-        self._mark, name, self.words = label(), heading(program, 1), label(wrap=True)
+        self._mark, name, self.label = label(), heading(program, 1), label(wrap=True)
         self._mark.setFixedWidth(16)
         name.setFixedWidth(name.fontMetrics().horizontalAdvance("Blender") + 16)
         page = partial(file_dialogs.open_page, DOWNLOAD_PAGES[program])
-        self._mends = (button(tr("Get {}").format(program), page), browse)
-        self.setLayout(row(self._mark, name, self.words, *self._mends, *extras))
+        self._fix_buttons = (button(tr("Get {}").format(program), page), browse)
+        self.setLayout(row(self._mark, name, self.label, *self._fix_buttons, *extras))
         self.setMinimumHeight(browse.sizeHint().height())
 
     def show_finding(self, found: Finding | None) -> None:
         if found is None:
-            mark, look, words = "…", "muted", tr("Looking for it…")
+            mark, look, text = "…", "muted", tr("Looking for it…")
         elif found.ok:
-            mark, look, words = "✓", "good", found.detail.partition("; also")[0]
+            mark, look, text = "✓", "good", found.detail.partition("; also")[0]
         else:
             absent = found.detail.lower() == f"{self._program.lower()} was not found."
             problem = tr("Not found.") if absent else found.detail
-            mark, look, words = "!", "caution", f"{problem} {how_to_get(self._program)}"
+            mark, look, text = "!", "caution", f"{problem} {how_to_get(self._program)}"
         self._mark.setText(mark)
         set_look(self._mark, look)
-        self.words.setText(words)
-        self.words.setToolTip(tip(found.detail if found else ""))
-        set_look(self.words, "" if look == "caution" else "muted")
-        for each in self._mends:
+        self.label.setText(text)
+        self.label.setToolTip(tip(found.detail if found else ""))
+        set_look(self.label, "" if look == "caution" else "muted")
+        for each in self._fix_buttons:
             each.setVisible(found is not None and not found.ok)
         for each in self._extras:
             each.setVisible(found is not None and found.ok)
 
 
-class FirstRun(QFrame):
+class FirstRunCard(QFrame):
     """It makes way for jobs, unless they would need a program that is missing."""
 
     def __init__(self, session: Session) -> None:
@@ -73,11 +73,11 @@ class FirstRun(QFrame):
         }
         self.at_login = check_box(tr("Resume the queue when I log in"))
         self.at_login.clicked.connect(lambda on: self._try(self._setup_check.resume_at_login(on)))
-        self.problem, self.news = Banner("bad"), Banner("note")
+        self.problem, self.message = Banner("bad"), Banner("note")
         self._again = button(tr("Look again"), self._check, "link")
         hide = button(tr("Hide this"), self._dismiss, "link")
         top = row(heading(tr("This computer")), STRETCH, self._again, hide)
-        parts = (*self.rows.values(), self.at_login, self.problem, self.news)
+        parts = (*self.rows.values(), self.at_login, self.problem, self.message)
         self.setLayout(column(top, *parts, margins=(16, 12)))
         self._setup_check.changed.connect(self._show)
         self.hide()
@@ -132,7 +132,7 @@ class FirstRun(QFrame):
             finally:
                 self.addon.setEnabled(True)
             done = tr("Blender {} has “Send to PrioQ” in its Render menu from its next start.")
-            self.news.say(done.format(version))
+            self.message.set_text(done.format(version))
 
         self.addon.setEnabled(False)
         self._try(install())
@@ -142,10 +142,10 @@ class FirstRun(QFrame):
             try:
                 await work
             except PrioQError as error:
-                self.problem.say(str(error))
+                self.problem.set_text(str(error))
 
-        self.problem.say("")
-        self.news.say("")
+        self.problem.set_text("")
+        self.message.set_text("")
         self._session.spawn(run())
 
     def _dismiss(self) -> None:

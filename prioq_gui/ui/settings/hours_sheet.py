@@ -94,4 +94,6 @@ class HoursSheet(Sheet):
             self.add(period)
 
     def accept(self) -> None:
-        self.attempt(lambda: self._save(str(Hours(tuple(row.period() for row in self.periods)))))
+        self.run_request(
+            lambda: self._save(str(Hours(tuple(row.period() for row in self.periods))))
+        )

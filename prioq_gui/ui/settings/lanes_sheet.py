@@ -80,7 +80,7 @@ class LanesSheet(Sheet):
             part.setAccessibleName(title)
 
     def accept(self) -> None:
-        self.attempt(self._save)
+        self.run_request(self._save)
 
     async def _save(self) -> None:
         kept = [lane for lane in self.lanes if not lane.removed]

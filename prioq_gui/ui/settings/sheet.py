@@ -60,7 +60,7 @@ class SettingsSheet(Sheet):
             self.at_login.setEnabled(True)
 
     def accept(self) -> None:
-        self.attempt(self._save)
+        self.run_request(self._save)
 
     async def _save(self) -> None:
         setup_check, look = self.session.setup_check, self.look.value

@@ -23,4 +23,4 @@ class ConnectSheet(Sheet):
         self.setFocusProxy(self.invitation)
 
     def accept(self) -> None:
-        self.attempt(lambda: self.session.sharing.join(self.invitation.text()))
+        self.run_request(lambda: self.session.sharing.join(self.invitation.text()))

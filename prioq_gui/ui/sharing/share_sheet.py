@@ -33,7 +33,7 @@ from prioq_gui.ui.widgets.basic import (
     row,
     scrolling,
 )
-from prioq_gui.ui.widgets.fields import Choice, Number, Secret, Text
+from prioq_gui.ui.widgets.fields import Choice, InvitationBox, Number, Text
 from prioq_gui.ui.widgets.sheet import Sheet
 
 
@@ -69,7 +69,7 @@ class ShareSheet(Sheet):
             spacing=10,
         )
         self.set_body(column(scrolling(body)))
-        caution.say(tr(CAUTION))
+        caution.set_text(tr(CAUTION))
         self._role_chosen()
         self._show(sharing)
 
@@ -89,7 +89,7 @@ class ShareSheet(Sheet):
         self.ceiling.setPrefix(tr("Priority up to "))
         self.ceiling.setAccessibleName(tr("Highest priority"))
         self.commands = check_box(tr("May run commands and scene scripts on this computer"))
-        self.invitation = Secret(tr("Invitation"))
+        self.invitation = InvitationBox(tr("Invitation"))
         invite = button(tr("Make an invitation"), self.invite)
         return (
             row(self.name, self.role, self.ceiling),
@@ -116,7 +116,7 @@ class ShareSheet(Sheet):
                 if self.is_open:
                     self._show(sharing)
 
-        self.attempt(change, then_close=False)
+        self.run_request(change, then_close=False)
 
     def _switch(self, on: bool) -> None:
         self._change(partial(self._sharing.switch, on, self._where()))

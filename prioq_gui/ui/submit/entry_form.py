@@ -52,7 +52,7 @@ def describe_entry(entry: SubmissionEntry) -> str:
     return joined(entry.draft.summary, "" if size in entry.draft.summary else size)
 
 
-class _Portrait(QWidget):
+class _EntryThumbnail(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.entry: SubmissionEntry | None = None
@@ -76,12 +76,12 @@ class EntryForm(QWidget):
         self.entry: SubmissionEntry | None = None
         self._built_for: object = None
         self.option_forms: dict[str, OptionForm] = {}
-        self._portrait, self._name, self._about = _Portrait(), OneLine(), OneLine("muted")
+        self._thumbnail, self._name, self._about = _EntryThumbnail(), OneLine(), OneLine("muted")
         self._name.setFont(font(1.15, True))
         self.leave_out = button(tr("Leave out"), self._leave_out, "link")
         self._again = button(tr("Check again"), self._check_again, "link")
-        self.way_out = button(tr("Turn it on"), self._take_way_out, "link")
-        self.error, self.warnings = Banner("bad", self.way_out), Banner("warning")
+        self.enable_option = button(tr("Turn it on"), self._enable_named_option, "link")
+        self.error, self.warnings = Banner("bad", self.enable_option), Banner("warning")
         self.for_all = check_box("", True)
         self._make_fields()
         self.more = button("", self._fold, "link")
@@ -92,8 +92,8 @@ class EntryForm(QWidget):
         self._folded.hide()
         self._more_row = frame(row(self.more, self.changed_settings, self._reset))
         names = frame(column(STRETCH, self._name, self._about, STRETCH, spacing=3))
-        names.setFixedHeight(self._portrait.height())
-        top = row(self._portrait, names, self._again, self.leave_out, spacing=12)
+        names.setFixedHeight(self._thumbnail.height())
+        top = row(self._thumbnail, names, self._again, self.leave_out, spacing=12)
         top.setStretch(1, 1)
         body = column(
             self.error, self.warnings, self._form, self._more_row, self._folded, STRETCH, spacing=10
@@ -148,19 +148,19 @@ class EntryForm(QWidget):
             self.commit()
             self.entry, self.due_error = entry, ""
         request, draft = entry.request, entry.draft
-        self._portrait.entry = entry
-        self._portrait.update()
+        self._thumbnail.entry = entry
+        self._thumbnail.update()
         self._name.setText(entry.name)
         self._about.setText(describe_entry(entry))
-        self.error.say(entry.error or self.due_error)
-        self.way_out.setVisible(self._switch_named_in(entry.error) is not None)
-        self.warnings.say("" if entry.error else "\n".join(entry.warnings))
+        self.error.set_text(entry.error or self.due_error)
+        self.enable_option.setVisible(self._switch_named_in(entry.error) is not None)
+        self.warnings.set_text("" if entry.error else "\n".join(entry.warnings))
         self._again.setVisible(entry.fresh and bool(entry.error or entry.warnings))
         self.leave_out.setVisible(len(self._submission.entries) > 1)
         self._show_fields(entry)
         self.project.follow(request.project)
         self.needs.follow(request.needs)
-        self.lane.offer({"": tr("None")} | {lane: lane for lane in lanes}, request.lane)
+        self.lane.set_choices({"": tr("None")} | {lane: lane for lane in lanes}, request.lane)
         if not self.due_error:
             self.due.follow(f"{request.due.astimezone():%Y-%m-%d %H:%M}" if request.due else "")
         set_look(self.due, "wrong" if self.due_error else "")
@@ -187,8 +187,10 @@ class EntryForm(QWidget):
         current = _EDITED if request.stops else request.route or draft.route
         name = tr("Edited for this job") if request.stops else route_title(current)
         line = " → ".join(stop.name for stop in draft.stops)
-        self.route.offer(routes | {current: name if line == name else joined(name, line)}, current)
-        self.existing.offer(existing_choices(), request.existing)
+        self.route.set_choices(
+            routes | {current: name if line == name else joined(name, line)}, current
+        )
+        self.existing.set_choices(existing_choices(), request.existing)
         self._makes.setText("\n".join(_short(path, draft.folder) for path in draft.outputs if path))
 
     def _options(self, stop: RouteStop) -> list[Option]:
@@ -281,7 +283,7 @@ class EntryForm(QWidget):
         options = (option for recipe in self.catalog.recipes for option in recipe.options)
         return next((o for o in options if o.type == "switch" and f'"{o.label}"' in error), None)
 
-    def _take_way_out(self) -> None:
+    def _enable_named_option(self) -> None:
         if self.entry is not None and (option := self._switch_named_in(self.entry.error)):
             self._edit(alone=True, settings=self.entry.request.settings | {option.key: True})
 

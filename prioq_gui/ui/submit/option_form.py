@@ -29,7 +29,7 @@ class OptionForm(QWidget):
         self,
         options: Sequence[Option],
         values: Mapping[str, Value],
-        offered: Mapping[str, list[str]],
+        file_choices: Mapping[str, list[str]],
         changed: Callable[[str, Value], None],
     ) -> None:
         super().__init__()
@@ -37,21 +37,25 @@ class OptionForm(QWidget):
         self.controls: dict[str, QWidget] = {}
         for option in options:
             value = values.get(option.key, option.default)
-            control = _control(option, value, offered.get(option.key), partial(changed, option.key))
+            control = _control(
+                option, value, file_choices.get(option.key), partial(changed, option.key)
+            )
             form.add("" if option.type == "switch" else option.label, control, option.help)
             self.controls[option.key] = control
         self.setLayout(form)
 
 
 def _control(
-    option: Option, value: Value, offered: list[str] | None, changed: Callable[[Value], None]
+    option: Option, value: Value, file_choices: list[str] | None, changed: Callable[[Value], None]
 ) -> QWidget:
     if option.type == "switch":
         switch = check_box(option.label, checked=bool(value))
         switch.toggled.connect(changed)
         return switch
-    if option.type == "choice" or offered:
-        choices = option.choices or {"": tr("Automatic")} | {name: name for name in offered or ()}
+    if option.type == "choice" or file_choices:
+        choices = option.choices or {"": tr("Automatic")} | {
+            name: name for name in file_choices or ()
+        }
         choice = Choice(choices, str(value))
         choice.chosen.connect(changed)
         return choice

@@ -66,9 +66,9 @@ class RouteEditor(Sheet):
         self._base: Route | None = None
         self._shown: RouteStop | None = None
         self.options: OptionForm | None = None
-        self.list = _StopList(tr("Stops"), 3.4, lambda stop: stop.name, self._draw_stop)
-        self.list.setFixedWidth(340)
-        self.list.setToolTip(tr("Drag a stop, or press Alt+Up or Alt+Down, to move it"))
+        self.stop_list = _StopList(tr("Stops"), 3.4, lambda stop: stop.name, self._draw_stop)
+        self.stop_list.setFixedWidth(340)
+        self.stop_list.setToolTip(tr("Drag a stop, or press Alt+Up or Alt+Down, to move it"))
         self.start_from = Choice({route.name: route_title(route.name) for route in catalog.routes})
         self.name = Text(placeholder=tr("Optional: a name, to use it again") if draft else "")
         self.description = Text()
@@ -76,22 +76,22 @@ class RouteEditor(Sheet):
         top.add(tr("Start from"), self.start_from)
         top.add(tr("Save as"), self.name)
         top.add(tr("Description"), self.description)
-        self._add = button(tr("+ Add a stop"), self._offer_recipes)
+        self._add = button(tr("+ Add a stop"), self._show_recipe_menu)
         self._remove = button(tr("Remove"), self.remove_stop)
         unloaded = Banner("warning")
         self._side = column(STRETCH, spacing=10)
         self._settings: QWidget | None = None
-        left = column(self.list, row(self._add, self._remove, STRETCH))
+        left = column(self.stop_list, row(self._add, self._remove, STRETCH))
         both = row(left, scrolling(self._side), spacing=18)
         both.setStretch(1, 1)
         self.set_body(column(unloaded, top, both, spacing=14))
         top.setRowVisible(self.start_from, draft is None)
         top.setRowVisible(self.description, draft is None)
-        unloaded.say("\n".join(catalog.problems[:3]) if draft is None else "")
-        self.setFocusProxy(self.list)
-        self.list.current_changed.connect(self._show_stop)
-        self.list.move_wanted.connect(self.move_stop)
-        self.list.remove_wanted.connect(self.remove_stop)
+        unloaded.set_text("\n".join(catalog.problems[:3]) if draft is None else "")
+        self.setFocusProxy(self.stop_list)
+        self.stop_list.current_changed.connect(self._show_stop)
+        self.stop_list.move_wanted.connect(self.move_stop)
+        self.stop_list.remove_wanted.connect(self.remove_stop)
         self.start_from.chosen.connect(self._load)
         if draft is not None:
             self.name.textChanged.connect(self._name_the_button)
@@ -115,8 +115,8 @@ class RouteEditor(Sheet):
         self._go_to(0)
 
     def _go_to(self, row: int) -> None:
-        self.list.show_items(self._stops)
-        self.list.go_to(row)
+        self.stop_list.show_items(self._stops)
+        self.stop_list.go_to(row)
         self._remove.setEnabled(len(self._stops) > 1)
         self._add.setEnabled(len(self._stops) < limits.STOPS_PER_ROUTE)
         self._show_stop()
@@ -129,30 +129,30 @@ class RouteEditor(Sheet):
         self._go_to(len(self._stops) - 1)
 
     def move_stop(self, to: int) -> None:
-        row = self.list.currentIndex().row()
+        row = self.stop_list.currentIndex().row()
         if row >= 0 and row != to and 0 <= to < len(self._stops):
             self._stops.insert(to, self._stops.pop(row))
             self._go_to(to)
 
     def remove_stop(self) -> None:
-        row = self.list.currentIndex().row()
+        row = self.stop_list.currentIndex().row()
         if row >= 0 and len(self._stops) > 1:
             del self._stops[row]
             self._go_to(min(row, len(self._stops) - 1))
 
-    def _offer_recipes(self) -> None:
+    def _show_recipe_menu(self) -> None:
         menu = QMenu(self, toolTipsVisible=True)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         titles = [recipe.title for recipe in self._catalog.recipes]
         for recipe in self._catalog.recipes:
             which = recipe.name if titles.count(recipe.title) > 1 else ""
-            words = joined(recipe.title, which, tr("untested") * recipe.untested)
-            action = menu.addAction(literal(words), partial(self.add_stop, recipe))
+            text = joined(recipe.title, which, tr("untested") * recipe.untested)
+            action = menu.addAction(literal(text), partial(self.add_stop, recipe))
             action.setToolTip(tip(recipe.description))
         menu.popup(self._add.mapToGlobal(self._add.rect().bottomLeft()))
 
     def _show_stop(self) -> None:
-        stop = self.list.current
+        stop = self.stop_list.current
         if stop is None or stop is self._shown:
             return
         self._commit()
@@ -172,9 +172,9 @@ class RouteEditor(Sheet):
         first.add(tr("Stop name"), name)
         last.add(tr("Lane"), lane, tr("A lane limits how many of its tasks run at once."))
         last.add(tr("Retries"), retries)
-        offered = self._draft.choices if self._draft else {}
+        file_choices = self._draft.choices if self._draft else {}
         options = recipe.options if recipe else []
-        self.options = OptionForm(options, stop.settings, offered, partial(self._set, stop))
+        self.options = OptionForm(options, stop.settings, file_choices, partial(self._set, stop))
         about = label(recipe.description if recipe else "", "muted", wrap=True)
         if self._settings is not None:
             discard(self._settings)
@@ -184,7 +184,7 @@ class RouteEditor(Sheet):
 
     def _change(self, stop: RouteStop, field: str, value: object) -> None:
         setattr(stop, field, value)
-        self.list.viewport().update()
+        self.stop_list.viewport().update()
 
     def _set(self, stop: RouteStop, key: str, value: Value) -> None:
         self._change(stop, "settings", stop.settings | {key: value})
@@ -219,7 +219,7 @@ class RouteEditor(Sheet):
             self.dismiss()
             return
         same = next((r for r in self._catalog.routes if r.name.casefold() == name.casefold()), None)
-        save = partial(self.attempt, partial(self._save, name, same is not None))
+        save = partial(self.run_request, partial(self._save, name, same is not None))
         if same is None or (same is self._base and not same.built_in):
             save()
         else:

@@ -82,7 +82,7 @@ class SubmitSheet(Sheet):
             if mistaken:
                 self.files.go_to(submission.entries.index(mistaken[0]))
             elif self._problems() <= seen and not self.form.due_error and self._ready():
-                self.attempt(self._add)
+                self.run_request(self._add)
         self._show()
 
     def _ready(self) -> int:
@@ -106,32 +106,32 @@ class SubmitSheet(Sheet):
             self.form.show_entry(entry, [lane.name for lane in status.lanes] if status else [])
         if submission.priority is not None:
             self.slider.setValue(submission.priority)
-        hopeful = sum(not entry.error or entry.drafting is not None for entry in entries)
-        self.accept_button.setEnabled(submission.busy or bool(hopeful))
-        self.accept_button.setText(self._accept_text(hopeful))
-        self.tally.setText(self._tally_text(hopeful))
+        queueable = sum(not entry.error or entry.drafting is not None for entry in entries)
+        self.accept_button.setEnabled(submission.busy or bool(queueable))
+        self.accept_button.setText(self._accept_text(queueable))
+        self.tally.setText(self._tally_text(queueable))
         self.tally.setVisible(bool(self.tally.text()))
         troubled = any(entry.error or entry.warnings for entry in entries)
         height = 760 if self.form.is_unfolded else 600 if len(entries) > 1 else 450 + 70 * troubled
         self.resize_card(QSize(1060 if len(entries) > 1 else 720, height))
 
-    def _accept_text(self, hopeful: int) -> str:
+    def _accept_text(self, queueable: int) -> str:
         if self._seen is not None:
             return tr("Checking…")
         if self.submission.editing:
             return tr("Save and start afresh")
-        if hopeful > 1:
-            return tr("Queue {} jobs").format(hopeful)
+        if queueable > 1:
+            return tr("Queue {} jobs").format(queueable)
         warned = any(entry.warnings for entry in self.submission.entries if not entry.error)
         return tr("Queue it anyway") if warned else tr("Queue it")
 
-    def _tally_text(self, hopeful: int) -> str:
+    def _tally_text(self, queueable: int) -> str:
         entries = self.submission.entries
         if len(entries) <= 1:
             return "" if entries else tr("Looking at what you dropped…")
         checking = sum(entry.drafting is not None for entry in entries)
         warned = sum(entry.ready and bool(entry.warnings) for entry in entries)
-        refused = len(entries) - hopeful
+        refused = len(entries) - queueable
         return joined(
             tr("{} ready").format(self._ready()),
             tr("{} being checked").format(checking) if checking else "",
@@ -156,8 +156,8 @@ def _draw_entry(painter: QPainter, rect: QRectF, entry: SubmissionEntry) -> None
     paint.thumbnail(painter, picture, entry.picture, entry.draft.kind if entry.draft else "")
     problem = entry.error or next(iter(entry.warnings), "")
     ink = "bad" if entry.error else "warning" if problem else "muted"
-    words = rect.adjusted(74, 0, -20, 0)
-    paint.two_lines(painter, words, entry.name, problem or describe_entry(entry), ink)
+    text = rect.adjusted(74, 0, -20, 0)
+    paint.two_lines(painter, text, entry.name, problem or describe_entry(entry), ink)
     mark = QPointF(rect.right() - 7, rect.center().y())
     if entry.ready and problem:
         paint.text(painter, rect, "⚠", "warning", align=paint.RIGHT)

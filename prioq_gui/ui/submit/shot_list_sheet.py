@@ -19,7 +19,7 @@ from prioq_gui.ui.widgets.sheet import Sheet
 _WARNINGS_SHOWN = 4
 
 
-class ListSheet(Sheet):
+class ShotListSheet(Sheet):
     def __init__(self, session: Session, path: str) -> None:
         title = tr("Shot list {}").format(os.path.basename(path))
         super().__init__(session, title, tr("Queue"), QSize(760, 0))
@@ -34,7 +34,7 @@ class ListSheet(Sheet):
         for part in (self.jobs, self.commands, self.trust):
             part.hide()
         self.accept_button.setEnabled(False)
-        self.attempt(partial(self._read, path), then_close=False)
+        self.run_request(partial(self._read, path), then_close=False)
 
     async def _read(self, path: str) -> None:
         shots = self._shots = await self.session.read_list(path)
@@ -42,9 +42,9 @@ class ListSheet(Sheet):
             return
         self.jobs.show_items(shots.jobs)
         self.jobs.show()
-        self.warnings.say("\n".join(shots.warnings[:_WARNINGS_SHOWN]))
+        self.warnings.set_text("\n".join(shots.warnings[:_WARNINGS_SHOWN]))
         if shots.commands:
-            self.danger.say(
+            self.danger.set_text(
                 tr("This list runs commands. They can do anything that you can on this computer.")
             )
             self.commands.setPlainText("\n".join(shots.commands))
@@ -56,7 +56,7 @@ class ListSheet(Sheet):
 
     def accept(self) -> None:
         if self._shots is not None:
-            self.attempt(partial(self.session.add_list, self._shots))
+            self.run_request(partial(self.session.add_list, self._shots))
 
 
 def _name(job: JobRequest) -> str:

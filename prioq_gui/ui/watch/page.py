@@ -15,7 +15,7 @@ from prioq_gui.ui.theme import font
 from prioq_gui.ui.watch.sheet import WatchSheet
 from prioq_gui.ui.widgets import file_dialogs, paint
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, OneLine, button, column, frame, row
-from prioq_gui.ui.widgets.empty_page import Invitation
+from prioq_gui.ui.widgets.empty_page import EmptyPage
 from prioq_gui.ui.widgets.painted_list import PaintedList, name_and_note
 from prioq_gui.ui.widgets.question import Question
 from prioq_gui.ui.widgets.sheet import Sheet
@@ -31,7 +31,7 @@ class WatchPage(QStackedWidget):
             "Whatever is saved or copied into it becomes a job, even with this window closed."
         )
         first = button(tr("Watch a folder…"), self.add_watch, "primary")
-        self.addWidget(Invitation(tr("Let a folder feed the queue"), about, first, icons="folder"))
+        self.addWidget(EmptyPage(tr("Let a folder feed the queue"), about, first, icons="folder"))
         self.folders = PaintedList[WatchView](tr("Watch folders"), 4, _name, _draw_watch)
         self.folders.setFixedWidth(400)
         self.title, self.about = OneLine(), OneLine("muted", Qt.TextElideMode.ElideRight)
@@ -117,11 +117,11 @@ class WatchPage(QStackedWidget):
         if self.files.rows.items != watch_model.rows:
             self.files.show_items(watch_model.rows)
             self.files.go_to(watch_model.rows.index(picked) if picked in watch_model.rows else -1)
-        self.problem.say(watch_model.query_error or (watch.problem if watch else "") or "")
+        self.problem.set_text(watch_model.query_error or (watch.problem if watch else "") or "")
         one, filtered = self._picked(), bool(self.query.text().strip())
-        words = tr("Take these {} off the list").format(f"{watch_model.matching:,}")
+        text = tr("Take these {} off the list").format(f"{watch_model.matching:,}")
         self.drop.setText(
-            words if filtered and not one and watch_model.matching > 1 else tr("Take off the list")
+            text if filtered and not one and watch_model.matching > 1 else tr("Take off the list")
         )
         self.drop.setEnabled(bool(one or (filtered and watch_model.matching)))
 
@@ -185,8 +185,8 @@ def _draw_watch(painter: QPainter, rect: QRectF, watch: WatchView) -> None:
     paint.thumbnail(
         painter, QRectF(rect.left(), rect.center().y() - 21, 42, 42), QImage(), "folder"
     )
-    words, ink = (watch.problem, "bad") if watch.problem else (describe_watch(watch), "muted")
-    paint.two_lines(painter, rect.adjusted(52, 0, 0, 0), _name(watch), words, ink)
+    text, ink = (watch.problem, "bad") if watch.problem else (describe_watch(watch), "muted")
+    paint.two_lines(painter, rect.adjusted(52, 0, 0, 0), _name(watch), text, ink)
 
 
 def _draw_row(painter: QPainter, rect: QRectF, item: WatchRow) -> None:

@@ -82,7 +82,7 @@ class WatchSheet(Sheet):
         )
         self.interval = Text(_seconds_text(rule.interval if rule.interval > 0 else 600))
         ready_made = rule.group_by in GROUPINGS
-        groupings = {key: tr(words) for key, (words, _) in GROUPINGS.items()}
+        groupings = {key: tr(text) for key, (text, _) in GROUPINGS.items()}
         groupings[_OWN_GROUPING] = tr("An expression of my own")
         self.group_by = Choice(groupings, rule.group_by if ready_made else _OWN_GROUPING)
         self.expression = Text("$parts[1]" if ready_made else rule.group_by)
@@ -118,7 +118,7 @@ class WatchSheet(Sheet):
         self._pace.setRowVisible(self.repeat, self.when.value != "now")
 
     def accept(self) -> None:
-        self.attempt(self._save)
+        self.run_request(self._save)
 
     async def _save(self) -> None:
         folder = os.path.expanduser(self.folder.text.text().strip())

@@ -157,6 +157,6 @@ class Banner(QFrame):
         self.setLayout(row(self.label, *buttons, spacing=4, margins=(12, 8)))
         self.hide()
 
-    def say(self, text: str) -> None:
+    def set_text(self, text: str) -> None:
         self.label.setText(text)
         self.setVisible(bool(text))

@@ -9,12 +9,12 @@ from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import STRETCH, column, heading, label, row
 
 
-class Invitation(QWidget):
+class EmptyPage(QWidget):
     def __init__(self, title: str, about: str, *buttons: QPushButton, icons: str = "") -> None:
         super().__init__()
         self.title, self.about = heading(title, 1.9), label(about, "muted", wrap=True)
-        for words in (self.title, self.about):
-            words.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        for text in (self.title, self.about):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         pictures = [QLabel(pixmap=icon(f"kind-{name}").pixmap(56)) for name in icons.split()]
         for each in buttons:
             each.setMinimumSize(140, 38)
@@ -37,15 +37,15 @@ class Invitation(QWidget):
             paint.dashed_box(painter, edge, 14, color("line"), 1.5)
 
 
-class DropGlow(QWidget):
+class DropOverlay(QWidget):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self._words = ""
+        self._text = ""
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hide()
 
-    def light_up(self, words: str) -> None:
-        self._words = words
+    def show_text(self, text: str) -> None:
+        self._text = text
         self.setGeometry(self.window().rect())
         self.raise_()
         self.show()
@@ -56,4 +56,4 @@ class DropGlow(QWidget):
             inner = QRectF(self.rect()).adjusted(14, 14, -14, -14)
             paint.box(painter, inner, 16, tinted("accent", 40))
             paint.dashed_box(painter, inner, 16, color("accent"), 3)
-            paint.text(painter, inner, self._words, face=font(2.2, True), align=paint.CENTER)
+            paint.text(painter, inner, self._text, face=font(2.2, True), align=paint.CENTER)

@@ -34,13 +34,13 @@ class Choice(QComboBox):
         self.setItemDelegate(QStyledItemDelegate(self))  # the default one ignores the theme
         self.setMaxVisibleItems(16)
         self.activated.connect(self._announce)
-        self.offer(choices or {}, value)
+        self.set_choices(choices or {}, value)
 
     @property
     def value(self) -> str:
         return str(self.currentData() or "")
 
-    def offer(self, choices: Mapping[str, str], value: str) -> None:
+    def set_choices(self, choices: Mapping[str, str], value: str) -> None:
         listed = [(self.itemData(at), self.itemText(at)) for at in range(self.count())]
         wanted = dict(choices) if value in choices or not value else {**choices, value: value}
         if listed != list(wanted.items()):
@@ -118,7 +118,7 @@ class Folder(QWidget):
         self.text.committed.emit(path)
 
 
-class Secret(QFrame):
+class InvitationBox(QFrame):
     """An invitation to copy, hidden until there is one."""
 
     def __init__(self, name: str) -> None:

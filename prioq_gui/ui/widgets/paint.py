@@ -80,7 +80,7 @@ def line(painter: QPainter, start: QPointF, end: QPointF, ink: QColor, width: fl
 def text(
     painter: QPainter,
     rect: QRectF,
-    words: str,
+    text: str,
     ink: str = "text",
     face: QFont | None = None,
     align: Qt.AlignmentFlag = LEFT,
@@ -90,12 +90,12 @@ def text(
     face = face or font()
     painter.setFont(face)
     painter.setPen(color(ink))
-    fitting = QFontMetricsF(face).elidedText(" ".join(words.splitlines()), elide, rect.width())
+    fitting = QFontMetricsF(face).elidedText(" ".join(text.splitlines()), elide, rect.width())
     painter.drawText(rect, align | Qt.AlignmentFlag.AlignVCenter, fitting)
 
 
-def width_of(words: str, face: QFont) -> float:
-    return QFontMetricsF(face).horizontalAdvance(words) + 1
+def width_of(text: str, face: QFont) -> float:
+    return QFontMetricsF(face).horizontalAdvance(text) + 1
 
 
 def two_lines(painter: QPainter, rect: QRectF, title: str, below: str, ink: str = "muted") -> None:

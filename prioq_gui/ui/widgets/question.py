@@ -48,7 +48,7 @@ class DueSheet(Sheet):
         try:
             due = parse_due(typed, datetime.now().astimezone()) if typed else None
         except BadInputError as error:
-            self.problem.say(str(error))
+            self.problem.set_text(str(error))
         else:
             self.session.actions.set_due(self._jobs, due)
             self.dismiss()

@@ -13,7 +13,7 @@ from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, OneLine, button, column, discard, frame, row
 from prioq_gui.ui.widgets.paint import painting
 
-_VEIL = QColor(8, 9, 12, 165)
+_BACKDROP = QColor(8, 9, 12, 165)
 _MARGIN = 16
 
 
@@ -58,7 +58,7 @@ class Sheet(QWidget):
             self.closed.emit()
             discard(self)
 
-    def attempt(self, work: Callable[[], Awaitable[object]], then_close: bool = True) -> None:
+    def run_request(self, work: Callable[[], Awaitable[object]], then_close: bool = True) -> None:
         """Ask the queue for something. If it refuses, the sheet stays, and says why."""
 
         async def run() -> None:
@@ -67,7 +67,7 @@ class Sheet(QWidget):
             except PrioQError as error:
                 if not self.is_open:
                     raise
-                self.problem.say(str(error))
+                self.problem.set_text(str(error))
             else:
                 if then_close:
                     self.dismiss()
@@ -76,13 +76,13 @@ class Sheet(QWidget):
 
         if not self._working:
             self._working = True
-            self.problem.say("")
+            self.problem.set_text("")
             self.session.spawn(run())
 
     def open_over(self, sheet: "Sheet") -> None:
-        host = self.parent()
-        assert isinstance(host, SheetHost)
-        host.present(sheet)
+        sheet_stack = self.parent()
+        assert isinstance(sheet_stack, SheetStack)
+        sheet_stack.present(sheet)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
@@ -93,7 +93,7 @@ class Sheet(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
-            painter.fillRect(self.rect(), _VEIL)
+            painter.fillRect(self.rect(), _BACKDROP)
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
@@ -113,7 +113,7 @@ class Sheet(QWidget):
         self.card.setGeometry(left, top, width, height)
 
 
-class SheetHost(QWidget):
+class SheetStack(QWidget):
     """Holds the window's contents, and keeps the keyboard inside the top sheet."""
 
     covered_changed = Signal()

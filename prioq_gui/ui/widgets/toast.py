@@ -28,11 +28,13 @@ class Toast(QFrame):
         window.installEventFilter(self)
         self.hide()
 
-    def tell(self, text: str, action: str = "", act: Callable[[], object] | None = None) -> None:
+    def show_message(
+        self, text: str, action: str = "", act: Callable[[], object] | None = None
+    ) -> None:
         self._show(text, "", action, act)
         self._timer.start()
 
-    def complain(self, text: str) -> None:
+    def show_error(self, text: str) -> None:
         """An error stays until it is closed or replaced."""
         self._show(text, "error", "", None)
         self._timer.stop()
@@ -55,9 +57,9 @@ class Toast(QFrame):
 
     def _place(self) -> None:
         window = self.window()
-        words = self.label.fontMetrics().horizontalAdvance(self.label.text())
+        text = self.label.fontMetrics().horizontalAdvance(self.label.text())
         extras = 84 + (self.action.sizeHint().width() if self._act else 0)
-        width = min(words + extras, 720, window.width() - 40)
+        width = min(text + extras, 720, window.width() - 40)
         height = self.heightForWidth(width)
         self.setGeometry(
             (window.width() - width) // 2, window.height() - height - 48, width, height

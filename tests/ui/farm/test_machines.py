@@ -25,7 +25,7 @@ def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tm
     artist.until(lambda: "does not map a folder" in sheet.problem.label.text())
     sheet.maps.clear()
     artist.click("Lend it")
-    artist.until(lambda: "Working for the farm" in sheet.news.label.text())
+    artist.until(lambda: "Working for the farm" in sheet.message.label.text())
     artist.press("Escape")
 
     job = queue.add_shell(until_exists(tmp_path / "go"), name="sim")

@@ -38,11 +38,11 @@ def test_a_slider_sets_the_priority_and_survives_an_update(queue, artist, waitin
     artist.hold_mouse(artist.knob(4, 2), artist.knob(4, 7))
     queue.add_command("true", priority=10)
     artist.sees(5, 1, 2, 3, 4)
-    assert artist.list.rows.priorities == {4: 7}
+    assert artist.table_view.delegate.priorities == {4: 7}
     artist.let_go(artist.knob(4, 7))
     artist.sees(5, 1, 4, 2, 3)
     assert queue.show(4).priority == 7
-    assert [job.id for job in artist.list.chosen()] == [4]
+    assert [job.id for job in artist.table_view.chosen()] == [4]
 
 
 def test_the_wheel_over_a_slider_changes_nothing(queue, artist, waiting):
@@ -54,7 +54,7 @@ def test_the_wheel_over_a_slider_changes_nothing(queue, artist, waiting):
         NO_KEYS,
         Qt.ScrollPhase.NoScrollPhase,
     )
-    QApplication.sendEvent(artist.list.viewport(), QWheelEvent(point, point, *turn, False))
+    QApplication.sendEvent(artist.table_view.viewport(), QWheelEvent(point, point, *turn, False))
     slider = artist.drop(queue.folder / "any.blend").slider
     QApplication.sendEvent(slider, QWheelEvent(QPointF(9, 9), point, *turn, False))
     artist.checked()
@@ -64,7 +64,7 @@ def test_the_wheel_over_a_slider_changes_nothing(queue, artist, waiting):
 def test_a_drag_says_the_new_priority_first_and_can_be_undone(queue, artist, waiting):
     before, goal = ranked(queue), above(artist, 1)
     artist.hold_mouse(artist.cell(4).center(), goal)
-    assert artist.list.marker_text() == "Drop here · priority becomes 8"
+    assert artist.table_view.marker_text() == "Drop here · priority becomes 8"
     artist.let_go(goal)
     artist.sees(4, 1, 2, 3)
     assert ranked(queue)[0] == (4, 8)
@@ -83,7 +83,7 @@ def test_many_rows_drag_together_and_escape_drops_nothing(queue, artist, waiting
     artist.press("Escape")
     artist.let_go(above(artist, 2))
     artist.hold_mouse(artist.cell(4).center(), goal)
-    assert artist.list.marker_text() == "Drop 2 jobs here · priority becomes 5"
+    assert artist.table_view.marker_text() == "Drop 2 jobs here · priority becomes 5"
     artist.let_go(goal)
     artist.sees(2, 1, 4, 3)
     artist.until(lambda: len(artist.session.actions.undoable) == 1)
@@ -152,9 +152,9 @@ def test_keys_do_not_reach_jobs_behind_a_sheet(queue, artist, waiting):
 
 def test_sorting_keeps_the_run_order_and_turns_dragging_off(queue, artist, waiting):
     artist.click_row(2)
-    artist.list.horizontalHeader().sectionClicked.emit(Column.JOB)
+    artist.table_view.horizontalHeader().sectionClicked.emit(Column.JOB)
     artist.sees(4, 3, 2, 1)
-    assert [job.id for job in artist.list.chosen()] == [2]
+    assert [job.id for job in artist.table_view.chosen()] == [2]
     artist.hold_mouse(artist.cell(2).center(), above(artist, 4))
     artist.let_go(above(artist, 4))
     assert "only while they are listed in run order" in artist.toast
@@ -179,12 +179,12 @@ def test_selection_and_scroll_survive_a_flood_of_jobs(queue, artist):
     queue.client.send(protocol.Pause())
     queue.client.add(*[JobRequest(command=["true"])] * 100)
     artist.until(lambda: len(artist.order) == 100)
-    artist.list.choose([60, 61, 70])
-    scrolled = artist.list.verticalScrollBar().value()
+    artist.table_view.choose([60, 61, 70])
+    scrolled = artist.table_view.verticalScrollBar().value()
     queue.client.add(*[JobRequest(command=["true"], priority=1)] * 600)
     artist.until(lambda: len(artist.order) == 700)
-    assert [job.id for job in artist.list.chosen()] == [60, 61, 70]
-    assert artist.list.verticalScrollBar().value() == scrolled > 0
+    assert [job.id for job in artist.table_view.chosen()] == [60, 61, 70]
+    assert artist.table_view.verticalScrollBar().value() == scrolled > 0
 
 
 def test_cancelling_a_running_job_asks_first(queue, artist):

@@ -21,7 +21,7 @@ def test_a_drag_says_who_would_be_late_before_the_drop(queue, artist):
     headline = artist.window.jobs.timeline.headline
     artist.until(lambda: headline.text().startswith("Everything ready by"))
     artist.hold_mouse(artist.cell(1).center(), artist.cell(4).bottomLeft() + QPoint(150, -6))
-    artist.until(lambda: "<b>trailer would miss" in artist.list.marker_text())
+    artist.until(lambda: "<b>trailer would miss" in artist.table_view.marker_text())
     assert queue.order() == [1, 2, 3, 4]
     artist.let_go(artist.cell(4).bottomLeft() + QPoint(150, -6))
     artist.until(lambda: "<b>trailer will miss" in headline.text())

@@ -28,7 +28,7 @@ def test_good_and_broken_files_share_one_sheet(queue, artist, paused, blend):
     artist.drop(blend, *frames, queue.folder / "notes.txt")
     artist.drop(queue.folder / "cut.blend", blend)
     sheet = artist.checked()
-    assert len(artist.window.host.sheets) == 1
+    assert len(artist.window.sheet_stack.sheets) == 1
     errors = {entry.name: entry.error for entry in sheet.submission.entries}
     assert "does not know what to do" in errors.pop("notes.txt")
     assert "damaged or cut off" in errors.pop("cut.blend")
@@ -157,9 +157,11 @@ def test_the_route_editor_adds_drags_and_saves_stops(queue, artist, paused):
     artist.type(editor.options.controls["folder"].text, "client")
     editor.add_stop(recipes["images"])
     artist.settle()
-    last, first = (editor.list.visualRect(editor.list.rows.index(at)).center() for at in (2, 0))
-    artist.hold_mouse(last, first, on=editor.list.viewport())
-    artist.let_go(first, on=editor.list.viewport())
+    last, first = (
+        editor.stop_list.visualRect(editor.stop_list.rows.index(at)).center() for at in (2, 0)
+    )
+    artist.hold_mouse(last, first, on=editor.stop_list.viewport())
+    artist.let_go(first, on=editor.stop_list.viewport())
     artist.type(editor.name, "a/b")
     artist.press("Return")
     artist.until(lambda: "needs a name" in editor.problem.label.text())
