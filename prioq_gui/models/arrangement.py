@@ -86,7 +86,7 @@ class Arrangement:
                 self.rows.remove(self.heading_key(group))
 
     def heading_key(self, group: str) -> Key:
-        return group, 2 * self.rules.descending, 0
+        return group, 2 if self.rules.descending else 0, 0
 
     def flipped(self, position: int) -> int:
         return len(self.rows) - 1 - position if self.rules.descending else position

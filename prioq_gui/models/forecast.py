@@ -98,7 +98,7 @@ class ForecastModel(QObject):
     def _worst(self, lateness: dict[int, float], text: str) -> str:
         job = self._queue_copy.jobs[max(lateness, key=lateness.__getitem__)]
         assert job.due is not None
-        others = tr(" (and {} more)").format(len(lateness) - 1) * (len(lateness) > 1)
+        others = tr(" (and {} more)").format(len(lateness) - 1) if len(lateness) > 1 else ""
         return text.format(job.name, moment(job.due), duration(lateness[job.id])) + others
 
 

@@ -101,7 +101,11 @@ def _rows(contents: WatchContents) -> list[WatchRow]:
         rows += [WatchRow("arriving", *_about(file)) for file in contents.arriving]
     for group in filter(lambda group: group.count, contents.groups):
         files = counted(group.count, tr("1 file"), tr("{} files"))
-        shown = tr("the first {} shown").format(len(group.files)) * (group.count > len(group.files))
+        shown = (
+            tr("the first {} shown").format(len(group.files))
+            if group.count > len(group.files)
+            else ""
+        )
         rows.append(WatchRow("heading", joined(tr("Waiting"), group.name), joined(files, shown)))
         rows += [WatchRow("waiting", *_about(file)) for file in group.files]
     if contents.skipped:

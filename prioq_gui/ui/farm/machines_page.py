@@ -128,9 +128,9 @@ class MachinesPage(QStackedWidget):
         mark = QPointF(name.left() + 10, name.center().y())
         paint.state_mark(painter, mark, 8, _MARKS.get(machine.state, "held"))
         title = self._farm.name_of(machine.name)
-        below = machine.has or tr("The queue is here") * (not machine.name)
+        below = machine.has or ("" if machine.name else tr("The queue is here"))
         paint.two_lines(painter, name.adjusted(30, 0, 0, 0), title, below)
-        slots = tr("{} of {} slots").format(machine.busy, machine.slots) * bool(machine.slots)
+        slots = tr("{} of {} slots").format(machine.busy, machine.slots) if machine.slots else ""
         if machine.note:
             paint.two_lines(painter, state, _state(machine), machine.note, "warning")
         else:

@@ -119,8 +119,12 @@ class DetailPanel(QFrame):
         rest = [tr("And {} more.").format(more)] if more > 0 else []
         self.warnings.set_text("\n".join([*job.warnings[:_WARNINGS_SHOWN], *rest]))
         self.warnings.setToolTip(tip("\n".join(job.warnings)) if rest else "")
-        self.newer.set_text(tr("The file was saved again after it was queued.") * job.newer_save)
-        self.silent.set_text(tr("A task has been silent far longer than the others.") * job.silent)
+        self.newer.set_text(
+            tr("The file was saved again after it was queued.") if job.newer_save else ""
+        )
+        self.silent.set_text(
+            tr("A task has been silent far longer than the others.") if job.silent else ""
+        )
         value = tr("Result: {}").format(job.value[:300]) if job.value else ""
         self.result.set_text("\n".join(filter(None, (value, job.recovered))))
 

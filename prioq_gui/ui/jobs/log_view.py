@@ -112,7 +112,7 @@ def _name(task: TaskView, at: int) -> str:
         "declined": tr("passed over"),
         "cancelled": tr("cancelled"),
     }[run.outcome]
-    where = tr("on {}").format(run.machine) * bool(run.machine)
+    where = tr("on {}").format(run.machine) if run.machine else ""
     return joined(
         task.name, tr("try {}").format(run.number), where, moment(run.start_time), outcome
     )

@@ -178,12 +178,13 @@ class JobsPage(QSplitter):
         self.detail.setVisible(bool(rows or self._just_done()))
         sorted_ = rows and not table.finished and not table.in_run_order
         self.out_of_order.set_text(
-            tr("This is not the order they run in, so dragging is off.") * bool(sorted_)
+            tr("This is not the order they run in, so dragging is off.") if sorted_ else ""
         )
         partial_ = ended >= limits.FINISHED_JOBS_IN_WINDOW and not queue_copy.has_whole_history
         self.older.set_text(
             tr("Only the newest finished jobs are searched.")
-            * (partial_ and table.finished and self._filtered)
+            if partial_ and table.finished and self._filtered
+            else ""
         )
 
     def _summarise(self) -> Summary:

@@ -173,7 +173,7 @@ class QueueTableView(JobTableView):
         top, height = self.rowViewportPosition(row), self.rowHeight(row)
         side: Side = "before" if y < top + height / 2 else "after"
         target = drop_target_at(self.table, row, side, self.delegate.dragged_ids)
-        return None if target is None else (target, top + height * (side == "after"))
+        return None if target is None else (target, top + height if side == "after" else top)
 
     def marker_text(self) -> str:
         drop = self._drop() if self._dragged else None

@@ -91,7 +91,7 @@ class RouteMap(QWidget):
         return math.ceil(self._count() / self._row_count())
 
     def _inset(self) -> float:
-        return 8.0 * (self._row_count() > 1)
+        return 8.0 if self._row_count() > 1 else 0.0
 
     def _cell(self) -> float:
         return (self.width() - 2 * self._inset()) / self._across()

@@ -123,7 +123,8 @@ class JobRowDelegate(QStyledItemDelegate):
         elif span is not None:
             below = tr("a rough guess")
         ink, quiet = ("bad", "bad") if job.late else ("text", "muted")
-        paint.text(painter, rect.translated(0, -9 * bool(below)), "~" * bool(span) + text, ink)
+        upper = rect.translated(0, -9) if below else rect
+        paint.text(painter, upper, f"~{text}" if span else text, ink)
         paint.text(painter, rect.adjusted(0, 18, 0, 0), below, quiet, font(0.85))
 
 

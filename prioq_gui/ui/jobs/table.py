@@ -141,7 +141,7 @@ class JobTableView(QTableView):
     def _fit_columns(self) -> None:
         spare = max(self.viewport().width() - _LEAST_WIDTH, 0)
         for section, (least, share, most) in _WIDTHS.items():
-            freed = 110 * (self.table.finished and section == Column.PROGRESS)
+            freed = 110 if self.table.finished and section == Column.PROGRESS else 0
             self.setColumnWidth(section, min(round(least + share * spare), most) + freed)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -161,7 +161,7 @@ class JobTableView(QTableView):
         text = self.table.text(job, section)
         match section:
             case Column.JOB:
-                changed = tr("Last changed by {}").format(job.changed_by) * bool(job.changed_by)
+                changed = tr("Last changed by {}").format(job.changed_by) if job.changed_by else ""
                 return "\n".join(filter(None, (text, self.table.about(job), job.file, changed)))
             case Column.PRIORITY:
                 return tr("10 goes first, 0 goes last")

@@ -112,7 +112,7 @@ class TimelineChart(QWidget):
 
     def _caption(self, booking: Booking) -> str:
         job = self._session.queue_copy.jobs.get(booking.job)
-        return "" if job is None else joined(job.name, booking.stop * (len(job.stops) > 1))
+        return "" if job is None else joined(job.name, booking.stop if len(job.stops) > 1 else "")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (booking := self._booking_at(event.position())) is not None:

@@ -171,7 +171,7 @@ class ShareSheet(Sheet):
 
     def _guest_row(self, guest: GuestView) -> QWidget:
         about = OneLine("muted")
-        about.setText(joined(guest.rights, tr("connected") * guest.connected))
+        about.setText(joined(guest.rights, tr("connected") if guest.connected else ""))
         revoke = partial(self._change, partial(self._sharing.revoke, guest.name))
         parts = (label(guest.name), about, button(tr("Revoke"), revoke, "link"))
         return frame(row(*parts, spacing=12))

@@ -146,7 +146,7 @@ class RouteEditor(Sheet):
         titles = [recipe.title for recipe in self._catalog.recipes]
         for recipe in self._catalog.recipes:
             which = recipe.name if titles.count(recipe.title) > 1 else ""
-            text = joined(recipe.title, which, tr("untested") * recipe.untested)
+            text = joined(recipe.title, which, tr("untested") if recipe.untested else "")
             action = menu.addAction(literal(text), partial(self.add_stop, recipe))
             action.setToolTip(tip(recipe.description))
         menu.popup(self._add.mapToGlobal(self._add.rect().bottomLeft()))

@@ -112,7 +112,12 @@ class SubmitSheet(Sheet):
         self.tally.setText(self._tally_text(queueable))
         self.tally.setVisible(bool(self.tally.text()))
         troubled = any(entry.error or entry.warnings for entry in entries)
-        height = 760 if self.form.is_unfolded else 600 if len(entries) > 1 else 450 + 70 * troubled
+        if self.form.is_unfolded:
+            height = 760
+        elif len(entries) > 1:
+            height = 600
+        else:
+            height = 520 if troubled else 450
         self.resize_card(QSize(1060 if len(entries) > 1 else 720, height))
 
     def _accept_text(self, queueable: int) -> str:

@@ -68,5 +68,7 @@ def _draw_job(painter: QPainter, rect: QRectF, job: JobRequest) -> None:
     frames = tr("frames {}").format(job.frames) if job.frames else ""
     replaces = job.existing == "replace"
     priority = tr("priority {}").format(f"{job.priority:g}")
-    note = joined(tr("replaces files") * replaces, frames, job.route, job.project, priority)
+    note = joined(
+        tr("replaces files") if replaces else "", frames, job.route, job.project, priority
+    )
     name_and_note(painter, rect, _name(job), note, "warning" if replaces else "muted")

@@ -120,6 +120,11 @@ class WatchSheet(Sheet):
     def accept(self) -> None:
         self.run_request(self._save)
 
+    def _interval(self) -> float:
+        if self.when.value == "timer":
+            return parse_seconds(self.interval.text())
+        return -1 if self.when.value == "asked" else 0
+
     async def _save(self) -> None:
         folder = os.path.expanduser(self.folder.text.text().strip())
         if not os.path.isabs(folder):
@@ -137,7 +142,7 @@ class WatchSheet(Sheet):
             lane=self.lane.value,
             hold=self.hold.isChecked(),
             quiet=parse_seconds(self.quiet.text()),
-            interval=parse_seconds(self.interval.text()) if when == "timer" else -(when == "asked"),
+            interval=self._interval(),
             group_by=self.expression.text() if own else self.group_by.value,
             batch=int(self.batch.value()) or None,
             capacity=int(self.capacity.value()) or None,
