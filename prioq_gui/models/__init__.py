@@ -1,1 +1,1 @@
-"""Qt item models over a mirror of the queue."""
+"""The window's copy of the queue, its Qt item models, and the requests that it sends."""

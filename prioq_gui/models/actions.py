@@ -1,4 +1,4 @@
-"""What people do to jobs, each with the way back."""
+"""The actions that users take on jobs, with undo and redo."""
 
 import asyncio
 import os
@@ -31,7 +31,7 @@ class UndoStep(NamedTuple):
 
 class Actions(QObject):
     history_changed = Signal()
-    undo_offered = Signal(str)  # jobs have left the list, which deserves an offer to undo
+    undo_offered = Signal(str)  # a message to show with an Undo button, once jobs leave the list
     message_posted = Signal(str)
     added = Signal(object)  # the ids of jobs just queued from this window
 
@@ -75,7 +75,7 @@ class Actions(QObject):
         return await self._connection.send(protocol.WeighRunNow(job.id))
 
     def run_now(self, job: JobView, losses: list[Loss]) -> None:
-        """Undoing it puts the job back in its place; what was stopped cannot be given back."""
+        """Run the job at once. Undo moves it back, but cannot restore the work that was stopped."""
         request = protocol.RunNow(job.id, [loss.job for loss in losses])
         self._do(tr("Run {} now").format(job.name), [request], self._moves_back([job]))
 
@@ -172,7 +172,7 @@ class Actions(QObject):
         self._connection.spawn(do())
 
     async def _replay(self, source: list[UndoStep], sink: list[UndoStep]) -> None:
-        """A step that the queue refuses, say because its job has ended, is forgotten."""
+        """Undo or redo the newest step of `source`. If the queue refuses it, it is forgotten."""
         async with self._lock:
             if not source:
                 return
@@ -188,7 +188,7 @@ class Actions(QObject):
         )
 
     def _moves_back(self, jobs: list[JobView]) -> Requests:
-        """Each run of moved jobs returns beside a job of its priority that stays put."""
+        """Requests that undo a move, by returning each run of adjacent jobs to its neighbour."""
         moved = set(_ids(jobs))
         back: list[protocol.Request[Any]] = []
         for priority, same in groupby(sorted(jobs, key=rank), lambda job: job.priority):

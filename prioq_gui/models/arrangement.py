@@ -12,7 +12,8 @@ from sortedcontainers import SortedList
 from prioq_gui.api.views import JobView
 from prioq_gui.models.queue_copy import rank
 
-Key = tuple[Any, ...]  # the group, 1 for a job or else a heading, what it sorts by, the job's id
+# A row's sort key: its group, 1 for a job (0 or 2 for a heading), its sort values, the job's id.
+Key = tuple[Any, ...]
 
 
 class Column(IntEnum):
@@ -53,7 +54,7 @@ class Arrangement:
         self.groups: Counter[str] = Counter()
 
     def key_for(self, job: JobView | None) -> Key | None:
-        """None if it has no row."""
+        """The job's sort key, or None if these rules give it no row."""
         finished, matches, sorted_by, _, grouped_by = self.rules
         if job is None or (job.end_time is not None) != finished:
             return None

@@ -20,7 +20,7 @@ class QueueConnection(QObject):
     updated = Signal(object)  # a protocol.Update
     state_changed = Signal()
     switched = Signal()  # to another queue
-    refused = Signal(str)  # a sentence for the artist
+    refused = Signal(str)  # an error message to show
 
     def __init__(self, home: Home) -> None:
         super().__init__()
@@ -44,17 +44,17 @@ class QueueConnection(QObject):
 
     @property
     def address(self) -> str:
-        """Of the shared queue in use."""
+        """The address of the shared queue in use, or "" for this computer's own."""
         return self._client.invitation.address if self._client.invitation else ""
 
     async def join(self, invitation: invitations.Invitation | None) -> None:
-        """Use that queue from now on, or with none, this computer's own."""
+        """Switch to the invitation's queue, or with None, to this computer's own."""
         if invitation is not None:
             from prioq_gui.client.visiting import visit
 
             (await asyncio.to_thread(visit, invitation)).close()
         await asyncio.to_thread(invitations.join, self.home, invitation)
-        # What is still on its way to one queue must never be sent again to another.
+        # Cancel pending requests, so that none meant for the old queue is resent to the new one.
         await self._cancel(self._tasks - {asyncio.current_task()})
         self._run(invitation)
 

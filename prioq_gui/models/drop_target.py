@@ -18,7 +18,7 @@ class DropTarget(NamedTuple):
 def drop_target_at(
     table: JobTable, row: int, side: Side, moved: Collection[int]
 ) -> DropTarget | None:
-    """What a drop on this side of a row means, or None if it means nothing."""
+    """Where a drop on this side of a row puts the jobs, or None if they cannot go there."""
     neighbour = table.job(row)
     if neighbour is None or neighbour.id in moved or not table.in_run_order:
         return None
@@ -46,7 +46,7 @@ def at_the_end(queue_copy: QueueCopy, moved: Collection[int], top: bool) -> Drop
         return None
     ranks = [rank(job) for job in queue_copy.find(moved)]
     if all((own < rank(neighbour)) == top for own in ranks):
-        return None  # there already, and taking the neighbour's priority would undo that
+        return None  # already at that end; a move would only change their priority
     return DropTarget(neighbour, "before" if top else "after")
 
 

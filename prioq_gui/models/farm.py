@@ -25,7 +25,7 @@ class FarmModel:
 
     @property
     def machines(self) -> list[MachineView]:
-        """None while the farm is off."""
+        """The farm's machines, or an empty list while the farm is off."""
         status = self._queue_copy.status
         return status.machines if status is not None and status.farm_at else []
 
@@ -68,7 +68,7 @@ class FarmModel:
         await self._ask_this_computer(protocol.Lend(terms))
 
     async def _ask_this_computer(self, request: protocol.Request[Result]) -> Result:
-        """Its own queue process does the lending, even while the window shows another's."""
+        """Send a request to this computer's own queue, even while the window shows another."""
         if not self._connection.is_guest:
             return await self._connection.send(request)
 

@@ -1,4 +1,4 @@
-"""The forecast in words, and what it would be after the drag that is under way."""
+"""Describes the forecast, and previews how a drag would change it."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class ForecastModel(QObject):
         return self.if_dropped or self._queue_copy.forecast
 
     def preview_move(self, jobs: list[JobView], target: DropTarget | None) -> None:
-        """With no placing, go back to the queue as it stands."""
+        """Fetch the forecast for moving these jobs to `target`. With None, end the preview."""
         move = target and protocol.Move([job.id for job in jobs], target.neighbour.id, target.side)
         if move != self._move:
             self._move, self.if_dropped = move, None
@@ -50,7 +50,7 @@ class ForecastModel(QObject):
                 self.changed.emit()
 
     def effect(self) -> str:
-        """Of the drop: who would be late, or else be saved, or else when the job would be ready."""
+        """Describe the previewed move: who would be late, else on time, else when it is ready."""
         before, after = self._queue_copy.forecast, self.if_dropped
         if before is None or after is None or self._move is None:
             return ""
@@ -103,7 +103,7 @@ class ForecastModel(QObject):
 
 
 def explain_ready(job: JobView) -> str:
-    """For a tooltip: the time, its range and what it rests on."""
+    """A tooltip with the job's ready time, its range, and what the estimate is based on."""
     if job.end_time is not None or job.ready_time is None or job.ready_basis is None:
         return moment(job.end_time) if job.end_time else ""
     span = job.ready_range(datetime.now().astimezone())

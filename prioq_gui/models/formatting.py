@@ -1,4 +1,4 @@
-"""Times, counts and other short phrases, as the window says them."""
+"""Formats times, counts and other short phrases for the window."""
 
 from datetime import datetime
 
@@ -29,7 +29,7 @@ def route_title(name: str) -> str:
 
 
 def moment(time: datetime, now: datetime | None = None) -> str:
-    """The clock alone for today, with the weekday if within the week, and otherwise the date."""
+    """Format a time: the clock for today, plus the weekday within a week, or else the date."""
     time = time.astimezone()
     days = abs((time.date() - (now or datetime.now()).astimezone().date()).days)
     if days == 0:

@@ -29,7 +29,11 @@ class Heading(NamedTuple):
 
 
 class JobTable(QAbstractTableModel):
-    """A new arrangement of a long list is made in slices, and the old one shows meanwhile."""
+    """The Qt model of one tab's jobs.
+
+    A long list is rearranged in short slices of time, so that the window stays responsive. The
+    old rows show until the new ones are complete.
+    """
 
     def __init__(self, queue_copy: QueueCopy, finished: bool) -> None:
         super().__init__()
@@ -37,7 +41,7 @@ class JobTable(QAbstractTableModel):
         self.finished = finished
         self.selected_rows = 0
         self._shown = self._next = Arrangement(Rules(finished))
-        self._to_place: list[int] = []  # ids, in the next arrangement
+        self._to_place: list[int] = []  # ids not yet put into `_next`
         self._slice_timer = QTimer(self, singleShot=True, interval=0)
         self._slice_timer.timeout.connect(self._arrange_a_slice)
         queue_copy.jobs_changed.connect(self._follow)
@@ -115,7 +119,7 @@ class JobTable(QAbstractTableModel):
         due = tr("due {}").format(moment(job.due)) if job.due and not job.end_time else ""
         return joined(job.summary, due, job.project, job.owner)
 
-    # Qt's side
+    # Qt's model interface
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self._shown.rows)
@@ -144,7 +148,7 @@ class JobTable(QAbstractTableModel):
         title = (tr("Job"), tr("Priority"), tr("Route"), *last)[section]
         return f"{title} {'▴' if self.descending else '▾'}" if section == self.sorted_by else title
 
-    # Keeping up
+    # Applying changes
 
     def _rearrange(self, rules: Rules) -> None:
         self._next, self._to_place = Arrangement(rules), list(reversed(self.queue_copy.jobs))

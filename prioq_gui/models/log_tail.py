@@ -15,7 +15,8 @@ from prioq_gui.models.formatting import tr
 
 _SECONDS_BETWEEN_READS = 0.5
 _SECONDS_BETWEEN_PIECES = 0.002
-_PIECE = re.compile(r"(?:[^\r\n]{1,200}[\r\n]?|[\r\n]){1,200}")  # as much as Qt lays out unnoticed
+# Text is appended in pieces small enough for Qt to lay out without a visible pause.
+_PIECE = re.compile(r"(?:[^\r\n]{1,200}[\r\n]?|[\r\n]){1,200}")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
@@ -52,7 +53,7 @@ class LogTail(QObject):
             last_read = not self._growing
             with contextlib.suppress(PrioQError):
                 part = await self._connection.send(protocol.ReadLog(*name, start))
-                if part.size - part.end > most:  # it grows faster than anyone can read
+                if part.size - part.end > most:  # too far behind, so skip to the end
                     start = -most
                     continue
                 if part.start > shown_to:

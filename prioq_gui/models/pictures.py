@@ -43,7 +43,10 @@ class Thumbnails(QObject):
         connection.switched.connect(self._fetching.clear)
 
     def of(self, job: JobView) -> QImage:
-        """The best there is now. Asking again after `arrived` gets what was left waiting."""
+        """The cached thumbnail, which may be null or stale. Starts a fetch if one is needed.
+
+        Only a few fetches run at once, so ask again after `arrived`.
+        """
         version, image = self._kept.get(job.id, (0, QImage()))
         if job.id in self._kept:
             self._kept.move_to_end(job.id)

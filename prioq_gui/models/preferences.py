@@ -12,7 +12,7 @@ FORMAT = 1
 
 
 class Preferences:
-    """Each value is JSON, so that it comes back as the type it went in as, or as its default."""
+    """Reads and writes window.ini. Values are JSON, so that they keep their types."""
 
     def __init__(self, home: Home) -> None:
         self._file = QSettings(str(home.config / "window.ini"), QSettings.Format.IniFormat)

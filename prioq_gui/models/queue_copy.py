@@ -1,4 +1,4 @@
-"""The queue as the window last heard of it."""
+"""The window's copy of the queue, kept current by the updates that the queue sends."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +11,7 @@ from prioq_gui.api.views import Forecast, JobView, QueueStatus
 Rank = tuple[int, tuple[int, ...], int]
 
 _BATCH_MILLISECONDS = 200
-_MOST_IN_A_BATCH = 750  # jobs, which the tables must then place in one go
+_MOST_IN_A_BATCH = 750  # changed jobs; the tables must place a whole batch without a pause
 
 
 def rank(job: JobView) -> Rank:
@@ -22,7 +22,7 @@ def rank(job: JobView) -> Rank:
 class QueueCopy(QObject):
     jobs_changed = Signal(object)  # the ids of jobs that came, changed or went
     status_changed = Signal()
-    forecast_changed = Signal(object)  # the ids of jobs whose ready time may have
+    forecast_changed = Signal(object)  # the ids of jobs whose ready time may have changed
     job_ended = Signal(object)  # a JobView that has just become done or failed
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class QueueCopy(QObject):
         self.has_whole_history = False
         self._order: SortedList[Rank] = SortedList()
         self._changed: set[int] = set()
-        self._unconfirmed: set[int] | None = None  # known before this connection's snapshot
+        self._unconfirmed: set[int] | None = None  # old ids not yet seen in the new snapshot
         self._batch_timer = QTimer(self, singleShot=True, interval=_BATCH_MILLISECONDS)
         self._batch_timer.timeout.connect(self._emit_changes)
 
@@ -79,7 +79,7 @@ class QueueCopy(QObject):
             self._set_forecast(update.forecast)
 
     def clear(self) -> None:
-        """The window has turned to another queue, whose ids mean other jobs."""
+        """Forget every job. Call it on switching to another queue, where ids mean other jobs."""
         for job_id in list(self.jobs):
             self._remove(job_id)
         self.status, self.loaded = None, False

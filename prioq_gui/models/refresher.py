@@ -9,7 +9,10 @@ from prioq_gui.models.connection import QueueConnection
 
 
 class Refresher:
-    """A refused fetch is dropped: its job has gone, or the status bar says the queue has."""
+    """Repeats a fetch on request.
+
+    Refusals are ignored: either the job is gone, or the status bar shows that the queue is down.
+    """
 
     def __init__(
         self, connection: QueueConnection, fetch: Callable[[], Awaitable[None]], rest: float = 0.0
@@ -26,7 +29,7 @@ class Refresher:
             self._task = self._connection.spawn(self._run())
 
     def restart(self) -> None:
-        """Drop the answer under way, which is about something no longer shown."""
+        """Cancel the fetch under way and start another."""
         self.stop()
         self.request()
 

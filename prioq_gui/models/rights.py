@@ -1,4 +1,4 @@
-"""What this window may do on its queue. The queue decides; this only spares a refusal."""
+"""What the user may do on this queue, for disabling controls. The queue itself enforces it."""
 
 import asyncio
 import os
@@ -51,7 +51,7 @@ class Rights:
         return tr("{} belongs to {}. You can change only your own.").format(job.name, job.owner)
 
     async def on_this_computer(self, path: str) -> str:
-        """A path of the queue's computer, by the name that it has here."""
+        """Translate a path on the queue's computer to the same file's path on this one."""
         if (visit := self.guest_standing) is None:
             return path
         pairs = [(each.path, name) for each in visit.folders for name in (*each.aliases, each.path)]

@@ -1,4 +1,4 @@
-"""What the route map and the task list say about a job."""
+"""Captions for the route map and the task list."""
 
 from datetime import datetime
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Whether this computer has what PrioQ needs, and the ways to mend it."""
+"""Checks that this computer has the programs that PrioQ needs, and helps to set them up."""
 
 import asyncio
 import contextlib
@@ -67,7 +67,7 @@ class SetupCheck(QObject):
         self.changed.emit()
 
     async def choose_program(self, program: str, path: str) -> None:
-        """Keeps the choice only if it turns out to be that program."""
+        """Set a program's path. If the check then fails, restore the old path and raise."""
         key = program.lower()
         before = (await self._connection.send(protocol.GetSettings()))[key]
         await self._connection.send(protocol.SetSetting(key, path))
@@ -88,7 +88,7 @@ class SetupCheck(QObject):
             await self.read_login_item()
 
     async def diagnostics(self, window: Mapping[str, str]) -> str:
-        """Works without the queue too, which is when it is most wanted."""
+        """The diagnostics report. If the queue does not answer, its facts are left out."""
         send, queue = self._connection.send, None
         with contextlib.suppress(PrioQError, TimeoutError):
             async with asyncio.timeout(_DIAGNOSTICS_SECONDS):

@@ -1,4 +1,4 @@
-"""Dropped files on their way to becoming jobs."""
+"""The state of the submit sheet: dropped files, their checks, and adding them as jobs."""
 
 import asyncio
 import os
@@ -24,7 +24,7 @@ _DRAFTS_AT_ONCE = 4
 
 
 class LastChoices(Struct, kw_only=True):
-    """The choices last made for a kind of file. Replacing files is never a habit."""
+    """The choices last made for a kind of file. "Replace them" is never remembered."""
 
     priority: int | float = DEFAULT_PRIORITY
     route: str = ""
@@ -37,11 +37,11 @@ class LastChoices(Struct, kw_only=True):
 @dataclass(eq=False)
 class SubmissionEntry:
     request: JobRequest
-    fresh: bool = True  # straight from a drop, so the habit for its kind applies
+    fresh: bool = True  # straight from a drop, so the last choices for its kind apply
     draft: Draft | None = None  # the last that worked, so that a wrong edit can be put right
     error: str = ""
     picture: QImage = field(default_factory=QImage)
-    touched: set[str] = field(default_factory=set)  # fields that no habit may overrule
+    touched: set[str] = field(default_factory=set)  # edited, so `LastChoices` skips these
     drafting: asyncio.Task[None] | None = None
 
     @property
@@ -65,7 +65,7 @@ class PendingSubmission(QObject):
     ) -> None:
         super().__init__()
         self.editing = editing
-        self.priority: int | None = None  # for all; until it is set, the first habit's
+        self.priority: int | None = None  # for all entries; starts as the first remembered one
         self._connection = connection
         self._preferences = preferences
         self._environment = caller_environment()
@@ -97,7 +97,7 @@ class PendingSubmission(QObject):
         self.changed.emit()
 
     def check_again(self, entry: SubmissionEntry) -> None:
-        """The file may have been put right meanwhile."""
+        """Inspect the entry's file again, in case it has been fixed."""
         self.leave_out(entry)
         self.take_paths([entry.request.file])
 
@@ -113,7 +113,7 @@ class PendingSubmission(QObject):
                 task.cancel()
 
     async def add(self) -> protocol.Added:
-        """Queue those that can work."""
+        """Queue the entries that passed their checks, or save the job being edited."""
         entries = [entry for entry in self.entries if entry.ready]
         for entry in entries:
             entry.request.priority = DEFAULT_PRIORITY if self.priority is None else self.priority
@@ -137,7 +137,7 @@ class PendingSubmission(QObject):
         except PrioQError as error:
             if len(paths) == 1 or not isinstance(error, BadInputError):
                 self._enter([SubmissionEntry(JobRequest(file=paths[0]), error=str(error))])
-            else:  # one name that is not valid text must not cost the rest
+            else:  # split the list, so that one badly encoded name does not fail the rest
                 await self._search(paths[: len(paths) // 2])
                 await self._search(paths[len(paths) // 2 :])
         else:
@@ -173,7 +173,7 @@ class PendingSubmission(QObject):
         self.changed.emit()
 
     async def _draft_elsewhere(self, request: JobRequest) -> Draft | None:
-        """If only the output folder is wrong, this gives the form on which to choose another."""
+        """Draft with a stand-in output folder, so that a bad one still gets a form to change it."""
         try:
             draft = await self._ask(replace(request, output=str(self._connection.home.data)))
         except PrioQError:
@@ -203,7 +203,7 @@ class PendingSubmission(QObject):
 
 
 def belongs_to_one_file(setting: str, draft: Draft) -> bool:
-    """A camera's name means nothing in another scene, and a risk is taken file by file."""
+    """Whether a setting applies to one file only, as a camera or an accepted risk does."""
     key = setting.rpartition(".")[2]
     return key in draft.choices or key in ("scripts", "allow_damage")
 

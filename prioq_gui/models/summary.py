@@ -1,4 +1,4 @@
-"""The last day's work, as someone wants to hear it in the morning."""
+"""Summarises the last 24 hours of work."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
@@ -8,7 +8,7 @@ from prioq_gui.api.views import JobView
 
 
 class Summary(NamedTuple):
-    """Ids of jobs. A job that ended well may be in more than one list."""
+    """Job ids by outcome. A job that ended well may be in more than one list."""
 
     finished: list[int]
     recovered: list[int]

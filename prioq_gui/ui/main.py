@@ -78,7 +78,7 @@ def main(arguments: list[str]) -> int:
 
 def _refuse(reason: str) -> int:
     print(reason, file=sys.stderr)
-    if bundle.IS_BUNDLE and not sys.stderr.isatty():  # started from a menu, where nobody reads that
+    if bundle.IS_BUNDLE and not sys.stderr.isatty():  # started from a menu, so stderr is unseen
         box = QMessageBox(QMessageBox.Icon.Critical, "PrioQ", reason)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.exec()
@@ -96,7 +96,7 @@ def _create_application() -> _Application:
 
     qInstallMessageHandler(listen)
     if bundle.IS_BUNDLE:
-        # Loaded now, the icon plugin finds this library with no folder of ours on PATH.
+        # Load QtSvg now, so that the icon plugin finds it without our folder being on PATH.
         from PySide6 import QtSvg  # noqa: F401
 
         # The user's QT_PLUGIN_PATH is for their programs, and holds plugins of another Qt.
@@ -127,9 +127,8 @@ def _connect_signals(
 
     sys.excepthook = report
     single_instance.open_requested.connect(take)
-    single_instance.may_exit = lambda: (
-        not window.sheet_stack.sheets
-    )  # a sheet holds work not yet queued
+    # An open sheet may hold work that is not queued yet.
+    single_instance.may_exit = lambda: not window.sheet_stack.sheets
     single_instance.replaced.connect(lambda: application.exit(0))
     newer = tr("A newer PrioQ is installed. Finish here, then open PrioQ again.")
     single_instance.outdated.connect(lambda: window.toast.show_message(newer))
@@ -138,13 +137,16 @@ def _connect_signals(
     window.exit_wanted.connect(lambda: application.exit(0))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: application.exit(0))
-    signal_timer = QTimer(window, interval=500)  # Python sees a signal only while it is running
+    signal_timer = QTimer(window, interval=500)  # wakes Python so that it handles signals
     signal_timer.timeout.connect(lambda: None)
     signal_timer.start()
 
 
 def _limit_garbage_collection(window: Window) -> None:
-    """Python's full search for garbage visits every job, and would freeze a long list."""
+    """Run full garbage collections only on a timer, and only while there are few jobs.
+
+    A full collection visits every job, and would freeze the window on a long list.
+    """
     gc.freeze()
     gc.set_threshold(2000, 5, 2**30)
     jobs = window.session.queue_copy.jobs

@@ -41,7 +41,7 @@ class SingleInstance(QObject):
         self._server.newConnection.connect(self._accept_connections)
 
     def claim_or_hand_over(self, paths: list[str]) -> bool:
-        """True if this is the one window. Otherwise the other has taken the paths."""
+        """Become the only window and return True, or give the paths to the open one."""
         deadline = time.monotonic() + _TIMEOUT_SECONDS
         while time.monotonic() < deadline:  # the other may be just starting, or just leaving
             try:

@@ -1,4 +1,4 @@
-"""The foot of the window, and the notices at its head."""
+"""The status bar, and the notice banners at the top of the window."""
 
 from datetime import datetime
 from functools import partial

@@ -1,4 +1,4 @@
-"""The dark and light looks, and which one is on."""
+"""The dark and light themes, and the fonts and icons."""
 
 import tomllib
 from functools import cache
@@ -44,7 +44,7 @@ def icon(name: str) -> QIcon:
 
 @cache
 def font(scale: float = 1.0, bold: bool = False) -> QFont:
-    """Shared, so leave it unchanged."""
+    """The application's font at this scale. It is cached, so do not modify it."""
     scaled = QApplication.font()
     scaled.setPointSizeF(scaled.pointSizeF() * scale)
     scaled.setBold(bold)

@@ -1,4 +1,4 @@
-"""The tray icon: progress at a glance, and a word when jobs end."""
+"""The tray icon, which shows progress and notifies when jobs end."""
 
 from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap

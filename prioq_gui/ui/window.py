@@ -1,4 +1,4 @@
-"""The main window: its bars and pages, drops, and leaving."""
+"""The main window: its bars and pages, file drops, and closing."""
 
 import os
 
@@ -31,7 +31,7 @@ from prioq_gui.ui.widgets.toast import Toast
 
 _MOST_LISTS = 8
 _TYPING_MILLISECONDS = 200
-_EXIT_DELAY_MILLISECONDS = 30_000  # in the tray once the work is done, for its last notification
+_EXIT_DELAY_MILLISECONDS = 30_000  # keeps the tray icon up for the last notification
 
 
 class Window(QMainWindow):
@@ -122,7 +122,7 @@ class Window(QMainWindow):
         file_dialogs.choose_folder(self, start, lambda path: self.take_paths([path]))
 
     def take_paths(self, paths: list[str]) -> None:
-        """Files join the submit sheet that is open. Shot lists dropped alone each get their own."""
+        """Add files to the open submit sheet or a new one. Shot lists get a sheet each."""
         if not paths:
             return
         if not self.session.rights.may_add:
@@ -236,7 +236,7 @@ class Window(QMainWindow):
         text = tr("Jobs can be moved only while they are listed in run order.")
         self.toast.show_message(text, tr("Show run order"), self.jobs.show_run_order)
 
-    # Coming and going
+    # Showing and closing
 
     def come_forward(self) -> None:
         self._exit_timer.stop()

@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.5
 
 
 class FarmSheet(Sheet):
-    """Each change takes effect at once."""
+    """Turns the farm on or off and shows its invitation. Each change takes effect at once."""
 
     def __init__(self, session: Session, farm: FarmView) -> None:
         super().__init__(session, tr("The farm"), tr("Done"), QSize(720, 0))

@@ -21,7 +21,7 @@ from prioq_gui.ui.widgets.sheet import SheetStack
 Applies = Callable[[JobView], object]
 
 _MOVIES = (".mp4", ".mov", ".webm", ".mkv", ".mxf", ".avi", ".gif")
-_MOST_JOBS_CHECKED = 2000  # of a larger selection, so that menus keep up with updates
+_MOST_JOBS_CHECKED = 2000  # only so many selected jobs decide which actions are enabled
 
 
 def _waits(job: JobView) -> bool:
@@ -134,7 +134,7 @@ class JobActions(QObject):
             menu.addSeparator()
 
     def set_covered(self, covered: bool) -> None:
-        """Keys must not reach jobs that are behind a sheet."""
+        """Disable the actions while a sheet is open, so that keys cannot reach jobs behind it."""
         self._covered = covered
         self.update_actions()
 
@@ -243,7 +243,7 @@ class JobActions(QObject):
             self._session.actions.move(jobs, target)
 
     def _end(self, act: Callable[[list[JobView]], None], jobs: list[JobView]) -> None:
-        """Undo brings a job back, but not the part of its work that was under way."""
+        """Cancel or remove jobs. Ask first if any is running, as undo cannot restore its work."""
         running = [job for job in jobs if job.state == "running"]
         if not running:
             act(jobs)

@@ -36,7 +36,7 @@ class DetailPanel(QFrame):
         self._session = session
         self._job_actions = job_actions
         self._job: JobDetail | None = None
-        self._picked_stop: int | None = None  # otherwise the panel follows the bus
+        self._picked_stop: int | None = None  # None follows the job's current stop
         self.setProperty("look", "card")
         self.setMinimumWidth(350)
         self.title, self.about = OneLine(), OneLine("muted", Qt.TextElideMode.ElideRight)

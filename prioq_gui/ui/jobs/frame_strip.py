@@ -20,7 +20,7 @@ _WIDEST = 26
 
 
 class FrameStrip(QWidget):
-    """When there are more frames than room, a cell stands for several and shows the worst."""
+    """Shows each frame's state. If they do not fit, a cell shows the worst of several frames."""
 
     scrubbed = Signal(object)  # a finished frame, or None for the newest
     chosen_changed = Signal()

@@ -191,7 +191,7 @@ class JobsPage(QSplitter):
         return summarise(self._session.queue_copy.jobs.values(), datetime.now().astimezone())
 
     def _show_summary(self) -> None:
-        """Above the Finished tab, and above an empty queue, where it says where the jobs went."""
+        """Show the last 24 hours above the Finished tab or an empty queue, and else hide it."""
         if self.table_view is self.queue and self._session.queue_copy.unfinished:
             self.summary.hide()
             return
@@ -213,7 +213,7 @@ class JobsPage(QSplitter):
         self.table_view.choose(getattr(self._summarise(), field))
 
     def _just_done(self) -> JobView | None:
-        """A job that was being watched stays in the panel, with its result, once it is done."""
+        """The selected job, if it has just finished and so left the Queue tab's table."""
         job = self._session.queue_copy.jobs.get(self._session.selected_job.job_id or 0)
         return job if job and job.state == "done" and self.table_view is self.queue else None
 

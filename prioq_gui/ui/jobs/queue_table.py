@@ -164,7 +164,7 @@ class QueueTableView(JobTableView):
         self.session.forecast_model.preview_move(self._dragged, drop[0] if drop else None)
 
     def _drop(self) -> tuple[DropTarget, int] | None:
-        """Where the dragged jobs would go, and the height of the marker."""
+        """Where the dragged jobs would go, and the y position of the drop marker."""
         if not 0 <= self._pointer.x() <= self.viewport().width():
             return None
         y = min(max(self._pointer.y(), 0), self.viewport().height() - 1)

@@ -39,7 +39,7 @@ _BUS = 46
 
 
 class RouteMap(QWidget):
-    """A long route folds back on itself, row under row."""
+    """Draws a job's stops along a line. A long route continues on further rows."""
 
     stop_chosen = Signal(int)
 
@@ -59,7 +59,7 @@ class RouteMap(QWidget):
         same = self._job is not None and self._job.id == job.id
         self._job, self._chosen = job, chosen
         at = current_stop(job)
-        # It stops short of the next stop, so that it is never there before the work is.
+        # The bus halts short of the next stop until the work has really reached it.
         end = self._count() - 1.0
         goal = end if job.state == "done" else min(at + 0.85 * job.stops[at].progress, end)
         if not same or not self.isVisible():
@@ -81,7 +81,7 @@ class RouteMap(QWidget):
         return QPointF(self._cell() * (along + 0.5) + self._inset(), down * _ROW_HEIGHT + _LINE_Y)
 
     def _count(self) -> int:
-        """Points on the line. A lone stop gets an end for its bus to drive to."""
+        """The number of points on the line. A route of one stop gets an extra end point."""
         return max(len(self._job.stops) if self._job else 0, 2)
 
     def _row_count(self) -> int:

@@ -29,7 +29,7 @@ def button_in(cell: QRectF) -> QRectF:
 
 
 def row_button(job: JobView) -> str:
-    """The one thing that a stuck job needs, shown in place of its ready time."""
+    """The label of the button that a failed or held job shows for its ready time, or ""."""
     if job.end_time is not None:
         return ""
     return tr("Retry") if job.state == "failed" else tr("Resume") if job.held else ""
@@ -42,7 +42,7 @@ class JobRowDelegate(QStyledItemDelegate):
         self._table = table
         self._thumbnails, self._rights = session.thumbnails, session.rights
         self.priorities: dict[int, int] = {}  # by job, on a slider and not yet confirmed
-        self.dragged_ids: set[int] = set()  # jobs being dragged
+        self.dragged_ids: set[int] = set()
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         cell, job = QRectF(option.rect), self._table.job(index.row())

@@ -1,4 +1,4 @@
-"""The table of jobs: its columns, and a selection that outlives any update."""
+"""The table of jobs: its columns, and a selection that is kept through updates."""
 
 from itertools import groupby, islice
 
@@ -72,7 +72,7 @@ class JobTableView(QTableView):
         top.sectionClicked.connect(self.sort_by)
 
     def sort_by(self, section: int) -> None:
-        """One way, then the other, then back to the tab's own order."""
+        """Step a column through ascending, descending and the tab's default order."""
         if self.table.sorted_by != section:
             self.table.sort_by(Column(section))
         elif not self.table.descending:

@@ -1,4 +1,4 @@
-"""Slots against the clock, with a marker for each due time."""
+"""The timeline: what each slot will run and when, with a marker for each due time."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -63,7 +63,7 @@ class TimelineChart(QWidget):
         self.setFixedHeight(_CLOCK_HEIGHT + 2 * _ROW_HEIGHT + _DUE_HEIGHT)
 
     def show_forecast(self, forecast: Forecast | None, keep_scale: bool) -> None:
-        """During a drag the height stays, or the rows above would move under the pointer."""
+        """Draw a forecast. `keep_scale` holds the height in a drag, so that rows stay put."""
         self._forecast = forecast
         if forecast is not None and forecast.bookings:
             slots = sorted({(each.machine, each.slot) for each in forecast.bookings})
@@ -168,7 +168,7 @@ class TimelineChart(QWidget):
                 last_name, free_from = name, place.bottom() - 0.5
 
     def _paint_booking(self, painter: QPainter, booking: Booking, forecast: Forecast) -> None:
-        """A guess is pale, with a dashed edge."""
+        """Paint one block of work. If its time is only a guess, it is pale and dashed."""
         place, tint = self.place_of(booking), f"job_{booking.job % _TINTS}"
         outlook = forecast.jobs.get(booking.job)
         guessed = outlook is None or outlook.basis == "guess"

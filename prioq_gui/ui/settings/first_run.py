@@ -1,4 +1,4 @@
-"""The card that sets a newcomer up. It lies beside the drop area, and never covers it."""
+"""The first-run card, which checks for Blender and ffmpeg. It never covers the drop area."""
 
 from collections.abc import Awaitable
 from functools import partial
@@ -59,7 +59,7 @@ class _ProgramRow(QWidget):
 
 
 class FirstRunCard(QFrame):
-    """It makes way for jobs, unless they would need a program that is missing."""
+    """Shown while the queue is empty, a program is missing, or the user asks for it."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -115,7 +115,7 @@ class FirstRunCard(QFrame):
             try:
                 await self._setup_check.check()
             except PrioQError:
-                pass  # the window says already that the queue is down
+                pass  # the status bar already shows that the queue is down
             finally:
                 self._checking = False
                 self._show()

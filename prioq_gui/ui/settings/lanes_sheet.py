@@ -1,4 +1,4 @@
-"""The lanes, and how much each lets through."""
+"""The sheet that edits the lanes and their limits."""
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QGridLayout

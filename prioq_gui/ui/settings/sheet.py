@@ -68,7 +68,7 @@ class SettingsSheet(Sheet):
         programs = {"Blender": self.blender.text(), "ffmpeg": self.ffmpeg.text()}
         wanted: dict[str, Value] = {key: box.isChecked() for key, box in self.switches.items()}
         wanted["slots"] = int(self.slots.value())
-        if self.keep_days.value() != self._days_shown:  # which is rounded
+        if self.keep_days.value() != self._days_shown:  # the field rounds, so save only an edit
             wanted["keep_days"] = self.keep_days.value()
         for program, typed in programs.items():
             if (path := typed.strip().strip('"')) != self._settings[program.lower()]:

@@ -38,7 +38,7 @@ from prioq_gui.ui.widgets.sheet import Sheet
 
 
 class ShareSheet(Sheet):
-    """Each change takes effect at once."""
+    """Edits the shared folders and the guests. Each change takes effect at once."""
 
     def __init__(self, session: Session, sharing: SharingView) -> None:
         super().__init__(session, tr("Share this queue"), tr("Done"), QSize(820, 660))

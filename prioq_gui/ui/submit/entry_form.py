@@ -139,7 +139,7 @@ class EntryForm(QWidget):
         return not self._folded.isHidden()
 
     def commit(self) -> None:
-        """Take what is still being typed."""
+        """Apply any text that is still being typed."""
         for text in self.findChildren(Text):
             text.commit()
 
@@ -226,7 +226,7 @@ class EntryForm(QWidget):
             if widget := item.widget():
                 discard(widget)
         for stop in filter(self._options, stops):
-            # Where the last stop sends its files on to makes no difference.
+            # The last stop has no next stop to pass files on to, so leave that option out.
             options = [
                 o for o in self._options(stop) if o.key != "pass_on" or stop is not stops[-1]
             ]
@@ -279,7 +279,10 @@ class EntryForm(QWidget):
         self._submission.edit(self._targets(alone=False), due=due)
 
     def _switch_named_in(self, error: str) -> Option | None:
-        """A refusal may name the switch that lets it go ahead, and a refused file has no form."""
+        """The on/off option that an error names, if any.
+
+        A refused file has no settings form, so the error's banner offers to turn the option on.
+        """
         options = (option for recipe in self.catalog.recipes for option in recipe.options)
         return next((o for o in options if o.type == "switch" and f'"{o.label}"' in error), None)
 
@@ -305,5 +308,5 @@ def _key(stop: RouteStop, option: str) -> str:
 
 
 def _short(path: str, folder: str) -> str:
-    """Without the output folder, which is shown just above."""
+    """The path without the output folder, which the form shows just above it."""
     return path.removeprefix(folder + os.sep) if folder else path

@@ -72,7 +72,7 @@ def _control(
 
 def _number(option: Option, value: Value, changed: Callable[[Value], None]) -> Number:
     whole = option.type == "integer"
-    # As in "0 keeps the size": the help explains a 0 that does not mean none.
+    # Show 0 as "Automatic" if the help gives it a meaning, as in "0 keeps the size".
     zero_is_special = option.minimum == option.default == 0 and "0" in option.help.split()
     number = Number(
         -_LARGEST if option.minimum is None else option.minimum,

@@ -53,7 +53,7 @@ class _StopList(PaintedList[RouteStop]):
 
 
 class RouteEditor(Sheet):
-    """With a draft it edits that job's route, and a name is optional. Without, it saves one."""
+    """Edits one job's route if given its draft, or else a route to save under a name."""
 
     chosen = Signal(object, str)  # the stops, and the name they were saved under, if any
 

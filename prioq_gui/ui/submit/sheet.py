@@ -1,4 +1,4 @@
-"""The one step between a drop and the queue."""
+"""The submit sheet, which shows dropped files and their settings before they are queued."""
 
 from PySide6.QtCore import QPointF, QRectF, QSize
 from PySide6.QtGui import QPainter
@@ -53,7 +53,7 @@ class SubmitSheet(Sheet):
             self._show()
 
     def accept(self) -> None:
-        """Pressed before the checks are done, it waits, and goes on unless they find something."""
+        """Queue the files once their checks end, unless the checks find a new problem."""
         self.form.commit()
         self._seen = self._problems()
         self._changed()
@@ -75,7 +75,7 @@ class SubmitSheet(Sheet):
             return
         if self._seen is not None and not submission.busy:
             seen, self._seen = self._seen, None
-            # A file that was fine until it was edited is put right, not left out.
+            # If an edit caused an error, show that file for correction instead of leaving it out.
             mistaken = [
                 entry for entry in submission.entries if entry.error and entry.touched - {"hold"}
             ]
@@ -89,7 +89,7 @@ class SubmitSheet(Sheet):
         return sum(entry.ready for entry in self.submission.entries)
 
     async def _add(self) -> None:
-        self._set_priority(self.slider.value())  # which stops at a guest's ceiling
+        self._set_priority(self.slider.value())  # the slider applies a guest's ceiling
         self.submission.edit(self.submission.entries, hold=self.hold.isChecked())
         self.session.actions.announce(await self.submission.add())
 

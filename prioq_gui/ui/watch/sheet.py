@@ -158,7 +158,7 @@ class WatchSheet(Sheet):
 
 
 def _seconds_text(seconds: float) -> str:
-    """Exact, and in a form that `parse_seconds` reads back."""
+    """Format a duration exactly, in a form that `parse_seconds` reads back."""
     for unit, size in (("h", 3600), ("min", 60)):
         if seconds and not seconds % size:
             return f"{seconds / size:.0f} {unit}"

@@ -33,7 +33,7 @@ def tip(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    """For buttons, menus and tabs, where & would mark a shortcut."""
+    """Escape &, which would mark a shortcut in a button, menu or tab."""
     return text.replace("&", "&&")
 
 
@@ -147,7 +147,7 @@ class OneLine(QLabel):
 
 
 class Banner(QFrame):
-    """A sentence on a tinted strip, hidden while it has nothing to say."""
+    """A message on a tinted strip, hidden while its text is empty."""
 
     def __init__(self, look: str, *buttons: QPushButton) -> None:
         super().__init__()

@@ -61,7 +61,7 @@ class Choice(QComboBox):
 
 
 class Number(QDoubleSpinBox):
-    """With `lowest_means`, the lowest value is shown as those words, such as "No limit"."""
+    """A spin box. `lowest_means` is shown in place of the lowest value, such as "No limit"."""
 
     def __init__(
         self, low: float, high: float, value: float, decimals: int = 0, lowest_means: str = ""

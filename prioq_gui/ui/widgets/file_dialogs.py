@@ -1,4 +1,4 @@
-"""File dialogs, which must not start an event loop of their own, and other programs."""
+"""File dialogs that start no event loop of their own, and opening files in other programs."""
 
 import asyncio
 import os
@@ -83,6 +83,6 @@ def paths_in(data: QMimeData) -> list[str]:
 
 
 async def open_folder_of(path: str) -> None:
-    """The folder itself, or the one that a file is in."""
+    """Open the path if it is a folder, or else the folder that holds it."""
     is_folder = await asyncio.to_thread(os.path.isdir, path)
     await open_path(path if is_folder else os.path.dirname(path))

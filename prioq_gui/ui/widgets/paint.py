@@ -32,7 +32,7 @@ _KIND_ICONS = {
     "command": "kind-command",
     "folder": "kind-folder",
 }
-# Strokes on a circle of radius 1, so that a state never depends on colour alone.
+# Each state's symbol, as strokes on a circle of radius 1, so that colour is not the only cue.
 _MARKS = {
     "done": [(-0.42, 0.02, -0.12, 0.32), (-0.12, 0.32, 0.42, -0.28)],
     "failed": [(-0.33, -0.33, 0.33, 0.33), (-0.33, 0.33, 0.33, -0.33)],
@@ -86,7 +86,7 @@ def text(
     align: Qt.AlignmentFlag = LEFT,
     elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
 ) -> None:
-    """One line, cut to fit."""
+    """Draw one line of text, elided to fit."""
     face = face or font()
     painter.setFont(face)
     painter.setPen(color(ink))
@@ -99,7 +99,7 @@ def width_of(text: str, face: QFont) -> float:
 
 
 def two_lines(painter: QPainter, rect: QRectF, title: str, below: str, ink: str = "muted") -> None:
-    """A name over a smaller line. A long name loses its middle, as versions come last."""
+    """Draw a title over a smaller line. A long title loses its middle, as versions come last."""
     height = QFontMetricsF(font(1.05)).height() + 3
     upper = QRectF(rect.left(), rect.center().y() - height, rect.width(), height)
     text(painter, upper, title, face=font(1.05, True), elide=Qt.TextElideMode.ElideMiddle)
@@ -135,7 +135,7 @@ def state_mark(painter: QPainter, center: QPointF, radius: float, state: str) ->
 
 
 def picture(painter: QPainter, rect: QRectF, image: QImage, radius: float) -> None:
-    """Fills the rectangle, cropping what does not fit."""
+    """Draw an image that fills the rectangle, cropping what does not fit."""
     outline = QPainterPath()
     outline.addRoundedRect(rect, radius, radius)
     scale = min(image.width() / rect.width(), image.height() / rect.height())

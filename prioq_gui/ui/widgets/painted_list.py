@@ -81,7 +81,7 @@ class _Delegate(QStyledItemDelegate, Generic[Item]):
 def name_and_note(
     painter: QPainter, rect: QRectF, name: str, note: str, ink: str = "muted"
 ) -> None:
-    """A name on the left, and a quieter note on the right."""
+    """Draw a name on the left, and a muted note on the right."""
     face = font(0.92)
     taken = min(
         paint.width_of(note, face),

@@ -18,7 +18,7 @@ _MARGIN = 16
 
 
 class Sheet(QWidget):
-    """Enter accepts and Escape closes. A height of 0 means as tall as its contents."""
+    """A modal form. Enter accepts, Escape closes, and a height of 0 fits the contents."""
 
     closed = Signal()
 
@@ -59,7 +59,7 @@ class Sheet(QWidget):
             discard(self)
 
     def run_request(self, work: Callable[[], Awaitable[object]], then_close: bool = True) -> None:
-        """Ask the queue for something. If it refuses, the sheet stays, and says why."""
+        """Run `work`, then close. If the queue refuses, stay open and show the reason."""
 
         async def run() -> None:
             try:

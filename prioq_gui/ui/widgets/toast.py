@@ -1,4 +1,4 @@
-"""A message at the foot of the window, with at most one thing to do about it."""
+"""A message at the bottom of the window, with at most one action button."""
 
 from collections.abc import Callable
 
@@ -35,7 +35,7 @@ class Toast(QFrame):
         self._timer.start()
 
     def show_error(self, text: str) -> None:
-        """An error stays until it is closed or replaced."""
+        """Show an error until it is closed or replaced."""
         self._show(text, "error", "", None)
         self._timer.stop()
 
