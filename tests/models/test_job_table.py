@@ -1,10 +1,13 @@
+import itertools
 import random
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QPersistentModelIndex
 
 from prioq_gui.api.filtering import job_filter
+from prioq_gui.models import job_table
 from prioq_gui.models.arrangement import Column
 from prioq_gui.models.drop_target import at_the_end, drop_target_at, one_step
 from prioq_gui.models.formatting import duration
@@ -105,7 +108,10 @@ def test_one_change_among_100000_jobs_looks_at_that_job_alone(queue_copy, table,
     assert (looked_at, resets, table.job(0).id) == ([70_000], [], 70_000)
 
 
-def test_changes_during_a_long_rearrangement_are_not_lost(queue_copy, table, qtbot):
+def test_changes_during_a_long_rearrangement_are_not_lost(queue_copy, table, qtbot, monkeypatch):
+    # Each reading of this clock is 3/4 of a slice later, so a slice places one batch of jobs.
+    clock = itertools.count(step=0.75 * job_table._SLICE_SECONDS)
+    monkeypatch.setattr(job_table, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     queue_copy.apply(update(*map(job, range(1, 20_001))))
     with qtbot.waitSignal(table.modelReset, timeout=60_000):
         table.set_filter(lambda each: each.priority == 9)
