@@ -42,10 +42,10 @@ class BusStop:
             if self._announced or not self._waiting:
                 return
             self._announced = True
-        if self.waiting_passengers_callback:
+        if self.waiting_passengers_callback is not None:
             self.waiting_passengers_callback(self)
 
-    def _state_machine(self) -> list[Any]:
+    def _board(self) -> list[Any]:
         with self._lock:
             boarding, self._waiting, self._announced = self._waiting, [], False
             return boarding
@@ -101,7 +101,44 @@ class BusRoute:
         return f"BusRoute({self.stops!r}, {self.name!r})"
 
 
-Trip = Generator[tuple[BusStop, BusRoute], None, None]
+class Trip:
+    """One ride along a route. It stands at each stop for as long as its driver likes."""
+
+    def __init__(self, route: BusRoute) -> None:
+        self.route = route
+        self.position = 0  # the index of the stop at which it stands
+        self._aboard: list[Any] = []
+        self._boarded_at = route[0]
+
+    @property
+    def stop(self) -> BusStop:
+        return self.route[self.position]
+
+    @property
+    def has_ended(self) -> bool:
+        return self.position == len(self.route) - 1
+
+    def board(self) -> None:
+        """Take on those who wait at this stop."""
+        self._boarded_at = self.stop
+        self._aboard += self.stop._board()
+
+    def drive_on(self) -> None:
+        """Go to the next stop and let everyone off. If its handler raises, they stay aboard."""
+        stop = self.route[self.position + 1]
+        if self._aboard and stop.arriving_passengers_handler is not None:
+            stop.arriving_passengers_handler(stop, list(self._aboard))
+        self._aboard = []
+        self.position += 1
+
+    def abandon(self) -> BusStop:
+        """Send those aboard back to wait where they boarded, and return that stop."""
+        self._boarded_at._take_back(self._aboard)
+        self._aboard = []
+        return self._boarded_at
+
+
+_Stops = Generator[tuple[BusStop, BusRoute], None, None]
 
 
 class Bus:
@@ -110,7 +147,7 @@ class Bus:
     def __init__(self) -> None:
         self._on_trip = threading.Lock()
 
-    def depart(self, route: BusRoute) -> Trip:
+    def depart(self, route: BusRoute) -> _Stops:
         """A trip whose every `next` serves one stop and yields it with the stops after it.
 
         If the trip is closed, or a handler raises, those aboard go back to where they boarded.
@@ -119,27 +156,22 @@ class Bus:
             raise self._refusal(route)
         return self._drive(route)
 
-    def _drive(self, route: BusRoute) -> Trip:
+    def _drive(self, route: BusRoute) -> _Stops:
         if not route:
             return
         if not self._on_trip.acquire(blocking=False):
             raise self._refusal(route)
-        aboard: list[Any] = []
-        boarded_at = route[0]
-        closed = False
+        trip, closed = Trip(route), False
         try:
-            for served, stop in enumerate(route, 1):
-                if aboard and stop.arriving_passengers_handler:
-                    stop.arriving_passengers_handler(stop, list(aboard))
-                aboard = []
-                if served < len(route):
-                    aboard, boarded_at = stop._state_machine(), stop
-                    yield stop, route[served:]
+            while not trip.has_ended:
+                trip.board()
+                yield trip.stop, route[trip.position + 1 :]
+                trip.drive_on()
         except GeneratorExit:
             closed = True
             raise
         finally:
-            boarded_at._take_back(aboard)
+            boarded_at = trip.abandon()
             self._on_trip.release()
             # After a handler's failure the callback waits for the next passenger instead: one
             # that schedules this route would otherwise repeat the failure without end.

@@ -21,7 +21,7 @@ class BusScheduler:
         self, bus: Bus, on_error: Callable[[BusRoute, Exception], object] | None = None
     ) -> None:
         self.bus = bus
-        self._on_error = on_error or _log_error
+        self._on_error = _log_error if on_error is None else on_error
         self._changed = threading.Condition()
         self._scheduled: deque[BusRoute] = deque()
         self._ahead: BusRoute | None = None  # What the current trip has not reached.

@@ -5,7 +5,7 @@ import math
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from .errors import NewerFormatError, QueryError
 from .query import Query
@@ -61,6 +61,14 @@ def checked_signals(signals: Iterable[Signal]) -> list[Signal]:
     return listed
 
 
+class Admission(NamedTuple):
+    """What left the queue because a signal came in."""
+
+    replaced: Signal | None = None  # its equal, whose place the newcomer took
+    moved: Signal | None = None  # its equal in another group
+    dropped: Signal | None = None  # the oldest of its group, for want of room
+
+
 class GroupedCore:
     """Its driver calls `start`, and then `tick` whenever `next_time` has come."""
 
@@ -74,6 +82,7 @@ class GroupedCore:
         reload: bool = False,
         uniqueness: str | None = None,
         update: bool = False,
+        unique_across_groups: bool = False,
     ) -> None:
         if capacity is not None and not (isinstance(capacity, int) and capacity >= 1):
             raise ValueError(f"capacity must be None or a whole number from 1, not {capacity!r}.")
@@ -87,21 +96,29 @@ class GroupedCore:
         self._reload = reload
         self._update = update
         self._lines: dict[Any, _Line] = {}
+        # With `unique_across_groups`, the line that has each uniqueness value.
+        self._line_of: dict[Hashable, _Line] | None = {} if unique_across_groups else None
         self._started = False
         self._due: float | None = None
         self._time_left: float | None = None  # Stands in for `_due` while stopped.
 
     def process_signals(self, signals: Iterable[Signal]) -> list[Signal]:
         """Take signals in, and return those that capacity pushed out."""
-        dropped = []
-        for signal in checked_signals(signals):
-            line = self._lines.setdefault(self.group_of(signal), OrderedDict())
-            self._admit(line, signal)
-            if self._overflows(line):
-                dropped.append(line.popitem(last=False)[1])
+        admissions = [self.admit(signal) for signal in checked_signals(signals)]
         if self.interval == 0:
             self._due = -math.inf
-        return dropped
+        return [each.dropped for each in admissions if each.dropped is not None]
+
+    def admit(self, signal: Signal) -> Admission:
+        """Take one signal in, and say what left, so that a driver can save just that change."""
+        line = self._lines.setdefault(self.group_of(signal), OrderedDict())
+        admission = self._put(line, signal)
+        if self._overflows(line):
+            return admission._replace(dropped=self._take(line, next(iter(line))))
+        return admission
+
+    def __len__(self) -> int:
+        return sum(map(len, self._lines.values()))
 
     def emit(self) -> list[Signal]:
         """The oldest chunk of every group, in the order in which the groups were first seen."""
@@ -112,7 +129,7 @@ class GroupedCore:
                 if self._reload:
                     line.move_to_end(key)
                 else:
-                    del line[key]
+                    self._take(line, key)
         return emitted
 
     def groups(self) -> list[Any]:
@@ -126,14 +143,14 @@ class GroupedCore:
     def remove(self, query: str, group: Any = ALL) -> Matches:
         """Like `view`, but the matches leave without being emitted."""
         return {
-            name: [self._lines[name].pop(key) for key in found]
+            name: [self._take(self._lines[name], key) for key in found]
             for name, found in self._find(query, group).items()
         }
 
     def discard(self, unwanted: Callable[[Signal], bool]) -> list[Signal]:
         """Like `remove`, by a function in place of a query."""
         return [
-            line.pop(key)
+            self._take(line, key)
             for line in self._lines.values()
             for key in [key for key, signal in line.items() if unwanted(signal)]
         ]
@@ -141,11 +158,11 @@ class GroupedCore:
     def group_of(self, signal: Signal) -> Any:
         return _key(self._group_by, signal)
 
-    def start(self, now: float) -> None:
-        """Run the timer, from where `stop` or `load` left it."""
+    def start(self, now: float, time_left: float | None = None) -> None:
+        """Run the timer, with this much time left, or from where `stop` or `load` left it."""
         if not self._started:
             self._started = True
-            self._wind(now, self._time_left)
+            self._wind(now, self._time_left if time_left is None else time_left)
 
     def stop(self, now: float) -> None:
         self._time_left = self._left(now)
@@ -190,22 +207,40 @@ class GroupedCore:
         for name, line in self._lines.items():
             saved.setdefault(name, []).extend(line.values())
         self._lines, dropped = {}, []
+        if self._line_of is not None:
+            self._line_of.clear()
         for name, signals in saved.items():
             line = self._lines[name] = OrderedDict()
             for signal in signals:
-                self._admit(line, signal)
+                self._put(line, signal)
                 if self._overflows(line):
-                    dropped.append(line.popitem()[1])
+                    dropped.append(self._take(line, next(reversed(line))))
         self._time_left = left
         self._wind(now, left)
         return dropped
 
-    def _admit(self, line: _Line, signal: Signal) -> None:
+    def _put(self, line: _Line, signal: Signal) -> Admission:
         key = _key(self._uniqueness, signal)
         if key is None:
             line[object()] = signal
-        elif self._update or key not in line:
-            line[key] = signal
+            return Admission()
+        old_line = line if self._line_of is None else self._line_of.get(key, line)
+        if key in old_line and not self._update:
+            return Admission()
+        admission = (
+            Admission(replaced=line.get(key))
+            if old_line is line
+            else Admission(moved=old_line.pop(key))
+        )
+        line[key] = signal
+        if self._line_of is not None:
+            self._line_of[key] = line
+        return admission
+
+    def _take(self, line: _Line, key: Hashable) -> Signal:
+        if self._line_of is not None:
+            self._line_of.pop(key, None)
+        return line.pop(key)
 
     def _overflows(self, line: _Line) -> bool:
         return self._capacity is not None and len(line) > self._capacity

@@ -35,6 +35,12 @@ class Entry:
     lanes: tuple[Hashable, ...]
     weight: int
     arrival: int
+    keys: tuple[Hashable, ...] = ()  # it cannot start while anyone but its owner holds one
+    owner: object = None
+    parked_on: Hashable | None = None  # the key behind which it waits, outside its line
+
+
+_Lines = dict[tuple[Hashable, ...], "SortedKeyList[Entry, tuple[Any, int]]"]  # by set of lanes
 
 
 def _turn(entry: Entry) -> tuple[Any, int]:
@@ -45,8 +51,24 @@ def _distinct(lanes: Iterable[Hashable]) -> tuple[Hashable, ...]:
     return tuple(dict.fromkeys(lanes))
 
 
+def _insert(lines: _Lines, entry: Entry) -> None:
+    if entry.lanes not in lines:
+        lines[entry.lanes] = SortedKeyList(key=_turn)
+    lines[entry.lanes].add(entry)
+
+
+def _remove(lines: _Lines, entry: Entry) -> None:
+    lines[entry.lanes].remove(entry)
+    if not lines[entry.lanes]:
+        del lines[entry.lanes]
+
+
 class KeyedCore:
-    """The lowest rank starts first. A name waits at most once and runs at most once."""
+    """The lowest rank starts first. A name waits at most once and runs at most once.
+
+    An entry whose key another owner holds is parked behind that key. Once the key is free, parked
+    entries return to their line one at a time, so a key costs the same however many wait for it.
+    """
 
     def __init__(self, limit: int | None, gap: float = 0.0) -> None:
         self.pace = Pace(limit, gap)
@@ -55,7 +77,9 @@ class KeyedCore:
         self._running: dict[Hashable, tuple[tuple[Hashable, ...], int]] = {}
         # One line for each set of lanes, without entries whose name is running, so that only the
         # head of each line needs a look.
-        self._lines: dict[tuple[Hashable, ...], SortedKeyList[Entry, tuple[Any, int]]] = {}
+        self._lines: _Lines = {}
+        self._holders: dict[Hashable, Any] = {}  # by key
+        self._parked: dict[Hashable, _Lines] = {}  # by key
         self._arrivals = count()
 
     def lane(self, name: Hashable) -> Pace:
@@ -65,12 +89,21 @@ class KeyedCore:
         return self.lanes[name]
 
     def add(
-        self, name: Hashable, data: Any, rank: Any, lanes: Iterable[Hashable] = (), weight: int = 1
+        self,
+        name: Hashable,
+        data: Any,
+        rank: Any,
+        lanes: Iterable[Hashable] = (),
+        weight: int = 1,
+        keys: tuple[Hashable, ...] = (),
+        owner: object = None,
     ) -> Entry:
-        """Make an entry, or join the waiting one of that name, which keeps its lanes and weight."""
+        """Make an entry, or give `data` and a lower rank to the waiting one of that name."""
         entry = self._waiting.get(name)
         if entry is None:
-            entry = Entry(name, [], rank, _distinct(lanes), weight, next(self._arrivals))
+            entry = Entry(
+                name, [], rank, _distinct(lanes), weight, next(self._arrivals), keys, owner
+            )
             self._join_line(entry)
             self._waiting[name] = entry
         elif rank < entry.rank:
@@ -90,6 +123,33 @@ class KeyedCore:
         """Drop the waiting entry of that name, if there is one."""
         if entry := self._waiting.pop(name, None):
             self._leave_line(entry)
+
+    def withdraw(self, name: Hashable, data: Any) -> None:
+        """Take one addition back from a waiting entry, and drop the entry if it was the last."""
+        if (entry := self._waiting.get(name)) and data in entry.data:
+            entry.data.remove(data)
+            if not entry.data:
+                self.discard(name)
+
+    def holder(self, key: Hashable) -> Any:
+        """The owner that holds this key, or None."""
+        return self._holders.get(key)
+
+    def hold(self, key: Hashable, owner: object) -> bool:
+        """Give a free key to this owner until `release`. False if it is held already."""
+        if key in self._holders:
+            return False
+        self._holders[key] = owner
+        return True
+
+    def release(self, key: Hashable, owner: object) -> bool:
+        """Free a key. False if this owner does not hold it."""
+        if key not in self._holders or self._holders[key] is not owner:
+            return False
+        del self._holders[key]
+        for lanes in list(self._parked.get(key, ())):
+            self._unpark_first(key, lanes)
+        return True
 
     def take(self, now: float) -> Entry | None:
         """Start the first entry that its lanes allow. If it is too heavy for now, all wait."""
@@ -126,7 +186,8 @@ class KeyedCore:
         return None
 
     def fronts(self) -> list[Entry]:
-        """The first entry waiting for each set of lanes, in turn, whether or not it can start."""
+        """The first entry with free keys for each set of lanes, even if a lane is full."""
+        self._park_blocked_heads()
         return sorted((line[0] for line in self._lines.values()), key=_turn)
 
     def adopt(self, name: Hashable, lanes: Iterable[Hashable] = (), weight: int = 1) -> None:
@@ -166,6 +227,7 @@ class KeyedCore:
 
     def _heads(self) -> list[tuple[float, Entry]]:
         """The first entry of each line whose lanes have room, and when its gaps are over."""
+        self._park_blocked_heads()
         heads = []
         for lanes, line in self._lines.items():
             paces = [self.lane(lane) for lane in lanes]
@@ -175,13 +237,36 @@ class KeyedCore:
 
     def _join_line(self, entry: Entry) -> None:
         if entry.name not in self._running:
-            if entry.lanes not in self._lines:
-                self._lines[entry.lanes] = SortedKeyList(key=_turn)
-            self._lines[entry.lanes].add(entry)
+            _insert(self._lines, entry)
 
     def _leave_line(self, entry: Entry) -> None:
-        if entry.name not in self._running:
-            line = self._lines[entry.lanes]
-            line.remove(entry)
-            if not line:
-                del self._lines[entry.lanes]
+        if entry.parked_on is not None:
+            self._leave_parking(entry)
+        elif entry.name not in self._running:
+            _remove(self._lines, entry)
+            # It may have been the one that stood in line for all those parked behind a free key.
+            for key in entry.keys:
+                if key not in self._holders and entry.lanes in self._parked.get(key, ()):
+                    self._unpark_first(key, entry.lanes)
+
+    def _park_blocked_heads(self) -> None:
+        for lanes in list(self._lines) if self._holders else ():
+            while lanes in self._lines:
+                head = self._lines[lanes][0]
+                held = (k for k in head.keys if self._holders.get(k, head.owner) is not head.owner)
+                if (key := next(held, None)) is None:
+                    break
+                self._leave_line(head)
+                head.parked_on = key
+                _insert(self._parked.setdefault(key, {}), head)
+
+    def _unpark_first(self, key: Hashable, lanes: tuple[Hashable, ...]) -> None:
+        first = self._parked[key][lanes][0]
+        self._leave_parking(first)
+        _insert(self._lines, first)
+
+    def _leave_parking(self, entry: Entry) -> None:
+        key, entry.parked_on = entry.parked_on, None
+        _remove(self._parked[key], entry)
+        if not self._parked[key]:
+            del self._parked[key]

@@ -11,6 +11,8 @@ from prioq_gui.engine import (
     BusScheduler,
     BusStop,
     DisjointRoutesBusScheduler,
+    GroupedQueue,
+    SAIQueue,
     SimultaneousRoutesException,
 )
 
@@ -180,3 +182,34 @@ def test_the_scheduler_agrees_with_lists(steps, broken):
                     expected.append((there, waiting[here]))
                     waiting[here] = []
         assert (arrived, [stop.waiting for stop in stops]) == (expected, waiting)
+
+
+class Calls(list):
+    """A callable that is falsy until its first call."""
+
+    def __call__(self, *arguments):
+        self.append(arguments)
+
+
+def test_falsy_handlers_and_callbacks_are_called():
+    arrived, announced, failed = Calls(), Calls(), Calls()
+    first, second = BusStop("a", None, announced), BusStop("b", arrived)
+    broken = BusStop("c", lambda *_: 1 / 0)
+    scheduler = BusScheduler(Bus(), failed)
+    for last in (second, broken):
+        first.wait_for_bus("frame")
+        scheduler.schedule(BusRoute([first, last]))
+        scheduler.run_next()
+    assert arrived == [(second, ["frame"])]
+    assert announced == [(first,), (first,)]
+    assert [type(error) for _, error in failed] == [ZeroDivisionError]
+
+
+def test_falsy_handlers_of_the_other_queues_are_called():
+    emitted, handled = Calls(), Calls()
+    GroupedQueue(emitted, interval=0).process_signals([{}])
+    keyed = SAIQueue(handled, 1)
+    threading.Thread(target=keyed.run).start()
+    keyed.add_element("", 0).read(60)
+    keyed.stop()
+    assert (emitted, handled) == ([([{}],)], [("", [0])])

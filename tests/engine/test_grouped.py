@@ -165,3 +165,20 @@ def test_the_core_agrees_with_lists(steps, options):
             assert core.process_signals([signal]) == dropped
         assert core.view() == {group: line for group, line in model.items() if line}
         assert core.groups() == list(model)
+
+
+def test_admitting_says_what_left_and_a_value_can_be_unique_across_groups():
+    core = GroupedCore(
+        group_by="$group", capacity=2, uniqueness="$val", update=True, unique_across_groups=True
+    )
+    (one, two, three), (again,) = signals(1, 2, 3, group="a"), signals(1, group="a", newer=True)
+    (elsewhere,) = signals(2, group="b")
+    assert [core.admit(each) for each in (one, two, again, three, elsewhere)] == [
+        (None, None, None),
+        (None, None, None),
+        (one, None, None),
+        (None, None, again),
+        (None, two, None),
+    ]
+    assert (len(core), core.emit(), len(core)) == (2, [three, elsewhere], 0)
+    assert core.admit(two) == (None, None, None)

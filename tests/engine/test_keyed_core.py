@@ -92,3 +92,50 @@ def test_the_core_agrees_with_a_scan(steps):
             running[name] = lanes
         assert core.pace.busy == len(running) and core.is_running(name) == (name in running)
         assert (core.waiting(name) is not None) == (name in waiting)
+
+
+key_steps = st.tuples(
+    st.sampled_from(["add", "add", "add", "take", "take", "finish", "discard", "release"]),
+    st.sampled_from("abcdefg"),
+    st.integers(0, 3),
+    st.sampled_from(["", "", "x"]),
+    st.sampled_from(["", "K", "K", "L", "KL", "LM"]),
+)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.lists(key_steps, min_size=60))
+def test_keys_agree_with_a_scan(steps):
+    core, waiting, running, holders = KeyedCore(3), {}, {}, {}
+    core.lane("x").limit = 1
+    for now, (action, name, rank, lanes, keys) in enumerate(steps):
+        if action == "add":
+            core.add(name, None, rank, lanes, keys=tuple(keys), owner=name)
+            entry = waiting.setdefault(name, {"turn": (rank, now), "lanes": lanes, "keys": keys})
+            entry["turn"] = min(entry["turn"], (rank, now))
+        elif action == "take":
+            free = [
+                name
+                for name, entry in waiting.items()
+                if name not in running
+                and not (entry["lanes"] and "x" in running.values())
+                and all(holders.get(key, name) == name for key in entry["keys"])
+            ]
+            first = min(free, key=lambda name: waiting[name]["turn"], default=None)
+            taken = core.take(now)
+            assert (taken and taken.name) == (first if len(running) < 3 else None)
+            if taken:
+                running[first] = waiting.pop(first)["lanes"]
+                for key in taken.keys:
+                    assert core.hold(key, first) == (key not in holders)
+                    holders[key] = first
+        elif action == "finish":
+            core.finish(name)
+            running.pop(name, None)
+        elif action == "discard":
+            core.discard(name)
+            waiting.pop(name, None)
+        else:
+            for key in [key for key in holders if key in keys]:
+                assert not core.release(key, "a stranger")
+                assert core.release(key, holders.pop(key))
