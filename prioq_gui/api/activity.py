@@ -5,7 +5,7 @@ every waiting job each time a lane fills.
 """
 
 from prioq_gui.api.farm import MachineView
-from prioq_gui.api.needs import lack
+from prioq_gui.api.needs import lack, program_title
 from prioq_gui.api.views import JobView, QueueStatus
 
 
@@ -25,8 +25,9 @@ def describe_activity(job: JobView, queue: QueueStatus) -> str:
     for lane in (lane for lane in queue.lanes if lane.name in job.lanes):
         times = len(able) if lane.per_machine else 1
         if lane.limit is not None and lane.busy >= lane.limit * times:
-            is_blender = lane.name == "blender"
-            return "Waiting for Blender" if is_blender else f"Waiting for lane {lane.name}"
+            if lane.name in dict(job.needs.programs):
+                return f"Waiting for {program_title(lane.name, job.needs.titles)}"
+            return f"Waiting for lane {lane.name}"
     if all(machine.busy >= machine.slots for machine in able):
         return "Waiting for a slot"
     if all(machine.busy + min(job.slots, machine.slots) > machine.slots for machine in able):

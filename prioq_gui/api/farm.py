@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from prioq_gui.api.needs import Capabilities, program_title
+from prioq_gui.api.needs import Capabilities, Titles, program_title
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.paths import is_absolute
@@ -30,6 +30,7 @@ class MachineView(Struct, kw_only=True):
     load: float | None = None  # of its processors, from 0 to 1
     speed: float | None = None  # of its frames, against the average frame of the same jobs
     note: str = ""  # what went wrong there last
+    titles: Titles = ()
 
     @property
     def capabilities(self) -> Capabilities:
@@ -39,7 +40,11 @@ class MachineView(Struct, kw_only=True):
     def has(self) -> str:
         """Such as "Blender 4.2.1, ffmpeg 6.1, gpu"."""
         programs = (self.programs or {}).items()
-        titles = (f"{program_title(name)} {each}" for name, found in programs for each in found)
+        titles = (
+            f"{program_title(name, self.titles)} {each}".strip()
+            for name, found in programs
+            for each in found
+        )
         return ", ".join([*titles, *self.tags])
 
 

@@ -7,19 +7,21 @@ from msgspec import Struct
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 
-_TITLES = {"blender": "Blender"}
+Titles = tuple[tuple[str, str], ...]  # programs' names, each with how a sentence writes it
 
 
 class Needs(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     programs: tuple[tuple[str, str], ...] = ()  # each a name, and how its version must begin
     at_home: bool = False  # only the queue's own computer will do
+    titles: Titles = ()
 
 
 class Capabilities(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     # The versions of each. None for the queue's own computer, with whose programs jobs are planned.
     programs: dict[str, list[str]] | None = None
+    titles: Titles = ()
 
 
 NO_NEEDS = Needs()
@@ -49,9 +51,9 @@ def lack(name: str, capabilities: Capabilities, needs: Needs) -> str:
         if not any(
             is_version(version, wanted) for version in capabilities.programs.get(program, ())
         ):
-            return f"{program_title(program)} {wanted}".strip()
+            return f"{program_title(program, needs.titles)} {wanted}".strip()
     return "access to the queue's own desktop" if needs.at_home else ""
 
 
-def program_title(name: str) -> str:
-    return _TITLES.get(name, name)
+def program_title(name: str, titles: Titles) -> str:
+    return dict(titles).get(name, name)

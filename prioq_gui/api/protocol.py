@@ -1,4 +1,7 @@
-"""The messages between clients and the queue process, a JSON object on each line."""
+"""The messages between clients and the queue process, a JSON object on each line.
+
+`service/server/requests.py` says which handler answers each request, and who may make it.
+"""
 
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
@@ -236,6 +239,7 @@ class GetSettings(Request[dict[str, Value]], tag="settings"):
 class SetSetting(Request[None], tag="set_setting"):
     key: str
     value: Value
+    cwd: str = ""  # where a program's path starts, if it is relative
 
 
 class SetLane(Request[None], tag="set_lane"):
@@ -319,10 +323,10 @@ class Diagnose(Request[list[Finding]], tag="diagnose"):
     environment: dict[str, str] = {}
 
 
-class InstallAddon(Request[str], tag="install_addon"):
+class InstallAddon(Request[str], tag="install_addon", rename={"program": "blender"}):
     """Install and enable the Blender add-on, and answer with that Blender's version."""
 
-    blender: str = ""  # empty for the one that renders
+    program: str = ""  # empty for the one that renders
     environment: dict[str, str] = {}
 
 

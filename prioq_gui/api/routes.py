@@ -51,3 +51,4 @@ class Catalog(Struct, kw_only=True):
     recipes: list[RecipeInfo]
     routes: list[Route]
     problems: list[str] = []  # a sentence for each recipe or route file that did not load
+    programs: dict[str, str] = {}  # the title of each that a recipe declares, by name

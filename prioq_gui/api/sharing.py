@@ -23,8 +23,12 @@ class Guest(Struct, kw_only=True, frozen=True):
 
     @property
     def rights(self) -> str:
-        ceiling = f", up to priority {self.ceiling}" * (self.role == "artist")
-        return self.role + ceiling + ", may run commands" * self.commands
+        parts: list[str] = [self.role]
+        if self.role == "artist":
+            parts.append(f"up to priority {self.ceiling}")
+        if self.commands:
+            parts.append("may run commands")
+        return ", ".join(parts)
 
     def owns(self, owner: str, by_guest: bool) -> bool:
         return by_guest and owner.casefold() == self.name.casefold()

@@ -224,7 +224,8 @@ def _request(
     job = msgspec.convert(defaults | read, JobRequest)
     job.settings = usual | job.settings | msgspec.convert(settings, dict[str, Value])
     if bool(job.file) == bool(job.command):
-        raise BadInputError(f"a job needs a file or a command{', not both' * bool(job.file)}.")
+        both = ", not both" if job.file else ""
+        raise BadInputError(f"a job needs a file or a command{both}.")
     return job
 
 

@@ -265,3 +265,4 @@ class Finding(Struct, kw_only=True):
     ok: bool
     detail: str
     remedy: str = ""
+    program: str = ""  # the name of the recipe's program that it is about, if any

@@ -1,5 +1,6 @@
 """Commands about PrioQ itself."""
 
+import os
 import subprocess
 import sys
 
@@ -15,7 +16,6 @@ from prioq_gui.cli.output import print_json, print_table, say, warn
 from prioq_gui.client import Client
 from prioq_gui.client.blocking import caller_environment, submission
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.common.parsing import full_path
 from prioq_gui.home import Home
 from prioq_gui.launch import has_screen, own_program
 
@@ -120,10 +120,8 @@ def config_list() -> None:
 @click.argument("value")
 def config_set(key: str, value: str) -> None:
     """Change a setting. It takes effect at once."""
-    if key.lower() in ("blender", "ffmpeg"):
-        value = full_path(value)
     with Client() as client:
-        client.send(protocol.SetSetting(key, value))
+        client.send(protocol.SetSetting(key, value, os.getcwd()))
 
 
 @click.command("when-finished")

@@ -1,7 +1,7 @@
 """The text of "Copy diagnostics", which is safe to post in public.
 
-Every line is a chosen fact: a number, a version or a name from our own code. No message, command,
-log line or variable is quoted, since any of those may hold a secret.
+Every line is a chosen fact: a number, a version or the name of a setting or a program. No message,
+command, log line or variable is quoted, since any of those may hold a secret.
 """
 
 import builtins
@@ -25,7 +25,6 @@ from prioq_gui.client.invitations import joined
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 
-_PROGRAMS = ("Blender", "ffmpeg")
 _VERSION = re.compile(r"[nN]?-?\d{1,6}(\.\d{1,4}){0,3}")
 _FRAME = re.compile(r'^  File ".*prioq_gui[/\\]([a-z_/\\]+)\.py", line (\d{1,5}),')
 _LOG_TAIL_BYTES = 256 * 1024
@@ -90,7 +89,7 @@ def _queue(queue: QueueFacts) -> dict[str, str]:
         ),
     }
     for found in queue.findings:
-        if found.name in _PROGRAMS:
+        if found.program:
             facts[found.name] = _version_in(found.detail) if found.ok else "missing or not working"
     return facts
 

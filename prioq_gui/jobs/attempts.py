@@ -9,8 +9,8 @@ from prioq_gui.common import limits
 from prioq_gui.common.frames import format_frames, unpack_frames
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.live_job import LiveJob, MadeFile, RunningAttempt
-from prioq_gui.jobs.records import Timing
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.records import MadeFile, Timing
 
 MOST_INTERRUPTIONS = 8
 MOST_FAILED_FRAMES_IN_A_ROW = 5
@@ -33,7 +33,7 @@ class Ending:
 
 
 def hear_report(run: RunningAttempt, report: Report, changes: Changes) -> None:
-    """Progress only rises and a value counts once, so repeats and stragglers change nothing."""
+    """Take in a datagram. Progress only rises and a value counts once, so repeats do no harm."""
     if report.percent is not None and report.percent / 100 > run.fraction:
         run.fraction = report.percent / 100
         changes.announce[run.live.id] = run.live
@@ -198,6 +198,9 @@ def _give_up_frame(run: RunningAttempt, frame: int, reason: str) -> None:
 
 def explain_failed_frames(live: LiveJob) -> str:
     failed = live.progress.failed_frames
-    names = format_frames(islice(sorted(failed), 20)) + " and more" * (len(failed) > 20)
+    names = format_frames(islice(sorted(failed), 20))
+    if len(failed) > 20:
+        names += " and more"
     rest = "; the rest are done" if live.stop_frames.done else ""
-    return f"Frame{'s' * (len(failed) > 1)} {names} failed{rest}. {failed[min(failed)]}"
+    noun = "Frames" if len(failed) > 1 else "Frame"
+    return f"{noun} {names} failed{rest}. {failed[min(failed)]}"

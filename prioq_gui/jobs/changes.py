@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from prioq_gui.jobs.live_job import LiveJob, MadeFile, RunningAttempt
-from prioq_gui.jobs.records import Task
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.records import Change, MadeFile, Task
 
 
 @dataclass(slots=True)
@@ -19,6 +19,12 @@ class Changes:
     kill: list[RunningAttempt] = field(default_factory=list)
     give_way: list[RunningAttempt] = field(default_factory=list)
     announce: dict[int, LiveJob] = field(default_factory=dict)
+    claims: set[str] = field(default_factory=set)  # taken or given up
+    # To be logged, with `start`.
+    finished: list[RunningAttempt] = field(default_factory=list)
+    outcomes: list[LiveJob] = field(default_factory=list)  # jobs that ended or failed
+    benched: list[str] = field(default_factory=list)  # machines
+    notes: list[tuple[LiveJob, Change]] = field(default_factory=list)
 
     def edited(self, live: LiveJob) -> None:
         self.jobs[live.id] = self.announce[live.id] = live
@@ -29,7 +35,7 @@ class Changes:
             self.tasks[live.id, task.number] = task
 
     def ask_to_give_way(self, run: RunningAttempt) -> None:
-        """Only a task with frames has a point at which it can stop and lose nothing."""
+        """Ask a render to stop after its frame. No other task can stop and lose nothing."""
         if run.frames and not run.giving_way:
             run.giving_way = True
             self.give_way.append(run)

@@ -18,6 +18,7 @@ from prioq_gui.api.views import (
     TaskView,
 )
 from prioq_gui.common.frames import format_frames, unpack_frames
+from prioq_gui.common.wording import counted
 from prioq_gui.jobs.clock import local_time
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.machines import Machine
@@ -27,20 +28,21 @@ FILES_LISTED_PER_STOP = 100
 _MACHINES_NAMED = 3
 
 
-def view_job(live: LiveJob, forecast: Forecast | None) -> JobView:
+def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobView:
+    """`waits_for` is what `StateMachine.waits_for` says of the job."""
     job, progress, plan = live.job, live.progress, live.job.plan
     state, fraction = live.state, _stop_fraction(live)
     stops = [
         StopView(
             name=stop.name,
-            state=_stop_state(index, progress.stop, state),
-            progress=fraction if index == progress.stop else float(index < progress.stop),
+            state=_stop_state(index, live.trip.position, state),
+            progress=fraction if index == live.trip.position else float(index < live.trip.position),
         )
         for index, stop in enumerate(plan.stops)
     ]
     shares = [stop.share for stop in plan.stops]
     overall = sum(share * stop.progress for share, stop in zip(shares, stops, strict=True))
-    folders = [stop.folder for stop in plan.stops[: progress.stop + 1] if stop.folder]
+    folders = [stop.folder for stop in plan.stops[: live.trip.position + 1] if stop.folder]
     view = JobView(
         id=job.id,
         name=job.name,
@@ -54,13 +56,15 @@ def view_job(live: LiveJob, forecast: Forecast | None) -> JobView:
         stops=stops,
         value=progress.value,
         error=live.error,
-        warnings=list(dict.fromkeys([*plan.warnings, *progress.warnings, *_passings(live)])),
+        warnings=list(
+            dict.fromkeys([*plan.warnings, *progress.warnings, *_passed_over_warnings(live)])
+        ),
         held=job.held,
         kind=plan.source.kind,
         file=plan.source.path,
         summary=plan.source.summary,
         route=plan.route,
-        activity=_activity(live, state, fraction),
+        activity=_activity(live, state, fraction, waits_for),
         lanes=list(live.stop.lanes),
         place=job.place,
         due=job.due,
@@ -80,10 +84,12 @@ def view_job(live: LiveJob, forecast: Forecast | None) -> JobView:
     return view
 
 
-def detail_job(live: LiveJob, forecast: Forecast | None, outputs: bool) -> JobDetail:
+def detail_job(
+    live: LiveJob, forecast: Forecast | None, waits_for: str, outputs: bool
+) -> JobDetail:
     plan = live.job.plan
     return JobDetail(
-        **asdict(view_job(live, forecast)),
+        **asdict(view_job(live, forecast, waits_for)),
         outputs=_outputs(live) if outputs else [],
         tasks=[_view_task(live, task) for task in live.tasks],
         stop_details=[_detail_stop(live, index) for index in range(len(plan.stops))],
@@ -113,20 +119,21 @@ def view_machine(machine: Machine) -> MachineView:
         jobs=[job for job, _ in machine.tasks],
         tags=machine.capabilities.tags,
         programs=machine.capabilities.programs,
+        titles=machine.capabilities.titles,
         hours="",
         speed=machine.speed and round(machine.speed, 2),
         note=machine.last_problem,
     )
 
 
-def _passings(live: LiveJob) -> list[str]:
+def _passed_over_warnings(live: LiveJob) -> list[str]:
     named = islice(live.passed_over.items(), _MACHINES_NAMED)
     return [f"{machine} was passed over. {why.reason}" for machine, why in named]
 
 
 def _recovered(live: LiveJob) -> str:
     counts = {"interruption": live.progress.interruptions, "failed attempt": live.progress.failures}
-    told = [f"{count} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
+    told = [counted(count, what) for what, count in counts.items() if count]
     return f"Carried on after {' and '.join(told)}." if told else ""
 
 
@@ -157,7 +164,7 @@ def _stop_fraction(live: LiveJob) -> float:
     return min((len(stop_frames.done) + under_way) / stop_frames.total, 1.0)
 
 
-def _activity(live: LiveJob, state: State, fraction: float) -> str:
+def _activity(live: LiveJob, state: State, fraction: float, waits_for: str) -> str:
     if state == "running":
         verb = live.stop.verb
         if live.progress.cancelling:
@@ -174,8 +181,8 @@ def _activity(live: LiveJob, state: State, fraction: float) -> str:
         return f"{verb} {fraction:.0%}" if fraction else verb
     if state != "queued":
         return state.capitalize()
-    if live.waits_for:
-        return f"After {live.waits_for}"
+    if waits_for:
+        return f"After {waits_for}"
     return "Will try again" if any(task.failures for task in live.open_tasks) else "Waiting"
 
 
@@ -186,7 +193,9 @@ def _outputs(live: LiveJob) -> list[str]:
 
 def _view_task(live: LiveJob, task: Task) -> TaskView:
     if task.frames:
-        name = f"Frame{'s' * (not task.frames.lstrip('-').isdigit())} {task.frames}"
+        name = (
+            f"Frame {task.frames}" if task.frames.lstrip("-").isdigit() else f"Frames {task.frames}"
+        )
     else:
         name = live.job.plan.stops[task.stop].name
     attempts = [
@@ -207,7 +216,7 @@ def _view_task(live: LiveJob, task: Task) -> TaskView:
 
 
 def _detail_stop(live: LiveJob, index: int) -> StopDetail:
-    stop, here = live.job.plan.stops[index], index == live.progress.stop
+    stop, here = live.job.plan.stops[index], index == live.trip.position
     made = live.made_at(index)
     done = live.frames_made(index).intersection(unpack_frames(stop.frames))
     running = [run.frame for run in live.runs if run.frame is not None and run.frame not in done]
@@ -215,7 +224,7 @@ def _detail_stop(live: LiveJob, index: int) -> StopDetail:
         recipe=stop.recipe,
         output=stop.output,
         folder=stop.folder,
-        waiting=len(live.passengers_at(index)) if here else 0,
+        waiting=len(live.trip.arrived) if here else 0,
         made=len(made),
         files=[passenger.path for passenger in made[:FILES_LISTED_PER_STOP]],
         frames=stop.frames,

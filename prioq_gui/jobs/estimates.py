@@ -44,7 +44,7 @@ class Estimator:
         self._samples: dict[tuple[Basis, str], dict[tuple[int, int], _Sample]] = {}
 
     def learn(self, live_jobs: Iterable[LiveJob]) -> None:
-        """Oldest first."""
+        """Take in these jobs' timings, which must come oldest first."""
         for live in live_jobs:
             for index, timing in live.progress.timings.items():
                 stop = live.job.plan.stops[index]
@@ -84,7 +84,7 @@ def _borrowed(samples: list[_Sample], effort: float, basis: Basis) -> Estimate:
     else:
         pace = sum(each.seconds for each in samples) / sum(each.effort for each in samples)
     scatter = statistics.pstdev(math.log(max(each.seconds, 1e-3) / each.effort) for each in samples)
-    doubt = scatter + _DOUBT_OF_ONE_SAMPLE / len(samples) * (basis == "similar")
+    doubt = scatter + (_DOUBT_OF_ONE_SAMPLE / len(samples) if basis == "similar" else 0)
     startup = statistics.median(each.startup for each in samples)
     return Estimate(pace * effort, startup, basis, max(doubt, _LEAST_DOUBT[basis]))
 

@@ -11,9 +11,9 @@ from prioq_gui.common import limits
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock, local_time
+from prioq_gui.jobs.dependencies import PastJob
 from prioq_gui.jobs.estimates import Estimate, Estimator
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
-from prioq_gui.jobs.relations import PastJob
 from prioq_gui.jobs.state_machine import StateMachine
 
 _LONGEST_STANDSTILL = 8 * 86400  # working hours repeat every week
@@ -25,7 +25,7 @@ _BY_CERTAINTY: tuple[Basis, ...] = get_args(Basis)
 
 @dataclass(slots=True)
 class _SimulatedAttempt:
-    """Its times are on its machine's work clock."""
+    """An attempt in the simulation. Its times are by `Machine.worked`."""
 
     run: RunningAttempt
     first_end: float  # of the frame under way, or of the whole task
@@ -66,7 +66,7 @@ class _Simulation:
             self._continue(run, real.runs[secret])
 
     def simulate(self) -> Generator[None]:
-        """Yields after every event, so that the caller can do other work."""
+        """Run to the queue's end. Yields after every event, so the caller can do other work."""
         state_machine, last_work, horizon = (
             self.state_machine,
             self.now,
@@ -77,7 +77,7 @@ class _Simulation:
             changes, state_machine.changes = state_machine.changes, Changes()
             for run in changes.start:
                 estimate = self._estimate(run)
-                self._begin(run, estimate, estimate.startup * bool(run.frames) + estimate.seconds)
+                self._begin(run, estimate, _until_first_result(run, estimate))
             for run in changes.give_way:
                 self._give_way(run)
             first = min(self._simulated.values(), key=self._end_time, default=None)
@@ -108,7 +108,7 @@ class _Simulation:
         run.interrupted_on_purpose, run.giving_way = real.interrupted_on_purpose, real.giving_way
         if real.mark is None:
             spent = max(worked - real.first_mark, 0)
-            expected = estimate.startup * bool(run.frames) + estimate.seconds
+            expected = _until_first_result(run, estimate)
         else:
             spent, expected = max(worked - real.mark, 0), estimate.seconds
         if not run.frames and real.fraction >= _LEAST_PROGRESS_TO_JUDGE_BY:
@@ -169,6 +169,10 @@ class _Simulation:
                 booking = Booking(run.machine.name, slot, run.live.id, run.stop.name, start, end)
                 self.bookings.append(booking)
                 self._last_booking[run.machine.name, slot] = booking
+
+
+def _until_first_result(run: RunningAttempt, estimate: Estimate) -> float:
+    return estimate.startup + estimate.seconds if run.frames else estimate.seconds
 
 
 def forecast(

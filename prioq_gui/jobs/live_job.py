@@ -13,15 +13,9 @@ from prioq_gui.api.views import State
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.chunks import StopFrames
 from prioq_gui.jobs.machines import Machine
-from prioq_gui.jobs.records import Attempt, Job, Passenger, Progress, Stop, Task
+from prioq_gui.jobs.records import Attempt, Job, MadeFile, Passenger, Progress, Stop, Task
 from prioq_gui.jobs.task_messages import Failed
-from prioq_gui.jobs.trip import JobTrip
-
-
-class MadeFile(NamedTuple):
-    stop: int
-    task: int
-    passenger: Passenger
+from prioq_gui.jobs.trip import JobTrip, MadeFiles, files_sent_on
 
 
 class PassedOver(NamedTuple):
@@ -51,7 +45,6 @@ class RunningAttempt:
     giving_way: bool = False
     interrupted_on_purpose: bool = False  # being stopped on purpose, to run again later
     silent: bool = False
-    heard: float = 0.0  # when it last reported, on the steady clock
 
     @property
     def stop(self) -> Stop:
@@ -72,18 +65,20 @@ def attempt_tag(job: int, task: int, attempt: int) -> str:
 class LiveJob:
     __slots__ = (
         "_by_frame",
-        "_journey",
         "_stop_frames",
         "blocked",
+        "claims",
         "failed_in_a_row",
         "files",
         "frozen",
         "job",
+        "logged_state",
         "open_tasks",
         "passed_over",
         "progress",
         "runs",
         "tasks",
+        "trip",
         "waits_for",
     )
 
@@ -98,14 +93,16 @@ class LiveJob:
         self.progress = progress or Progress(first_task=job.first_task)
         self.tasks = list(tasks)
         self.open_tasks = [task for task in self.tasks if task.state in ("queued", "running")]
-        self.files: dict[tuple[int, str], MadeFile] = {}
+        self.files: MadeFiles = {}
         self._by_frame: dict[tuple[int, int], dict[str, Passenger]] = {}
         self._stop_frames: StopFrames | None = None
-        self._journey: JobTrip | None = None
+        self.trip = JobTrip(job.plan.stops, self.progress, self.files)
         for file in files:
             self.add_file(file)
         self.runs: list[RunningAttempt] = []
-        self.waits_for = ""  # the name of a job that must get out of the way first
+        self.waits_for = ""  # the name of an unfinished job that it runs after
+        self.claims: tuple[str, ...] = ()  # see `jobs.claims`
+        self.logged_state: State = "queued"  # its state when it was last looked at for the log
         self.blocked: str | None = None  # why the job it runs after will never be done
         self.failed_in_a_row = 0
         self.frozen = False  # it is about to be replaced
@@ -130,7 +127,7 @@ class LiveJob:
     def stop(self) -> Stop:
         """The stop it is at, or the last one once it is done."""
         stops = self.job.plan.stops
-        return stops[min(self.progress.stop, len(stops) - 1)]
+        return stops[min(self.trip.position, len(stops) - 1)]
 
     @property
     def error(self) -> str | None:
@@ -153,13 +150,13 @@ class LiveJob:
             spoken_for = [f for task in self.open_tasks for f in unpack_frames(task.frames)]
             self._stop_frames = StopFrames(
                 unpack_frames(self.stop.frames),
-                self.frames_made(self.progress.stop),
+                self.frames_made(self.trip.position),
                 [*spoken_for, *self.progress.failed_frames],
             )
         return self._stop_frames
 
     def copy(self) -> "LiveJob":
-        """Enough to go on from here without touching this one: no files, and only open tasks."""
+        """A copy for the forecast to run ahead, with no files and only the open tasks."""
         tasks = [
             replace(task, attempts=[replace(attempt) for attempt in task.attempts[-1:]])
             for task in self.open_tasks
@@ -186,8 +183,8 @@ class LiveJob:
             }
 
     def recount(self) -> None:
-        """Call after changing the stop, or which frames are wanted."""
-        self._stop_frames = self._journey = None
+        """Forget which frames are left. Call after changing the stop, or the frames wanted."""
+        self._stop_frames = None
 
     def add_file(self, file: MadeFile) -> None:
         passenger = file.passenger
@@ -208,22 +205,7 @@ class LiveJob:
         return [f for f in unpack_frames(task.frames) if f not in done and f not in failed]
 
     def made_at(self, stop: int) -> list[Passenger]:
-        """What this stop sends on: of files made more than once, only the newest."""
-        files = [f for f in self.files.values() if f.stop == stop and not f.passenger.extra]
-        chunked = bool(self.job.plan.stops[stop].frames)
-        newest: dict[int | None, int] = {}
-        for file in files:
-            group = file.passenger.frame if chunked else None
-            newest[group] = max(newest.get(group, 0), file.task)
-        current = [
-            f.passenger for f in files if f.task == newest[f.passenger.frame if chunked else None]
-        ]
-        return sorted(current, key=lambda passenger: (passenger.frame or 0, passenger.path))
-
-    def passengers_at(self, stop: int) -> list[Passenger]:
-        if self._journey is None:
-            self._journey = JobTrip(self.job.plan.stops, self.made_at)
-        return self._journey.passengers_at(stop)
+        return files_sent_on(self.job.plan.stops, stop, self.files)
 
     def owned_by(self, run: RunningAttempt) -> list[Passenger]:
         """Earlier files of this stop that the run may be about to make again."""

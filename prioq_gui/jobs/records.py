@@ -2,7 +2,7 @@
 
 import os
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -16,6 +16,14 @@ RECIPE_RETRIES = 2
 
 class Record(Struct, kw_only=True, omit_defaults=True):
     """Stored without its defaults, so a default must never change meaning."""
+
+
+class Lane(Struct, frozen=True):
+    """A limit on how many tasks run at once, and the least time between their starts."""
+
+    limit: int | None = None
+    gap: float = 0.0
+    per_machine: bool = False
 
 
 class Source(Record, kw_only=True):
@@ -35,6 +43,7 @@ class Source(Record, kw_only=True):
     warnings: list[str] = []
     reads: list[str] = []  # other files that it names, such as textures
     fixed_reads: list[str] = []  # those that it names by full path, which no mapping reaches
+    versions: dict[str, str] = {}  # of the programs that inspected it, by name
     facts: dict[str, Any] = {}  # the recipes' own
 
 
@@ -48,6 +57,7 @@ class Stop(Record, kw_only=True):
     command: list[str] = []  # if set, the task is exactly this and no recipe code runs
     frames: str = ""  # if set, the stop's tasks are chunks of these frames, in this order
     lanes: tuple[str, ...] = ()
+    recipe_lanes: dict[str, Lane] = {}  # those of `lanes` that a recipe names, with its limits
     needs: Needs = NO_NEEDS
     retries: int = 0
     weight: int = 1  # slots that one task takes
@@ -121,6 +131,12 @@ class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
         return found.st_size == self.size and abs(found.st_mtime_ns - self.mtime_ns) < 1000
 
 
+class MadeFile(NamedTuple):
+    stop: int
+    task: int
+    passenger: Passenger
+
+
 class Attempt(Record, kw_only=True):
     """One run of a task. Times are seconds since the epoch."""
 
@@ -158,7 +174,7 @@ class Progress(Record, kw_only=True):
     """How far a job has come, apart from its tasks and files, which are stored row by row."""
 
     first_task: int = 1  # the job's; if they differ, this is the progress of an earlier plan
-    stop: int = 0
+    stop: int = 0  # the saved position of its `JobTrip`; read `LiveJob.trip.position`
     error: str | None = None
     end: Literal["done", "failed", "cancelled"] | None = None
     end_time: float | None = None

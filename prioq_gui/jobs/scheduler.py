@@ -1,7 +1,8 @@
 """What runs next: the queue's order, within the slots and lanes."""
 
 import heapq
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Literal
 
@@ -10,6 +11,7 @@ from prioq_gui.engine.keyed_core import KeyedCore, Pace
 from prioq_gui.engine.prio_queue import Item, PrioQueue
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.machines import HERE, Machine
+from prioq_gui.jobs.records import Lane
 
 
 class Scheduler:
@@ -23,6 +25,9 @@ class Scheduler:
         self._items: dict[int, Item] = {}
         self._core = KeyedCore(None)  # the lanes of the whole queue; machines count the slots
         self._per_machine: dict[Hashable, int] = {}  # limits, by lane
+        self._configured_lanes: Mapping[str, Lane] = {}
+        self.recipe_lanes: dict[str, Lane] = {}  # those of the jobs in the queue
+        self._jobs_in_recipe_lane: Counter[str] = Counter()
         self.here = Machine(HERE, slots)
         self.machines = {HERE: self.here}
         self._offers: dict[int, tuple[int, int]] = {}
@@ -39,6 +44,16 @@ class Scheduler:
     def lane(self, name: Hashable) -> Pace:
         return self._core.lane(name)
 
+    def configure_lanes(self, lanes: Mapping[str, Lane]) -> None:
+        """Apply the user's lanes. One of these overrides a recipe's lane of the same name."""
+        before, self._configured_lanes = self._configured_lanes, lanes
+        for name in {*before, *lanes}:
+            self._apply_lane(name)
+
+    def _apply_lane(self, name: str) -> None:
+        lane = self._configured_lanes.get(name) or self.recipe_lanes.get(name, Lane())
+        self.set_lane(name, lane.limit, lane.gap, lane.per_machine)
+
     def set_lane(self, name: Hashable, limit: int | None, gap: float, per_machine: bool) -> None:
         self._per_machine.pop(name, None)
         if per_machine and limit is not None:
@@ -46,15 +61,16 @@ class Scheduler:
         self.lane(name).limit, self.lane(name).gap = None if per_machine else limit, gap
 
     def machine(self, name: str) -> Machine:
-        """One that is not known yet has no slots."""
+        """The machine of this name. One that is not known yet is added, with no slots."""
         if name not in self.machines:
             self.machines[name] = Machine(name, 0)
             self.machines[name].capabilities = Capabilities(programs={})
         return self.machines[name]
 
     def copy_setup_from(self, real: "Scheduler", its_now: float, now: float) -> None:
-        """Have the lanes and machines of another, whose steady clock reads differently."""
+        """Copy the lanes and machines of another scheduler, whose steady clock differs."""
         self._per_machine = dict(real._per_machine)
+        self._configured_lanes = real._configured_lanes
         for name, lane in real.lanes.items():
             ago = None if lane.last_start is None else max(its_now - lane.last_start, 0)
             self.lanes[name] = Pace(lane.limit, lane.gap, 0, None if ago is None else now - ago)
@@ -65,7 +81,7 @@ class Scheduler:
         self.keep_hours(now)
 
     def keep_hours(self, now: float) -> bool:
-        """True if that opened or shut any slot. This alone goes by the wall clock."""
+        """Open and shut slots by the wall clock and working hours. True if any changed."""
         return bool([each for each in self.machines.values() if each.keep_hours(now)])
 
     def next_change(self) -> float | None:
@@ -80,11 +96,20 @@ class Scheduler:
         else:
             self._items[job.id] = self._order.push(live, job.priority)
             self._note_place(live)
+        for name, lane in _recipe_lanes(live):
+            self._jobs_in_recipe_lane[name] += 1
+            self.recipe_lanes[name] = lane  # the newest job has the recipe's latest word
+            self._apply_lane(name)
 
     def leave(self, live: LiveJob) -> None:
         self.withdraw(live)
         self._retry_at.pop(live.id, None)
         self._order.remove(self._items.pop(live.id))
+        for name, _ in _recipe_lanes(live):
+            self._jobs_in_recipe_lane[name] -= 1
+            if not self._jobs_in_recipe_lane[name]:
+                del self._jobs_in_recipe_lane[name], self.recipe_lanes[name]
+                self._apply_lane(name)
 
     def set_priority(self, live: LiveJob, priority: float) -> None:
         self._order.set_priority(self._items[live.id], priority)
@@ -103,11 +128,26 @@ class Scheduler:
         self.withdraw(live)
         if live.id not in self._retry_at:
             name = self._offers[live.id] = (live.id, task_number)
-            self._core.add(name, live, _rank(live), _line_of(live), live.stop.weight)
+            self._core.add(
+                name, live, _rank(live), _line_of(live), live.stop.weight, live.claims, live
+            )
 
     def withdraw(self, live: LiveJob) -> None:
         if (name := self._offers.pop(live.id, None)) is not None:
             self._core.discard(name)
+
+    def hold_claims(self, live: LiveJob) -> list[str]:
+        """Keep other jobs with these claims waiting. Returns the claims that it took just now."""
+        return [claim for claim in live.claims if self._core.hold(claim, live)]
+
+    def release_claims(self, live: LiveJob) -> list[str]:
+        """Returns the claims that it held."""
+        return [claim for claim in live.claims if self._core.release(claim, live)]
+
+    def claim_holder(self, live: LiveJob) -> LiveJob | None:
+        """Another job that holds one of this job's claims."""
+        holders: Iterator[LiveJob | None] = map(self._core.holder, live.claims)
+        return next((holder for holder in holders if holder not in (None, live)), None)
 
     def take(self, now: float) -> tuple[LiveJob, Machine] | None:
         free = [machine for machine in self.machines.values() if machine.pace.has_room()]
@@ -146,7 +186,7 @@ class Scheduler:
         self._core.adopt((run.live.id, run.task.number), run.stop.lanes, run.stop.weight)
 
     def count_gaps_from(self, run: RunningAttempt, moment: float) -> bool:
-        """False if none of its lanes has a gap."""
+        """Count its lanes' gaps from this moment. False if none of them has a gap."""
         paced = [lane for lane in map(self.lane, run.stop.lanes) if lane.gap]
         for lane in paced:
             lane.last_start = moment
@@ -237,10 +277,14 @@ class Scheduler:
         most = machine.open_slots
 
         def slots_of(run: RunningAttempt) -> int:
-            return min(run.stop.weight, most) * (run.machine is machine)
+            return min(run.stop.weight, most) if run.machine is machine else 0
 
         short = machine.pace.busy + min(live.stop.weight, most) - most
         return sorted(way, key=_readiness_to_stop) if _free_up(way, own, short, slots_of) else None
+
+
+def _recipe_lanes(live: LiveJob) -> list[tuple[str, Lane]]:
+    return [each for stop in live.job.plan.stops for each in stop.recipe_lanes.items()]
 
 
 def _can_run(machine: Machine, live: LiveJob) -> bool:
@@ -249,7 +293,7 @@ def _can_run(machine: Machine, live: LiveJob) -> bool:
 
 
 def _line_of(live: LiveJob) -> tuple[Hashable, ...]:
-    """A job that only some machines can run has a line of its own kind, so it blocks no other."""
+    """Its lanes, and a mark if only some machines can run it, so that it blocks no other."""
     stop = live.stop
     if stop.needs is NO_NEEDS and not live.passed_over:
         return stop.lanes
@@ -280,7 +324,7 @@ def _in_lane(name: str, run: RunningAttempt) -> int:
 
 
 def _readiness_to_stop(run: RunningAttempt) -> tuple[bool, int, float]:
-    """Of equally urgent ones, the newest has the least to lose."""
+    """A sort key: stopping already, then least urgent, then newest, which loses the least."""
     return (
         not (run.giving_way or run.interrupted_on_purpose),
         run.live.job.priority,

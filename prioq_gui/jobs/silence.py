@@ -5,7 +5,7 @@ from prioq_gui.jobs.live_job import RunningAttempt
 TIMES_THE_USUAL = 5
 
 
-def patience(run: RunningAttempt, at_least: float) -> float | None:
+def longest_silence(run: RunningAttempt, at_least: float) -> float | None:
     """Seconds of silence that would be odd, going by the job's finished frames; None if unknown."""
     progress = run.live.progress
     if not run.frames or not progress.frame_seconds:

@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
+from prioq_gui.api.reports import Report
 from prioq_gui.api.views import State
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.frames import format_frames, unpack_frames
-from prioq_gui.jobs import attempts, machine_faults
+from prioq_gui.jobs import attempts, machine_faults, task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.chunks import chunk_size
+from prioq_gui.jobs.claims import Claims
 from prioq_gui.jobs.clock import Clock
+from prioq_gui.jobs.dependencies import Dependencies, PastJob
+from prioq_gui.jobs.duplicates import WaitingJobs
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
-from prioq_gui.jobs.records import Attempt, Job, Progress, Task
-from prioq_gui.jobs.relations import Claims, Dependencies, PastJob
+from prioq_gui.jobs.records import Attempt, Change, Job, Plan, Progress, Task
 from prioq_gui.jobs.scheduler import Scheduler
 
 
@@ -31,7 +34,7 @@ class StateMachine:
         self.claims = Claims()
         self.paused = False
         self.clock = clock
-        self._by_identity: dict[str, LiveJob] = {}
+        self._waiting = WaitingJobs()
         self._by_submission: dict[str, set[int]] = {}
         self._dependencies = Dependencies(self.jobs, look_up)
 
@@ -39,14 +42,18 @@ class StateMachine:
 
     @property
     def has_jobs_to_run(self) -> bool:
-        """Even if a pause or a limit keeps them waiting; held and failed jobs do not count."""
+        """Whether a job runs or will by itself. A pause or a limit may delay it."""
         return (
             bool(self.runs) or self.scheduler.has_offers() or self.scheduler.has_delayed_retries()
         )
 
     def waiting_twin(self, identity: str) -> LiveJob | None:
-        live = self._by_identity.get(identity)
-        return None if live is None or live.tasks or live.frozen or live.error else live
+        return self._waiting.twin(identity)
+
+    def waits_for(self, live: LiveJob) -> str:
+        """The name of a job that this one runs after or takes turns with; empty if none."""
+        holder = self.scheduler.claim_holder(live)
+        return live.waits_for or (holder.job.name if holder else "")
 
     def submitted_as(self, submission: str) -> set[int]:
         return self._by_submission.get(submission, set())
@@ -83,31 +90,38 @@ class StateMachine:
             for run in list(live.runs):
                 self._untrack(run)
             self._leave(live)
-            self._settle(*self.claims.hold(live, False))
 
     def _enter(self, live: LiveJob) -> None:
         self.jobs[live.id] = self.changes.announce[live.id] = live
         self.scheduler.enter(live)
         self.claims.enter(live)
         self._dependencies.enter(live)
-        if live.job.identity and not live.tasks:
-            self._by_identity[live.job.identity] = live
+        self._waiting.enter(live)
+        live.logged_state = live.state
         for submission in (live.job.submission, *live.job.joined):
             self._by_submission.setdefault(submission, set()).add(live.id)
 
     def _leave(self, live: LiveJob) -> None:
         del self.jobs[live.id]
+        self.changes.claims.update(self.scheduler.release_claims(live))
         self.scheduler.leave(live)
         self.claims.leave(live)
         self._dependencies.leave(live)
-        if self._by_identity.get(live.job.identity) is live:
-            del self._by_identity[live.job.identity]
+        self._waiting.leave(live)
         for submission in {live.job.submission, *live.job.joined}:
             self._by_submission[submission].remove(live.id)
             if not self._by_submission[submission]:
                 del self._by_submission[submission]
 
     # What people do
+
+    def note(self, live: LiveJob, who: str, what: str) -> None:
+        """Record who changed a job, such as "Ann" and "held it"."""
+        change = Change(time=self.clock.wall(), who=who, what=what)
+        live.job.changes = [*live.job.changes, change][-limits.CHANGES_PER_JOB :]
+        self.changes.notes.append((live, change))
+        if not live.progress.end:
+            self.changes.edited(live)
 
     def set_priority(self, live: LiveJob, priority: float) -> None:
         self.scheduler.set_priority(live, priority)
@@ -131,7 +145,7 @@ class StateMachine:
         self._edited(live)
 
     def freeze(self, job_id: int, frozen: bool) -> None:
-        """Like a hold, but brief and never saved."""
+        """Start no task of a job while it is being replaced. Unlike a hold, this is not saved."""
         if (live := self.jobs.get(job_id)) is not None:
             live.frozen = frozen
             self._settle(live)
@@ -156,9 +170,10 @@ class StateMachine:
             self.changes.kill.extend(live.runs)
             self._settle(live)
 
-    def restore(self, live: LiveJob) -> None:
-        """Undo a removal or a cancellation."""
+    def restore(self, live: LiveJob, plan: Plan | None = None) -> None:
+        """Undo a removal or a cancellation. `plan` is as in `retry`."""
         progress = live.progress
+        live.job.plan = plan or live.job.plan
         if progress.removed_when_ended or progress.end == "done":
             progress.removed = progress.removed_when_ended = False
             self.changes.advanced(live)
@@ -176,23 +191,33 @@ class StateMachine:
         self._enter(live)
         self._dependencies.update_waiting(live)
 
-    def retry(self, live: LiveJob, back_to: int | None = None, frames: Iterable[int] = ()) -> None:
-        """Run what is missing. A finished job comes back to its old place."""
+    def retry(
+        self,
+        live: LiveJob,
+        back_to: int | None = None,
+        frames: Iterable[int] = (),
+        plan: Plan | None = None,
+    ) -> None:
+        """Run what is missing. A finished job comes back to its old place.
+
+        A `plan` has the job's own stops, and a new copy of its source.
+        """
         progress = live.progress
         if progress.cancelling:
             raise PrioQError(f"{live.job.name} is still being cancelled. Try again in a moment.")
+        live.job.plan = plan or live.job.plan
         if progress.end:
             live.job.held = False
             self._bring_back(live)
         if live.blocked:
-            self._dependencies.waive_hopeless(live)
+            self._dependencies.drop_ended(live)
         progress.error = None
         progress.failed_frames = {}
         live.failed_in_a_row = 0
         live.clear_passed_over(lambda *_: True)
         if back_to is not None:
             progress.redo = format_frames(sorted({*unpack_frames(progress.redo), *frames}))
-            if back_to < progress.stop:
+            if back_to < live.trip.position:
                 progress.back_to = back_to
                 self.changes.kill.extend(live.runs)
         live.recount()
@@ -200,7 +225,7 @@ class StateMachine:
         self._edited(live)
 
     def clear_machine_faults(self, machine: str) -> None:
-        """For every job, since someone may have put it right."""
+        """Take a machine off the bench, and let it try every job that passed it over."""
         self.scheduler.machine(machine).bench(0.0)
         self.scheduler.machine(machine).last_problem = ""
         for live in [live for live in self.jobs.values() if machine in live.passed_over]:
@@ -238,31 +263,42 @@ class StateMachine:
         for run in self.scheduler.in_the_way(self.runs.values()):
             self.changes.ask_to_give_way(run)
 
+    def hear_report(self, run: RunningAttempt, report: Report) -> None:
+        attempts.hear_report(run, report, self.changes)
+
+    def hear_news(self, run: RunningAttempt, news: task_messages.News) -> None:
+        attempts.hear_news(run, news, self.changes)
+
+    def set_silent(self, run: RunningAttempt, silent: bool) -> None:
+        run.silent = silent
+        self.changes.announce[run.live.id] = run.live
+
     def finish(self, run: RunningAttempt, ending: Ending) -> None:
         live, task = run.live, run.task
         self._untrack(run)
+        self.changes.finished.append(run)
         is_farm = len(self.scheduler.machines) > 1
         blame_machine = is_farm and machine_faults.may_be_the_machine(self.scheduler, run, ending)
         if delay := attempts.conclude(run, ending, blame_machine):
             self.scheduler.delay_retry(live, self.clock.steady() + delay)
-        spoiled = (
-            machine_faults.bench_if_failing(self.scheduler, run, self.clock.wall())
-            if is_farm
-            else []
-        )
+        spoiled = []
+        if is_farm:
+            spoiled = machine_faults.bench_if_failing(self.scheduler, run, self.clock.wall())
+        if spoiled:
+            self.changes.benched.append(run.machine.name)
         if task.state != "queued":
             live.open_tasks.remove(task)
         if task.state == "failed":
             live.recount()
         self.changes.advanced(live, task)
         if task.state == "done" and not task.frames:
-            self._go_to(live, task.stop + 1)
+            self._drive_on(live)
         self._settle(live)
         for victim in filter(None, map(self.jobs.get, spoiled)):
             self._retry_after_benching(victim, run.machine.name, run.attempt.error or "")
 
     def _retry_after_benching(self, live: LiveJob, machine: str, reason: str) -> None:
-        """What a benched machine failed goes to the others, unless it may be tried only once."""
+        """Retry on other machines what a benched one failed, unless the stop has no retries."""
         progress, passed_over = live.progress, live.passed_over
         has_failed = progress.error or progress.failed_frames
         if has_failed and live.stop.retries and not progress.cancelling:
@@ -272,7 +308,8 @@ class StateMachine:
             self._settle(live)
 
     def _new_task(self, live: LiveJob) -> Task:
-        task = Task(number=live.next_task, stop=live.progress.stop)
+        self._waiting.leave(live)
+        task = Task(number=live.next_task, stop=live.trip.position)
         if live.stop.frames:
             size = chunk_size(
                 live.stop_frames.total - len(live.stop_frames.done),
@@ -314,17 +351,28 @@ class StateMachine:
             before = (live.waits_for, live.blocked)
             self._dependencies.update_waiting(live)
             self._advance(live)
-            state = live.state
+            self._note_outcome(live)
             if live.progress.end:
                 self._leave(live)
             else:
+                self._update_claims(live)
                 self._offer(live)
             if before != (live.waits_for, live.blocked):
                 self.changes.announce[live.id] = live
             if before[1] != live.blocked or live.id in self.changes.progress:
                 pending += self._dependencies.followers(live.id)
-            if state != "queued":
-                pending += self.claims.hold(live, state == "running")
+
+    def _note_outcome(self, live: LiveJob) -> None:
+        before, live.logged_state = live.logged_state, live.state
+        if live.logged_state != before and live.logged_state in ("done", "failed", "cancelled"):
+            self.changes.outcomes.append(live)
+
+    def _update_claims(self, live: LiveJob) -> None:
+        """A job holds its claims from its first task, and between tasks, until it stops."""
+        if live.state == "running":
+            self.changes.claims.update(self.scheduler.hold_claims(live))
+        elif live.state != "queued":
+            self.changes.claims.update(self.scheduler.release_claims(live))
 
     def _advance(self, live: LiveJob) -> None:
         """Move on from a stop, back to one or out of the queue, once nothing of it runs."""
@@ -332,13 +380,13 @@ class StateMachine:
         if live.runs:
             return
         if progress.back_to is not None:
-            self._go_to(live, progress.back_to)
+            live.trip.go_back(progress.back_to)
+            self._arrive(live)
             progress.back_to = None
-        stops = live.job.plan.stops
         at_rest = live.tasks and not live.open_tasks and not progress.error
         if (
             at_rest
-            and progress.stop < len(stops)
+            and not live.trip.has_ended
             and live.stop.frames
             and not live.stop_frames.unassigned
         ):
@@ -346,18 +394,21 @@ class StateMachine:
                 progress.error = attempts.explain_failed_frames(live)
                 self.changes.advanced(live)
             elif len(live.stop_frames.done) == live.stop_frames.total:
-                self._go_to(live, progress.stop + 1)
+                self._drive_on(live)
             else:  # frames were asked for again after their task had passed them
                 live.recount()
-        if progress.stop == len(stops):
+        if live.trip.has_ended:
             self._end(live, "done")
         elif progress.cancelling:
             progress.error = live.error
             self._end(live, "failed" if progress.error else "cancelled")
 
-    def _go_to(self, live: LiveJob, stop: int) -> None:
+    def _drive_on(self, live: LiveJob) -> None:
+        live.trip.drive_on()
+        self._arrive(live)
+
+    def _arrive(self, live: LiveJob) -> None:
         self._close_tasks(live, "cancelled")
-        live.progress.stop = stop
         live.clear_passed_over(lambda _, why: not why.sure)
         live.recount()
         self.changes.advanced(live)
@@ -378,8 +429,6 @@ class StateMachine:
 
     def _offer(self, live: LiveJob) -> None:
         progress = live.progress
-        if not live.waits_for and (obstacle := self.claims.obstacle(live)):
-            live.waits_for = obstacle.job.name
         if live.job.held or live.error:
             for run in live.runs:
                 self.changes.ask_to_give_way(run)

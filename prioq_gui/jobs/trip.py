@@ -1,43 +1,82 @@
-"""A job's files on their way from stop to stop."""
+"""A job's position on its route, and the files that ride with it."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
-from prioq_gui.engine.bus import Bus, BusRoute, BusStop
-from prioq_gui.jobs.records import Passenger, Stop
+from prioq_gui.engine.bus import BusRoute, BusStop, Trip
+from prioq_gui.jobs.records import MadeFile, Passenger, Progress, Stop
+
+MadeFiles = dict[tuple[int, str], MadeFile]  # by the stop's index and the path
+
+
+def files_sent_on(stops: Sequence[Stop], index: int, made: MadeFiles) -> list[Passenger]:
+    """What a stop sends on, in frame order. Of work done twice, only the newest counts."""
+    files = [file for file in made.values() if file.stop == index and not file.passenger.extra]
+
+    def work_of(file: MadeFile) -> int | None:
+        return file.passenger.frame if stops[index].frames else None
+
+    newest_task: dict[int | None, int] = {}
+    for file in files:
+        newest_task[work_of(file)] = max(newest_task.get(work_of(file), 0), file.task)
+    current = [file.passenger for file in files if file.task == newest_task[work_of(file)]]
+    return sorted(current, key=lambda passenger: (passenger.frame or 0, passenger.path))
 
 
 class JobTrip:
-    """Drives the bus one leg at a time, since a stop's work may take all night.
+    """The engine's `Trip` over a job's stops and one more, at which the job is done.
 
-    Only what each stop made is stored. After a crash the legs are driven again from that, so
-    there is no moment at which a passenger exists only on the bus.
+    `Progress.stop` is where the trip is saved, and nothing else writes it. After a restart the
+    trip is driven up to there again, with the files that each stop is recorded to have made.
     """
 
-    def __init__(self, stops: Sequence[Stop], made_at: Callable[[int], list[Passenger]]) -> None:
+    __slots__ = ("_arrived", "_files", "_progress", "_stops", "_trip")
+
+    def __init__(self, stops: Sequence[Stop], progress: Progress, files: MadeFiles) -> None:
         self._stops = stops
-        self._made_at = made_at
-        self._bus = Bus()
-        self._route = BusRoute(
-            [BusStop(stop.name, partial(self._arrive, index)) for index, stop in enumerate(stops)]
-        )
-        self._arrived: dict[int, list[Passenger]] = {}
-        self._position = 0
+        self._progress = progress
+        self._files = files
+        self._trip: Trip | None = None  # made on first use, as most jobs only wait
+        self._arrived: list[Passenger] = []
 
-    def passengers_at(self, index: int) -> list[Passenger]:
-        """Those who get off at this stop. Every stop before it must be done."""
-        while self._position < index:
-            self._drive_on()
-        return self._arrived.get(index, [])
+    @property
+    def position(self) -> int:
+        """The index of the stop that the job is at."""
+        return self._progress.stop if self._trip is None else self._trip.position
 
-    def _drive_on(self) -> None:
-        here = self._position
-        handed_on = self._arrived.get(here, []) if self._stops[here].hands_on else []
-        for passenger in handed_on or self._made_at(here):
-            self._route[here].wait_for_bus(passenger)
-        for _ in self._bus.depart(self._route[here : here + 2]):
-            pass
-        self._position += 1
+    @property
+    def has_ended(self) -> bool:
+        return self.position == len(self._stops)
 
-    def _arrive(self, index: int, _stop: BusStop, passengers: list[Passenger]) -> None:
-        self._arrived[index] = list(passengers)
+    @property
+    def arrived(self) -> list[Passenger]:
+        """The files that got off at this stop, in frame order."""
+        self._resumed()
+        return self._arrived
+
+    def drive_on(self) -> None:
+        """Leave a stop whose work is done, and take its files to the next."""
+        self._drive(self._resumed())
+        self._progress.stop = self.position
+
+    def go_back(self, position: int) -> None:
+        self._trip, self._progress.stop = None, position
+
+    def _resumed(self) -> Trip:
+        if self._trip is None:
+            stops = [BusStop(stop.name, self._get_off) for stop in self._stops]
+            self._trip, self._arrived = Trip(BusRoute([*stops, BusStop("Done")])), []
+            while self._trip.position < self._progress.stop:
+                self._drive(self._trip)
+        return self._trip
+
+    def _drive(self, trip: Trip) -> None:
+        here, arrived, self._arrived = trip.position, self._arrived, []
+        if here + 1 < len(self._stops):
+            handed_on = arrived if self._stops[here].hands_on else []
+            for passenger in handed_on or files_sent_on(self._stops, here, self._files):
+                trip.stop.wait_for_bus(passenger)
+        trip.board()
+        trip.drive_on()
+
+    def _get_off(self, _: BusStop, passengers: list[Passenger]) -> None:
+        self._arrived = passengers

@@ -55,7 +55,8 @@ class SetupCheck(QObject):
         self._preferences.save()
 
     def finding(self, program: str) -> Finding | None:
-        return next((found for found in self.findings if found.name == program), None)
+        """The check of a program, by its name or its title."""
+        return next((each for each in self.findings if program in (each.program, each.name)), None)
 
     @property
     def lacks_a_program(self) -> bool:
@@ -68,12 +69,11 @@ class SetupCheck(QObject):
 
     async def choose_program(self, program: str, path: str) -> None:
         """Set a program's path. If the check then fails, restore the old path and raise."""
-        key = program.lower()
-        before = (await self._connection.send(protocol.GetSettings()))[key]
-        await self._connection.send(protocol.SetSetting(key, path))
+        before = (await self._connection.send(protocol.GetSettings()))[program]
+        await self._connection.send(protocol.SetSetting(program, path))
         await self.check()
         if path and (found := self.finding(program)) is not None and not found.ok:
-            await self._connection.send(protocol.SetSetting(key, before))
+            await self._connection.send(protocol.SetSetting(program, before))
             await self.check()
             raise PrioQError(found.detail)
 

@@ -3,12 +3,14 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from prioq_gui.api.routes import Option, RecipeInfo
+from prioq_gui.api.routes import Option, RecipeInfo, RouteStop
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.programs.program import Program
 from prioq_gui.recipes.running.task import RunningTask
 
 Settings = dict[str, Any]
@@ -32,8 +34,21 @@ class Recipe(ABC):
     description: str = ""
     extensions: Sequence[str] = ()  # lower case, with the dot; none means any file
     options: Sequence[Option] = ()
+    programs: Sequence[Program] = ()  # a machine must have these to run its tasks
+    lane: str = ""
+    lane_limit: int = 1
+    lane_per_machine: bool = True
+
+    # The attributes below are not public.
     untested: bool = False
-    light: bool = True  # `inspect` uses no decoder or program, so it needs no process of its own
+    renders: bool = False  # as a built-in route's first stop, it stands for any renderer
+    lane_is_a_setting: bool = False  # its lane starts in the user's settings, and can be removed
+    route_options: Sequence[str] = ()  # the keys of those on which `following_stops` depends
+
+    @property
+    def light(self) -> bool:
+        """Whether `inspect` uses no decoder or program, and so needs no process of its own."""
+        return not self.programs
 
     def info(self) -> RecipeInfo:
         return RecipeInfo(
@@ -49,6 +64,7 @@ class Recipe(ABC):
         return not self.extensions or cargo.extension in self.extensions
 
     def inspect(self, path: str, tools: Tools) -> Source:
+        """Describe a dropped file, or refuse it with `BadInputError`."""
         return Source(kind=self.name, path=path, name=os.path.basename(path), summary=self.title)
 
     def is_whole(self, path: str, tools: Tools) -> bool:
@@ -57,6 +73,18 @@ class Recipe(ABC):
 
     def default_route(self, source: Source) -> str:
         return self.name
+
+    def split(self, source: Source, settings: Settings) -> dict[str, Settings]:
+        """The jobs that one request stands for: by label, the settings in which each differs."""
+        return {}
+
+    def following_stops(self, source: Source, settings: Settings) -> list[RouteStop]:
+        """Stops that the file itself asks for, which a route gains if it lacks their recipes."""
+        return []
+
+    def mix_sound(self, task: RunningTask, first: int, last: int, folder: Path) -> Path:
+        """Write the source's sound over these frames. Called if the cargo's facts have "sound"."""
+        raise NotImplementedError
 
     @abstractmethod
     def plan(self, planner: Planner, settings: Settings) -> Stop:

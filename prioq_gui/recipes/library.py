@@ -15,6 +15,7 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.shipped import shipped
 from prioq_gui.common.suggestions import suggestion
 from prioq_gui.engine.durable import make_folder, write_durably
+from prioq_gui.jobs.records import Lane
 from prioq_gui.recipes.base import Recipe
 from prioq_gui.recipes.blender.recipe import BlenderRecipe
 from prioq_gui.recipes.command import CommandRecipe
@@ -25,6 +26,7 @@ from prioq_gui.recipes.media.file_types import extension_of
 from prioq_gui.recipes.notify import NotifyRecipe
 from prioq_gui.recipes.options import checked_settings
 from prioq_gui.recipes.planning.templates import as_file_name
+from prioq_gui.recipes.programs.program import Program
 from prioq_gui.recipes.toml import files
 from prioq_gui.recipes.toml.recipe import read_recipe
 
@@ -50,6 +52,13 @@ class Library:
         self._load(shipped("recipes"), self._add_recipe)
         self._add_packaged_recipes()
         self._load(self._folder / "recipes", self._add_recipe)
+        self.programs: dict[str, Program] = {}
+        self.lanes: dict[str, Lane] = {}  # that exist because a recipe names them
+        for recipe in self.recipes.values():
+            for program in recipe.programs:
+                self.programs.setdefault(program.name, program)
+            if recipe.lane and not recipe.lane_is_a_setting:
+                self.lanes[recipe.lane] = Lane(recipe.lane_limit, 0.0, recipe.lane_per_machine)
         self._by_extension: dict[str, Recipe] = {}
         core = [self.recipes[kind.name] for kind in _CORE]
         for recipe in (*self.recipes.values(), *core):
@@ -67,6 +76,7 @@ class Library:
             recipes=[recipe.info() for recipe in self.recipes.values()],
             routes=sorted(self.routes.values(), key=lambda route: route.name.casefold()),
             problems=self.problems,
+            programs={name: program.label for name, program in self.programs.items()},
         )
 
     def recipe_for(self, path: str | Path) -> Recipe | None:
@@ -149,14 +159,21 @@ class Library:
             try:
                 recipe = entry.load()()
                 recipe.info()
+                _check_declarations(recipe)
                 if not any(recipe.name == kind.name for kind in _CORE):
                     self.recipes[recipe.name] = recipe
             except Exception as error:  # someone else's code, which must not stop the queue
                 self.problems.append(f"The recipe {entry.value} did not load: {error!r}")
 
 
+def built_in_lanes() -> dict[str, Lane]:
+    """The lanes with which a user's settings start."""
+    kinds = (kind for kind in _CORE if kind.lane_is_a_setting)
+    return {kind.lane: Lane(kind.lane_limit, 0.0, kind.lane_per_machine) for kind in kinds}
+
+
 def shared_library(config_folder: Path) -> Library:
-    """For asking often: the same one until a recipe or route file changes."""
+    """For callers that ask often: the same library until a recipe or route file changes."""
     files = (path for kind in ("recipes", "routes") for path in _toml_files(config_folder / kind))
     return _library_at(config_folder, tuple(map(_stamp, files)))
 
@@ -164,6 +181,15 @@ def shared_library(config_folder: Path) -> Library:
 @lru_cache(maxsize=1)
 def _library_at(config_folder: Path, files: object) -> Library:
     return Library(config_folder)
+
+
+def _check_declarations(recipe: Recipe) -> None:
+    """Raise now what would otherwise fail in the queue, or in every other recipe's way."""
+    msgspec.convert(
+        [recipe.lane, recipe.lane_limit, recipe.lane_per_machine], tuple[str, int, bool]
+    )
+    if not all(isinstance(program, Program) for program in recipe.programs):
+        raise TypeError("programs must be a list of Program objects")
 
 
 def _stamp(path: Path) -> object:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.recipes.blender.program import BLENDER
 from prioq_gui.recipes.blender.scripts import blender_command
 from prioq_gui.recipes.media.ffmpeg import run_ffmpeg
+from prioq_gui.recipes.media.ffmpeg_program import FFMPEG
 from prioq_gui.recipes.programs.find import Tools
 
 _WIDTH, _HEIGHT = 480, 270
@@ -17,9 +19,9 @@ _WIDTH, _HEIGHT = 480, 270
 
 def make_samples(folder: Path, tools: Tools) -> list[JobRequest]:
     """Without Blender, there is no scene, and the sequence rides the route in its place."""
-    tools.find("ffmpeg")
+    tools.find(FFMPEG)
     jobs = []
-    if tools.find_all("blender"):
+    if tools.find_all(BLENDER):
         scene = _once(folder / "bounce.blend", _make_scene, tools)
         jobs.append(JobRequest(file=scene, route="dailies", priority=7, project="Samples"))
     frames = os.path.join(_once(folder / "sunrise", _make_frames, tools), "sunrise.####.exr")
@@ -42,7 +44,7 @@ def _once(path: Path, make: Callable[[Path, Tools], None], tools: Tools) -> str:
 
 
 def _make_scene(path: Path, tools: Tools) -> None:
-    command = blender_command(tools.find("blender"), None, "sample.py", path)
+    command = blender_command(tools.find(BLENDER), None, "sample.py", path)
     subprocess.run(command, capture_output=True)
     if not path.exists():
         raise PrioQError("Blender could not make the sample scene. `prioq doctor` may say why.")

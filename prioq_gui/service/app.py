@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from prioq_gui.service.desktop.power import Notifier, PowerSwitch
+from prioq_gui.service.desktop.notifier import Notifier
+from prioq_gui.service.desktop.power import PowerSwitch
 from prioq_gui.service.farm.queue.farm import Farm
 from prioq_gui.service.farm.queue.lending import Lending
 from prioq_gui.service.forecaster import Forecaster
@@ -16,10 +17,10 @@ from prioq_gui.service.watch.folders import Watches
 class App:
     def __init__(self, queue: Queue, stop: Callable[[], None]) -> None:
         self.queue = queue
-        self.stop = stop
+        self._stop = stop
         self.handing_over = False
         self.farm = Farm(queue)
-        queue.begin()
+        queue.begin(self.farm.remote_attempt)
         self.farm.resume()
         self.lending = Lending(queue)
         self.sharing = SharingHost(queue)
@@ -30,9 +31,13 @@ class App:
         self.power = PowerSwitch(queue, self.notifier)
         self.watches = Watches(queue, self.intake)
 
+    def shut_down(self, handing_over: bool) -> None:
+        self.handing_over = handing_over
+        self._stop()
+
     @property
     def is_needed(self) -> bool:
-        queue = self.queue
-        waiting = queue.watches or queue.when_finished != "nothing"
+        """Whether the process must stay although no client is connected."""
+        waiting = self.watches.views() or self.power.action != "nothing"
         listening = self.sharing.is_on or self.farm.is_on or self.lending.is_on
-        return bool(queue.has_work or waiting or listening or self.previews.is_busy)
+        return bool(self.queue.has_work or waiting or listening or self.previews.is_busy)

@@ -31,7 +31,7 @@ class Forecaster:
         self._upset = asyncio.Event()
         self._turn = asyncio.Lock()
         self._setting = self._capacity()
-        queue.observers.append(self._hear)
+        queue.on_save(self._hear)
 
     async def current(self) -> Forecast:
         upsets = self._upsets

@@ -16,11 +16,13 @@ import qasync
 from filelock import Timeout
 from PySide6.QtCore import QCoreApplication
 
+from prioq_gui import __version__
 from prioq_gui.client.starter import start_queue
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.errors import DirectoryInUseError, NewerFormatError
 from prioq_gui.home import Home
 from prioq_gui.launch import COULD_NOT_START
+from prioq_gui.service import service_log
 from prioq_gui.service.app import App
 from prioq_gui.service.attempts.files import log_file
 from prioq_gui.service.attempts.logs import trim_logs
@@ -32,6 +34,7 @@ from prioq_gui.service.watchdog import is_held, service_lock, watchdog_lock
 
 _ROUND_SECONDS = 1.0
 _ROUNDS_BETWEEN_WATCHDOG_CHECKS = 10
+_ROUNDS_BETWEEN_LOG_CHECKS = 10
 _ROUNDS_BETWEEN_PRUNINGS = 6 * 3600
 
 _log = logging.getLogger(__name__)
@@ -39,7 +42,7 @@ _log = logging.getLogger(__name__)
 
 def main(arguments: list[str]) -> int:
     home = Home(*map(Path, arguments))
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    service_log.begin()
     lock = service_lock(home)
     try:
         lock.acquire(timeout=1)
@@ -66,7 +69,13 @@ async def _serve(home: Home) -> NoReturn:
         _give_up(home, f"{error} Update PrioQ to open it; nothing was changed.")
     except (OSError, sqlite3.Error, DirectoryInUseError) as error:
         _give_up(home, f"The queue cannot start in {home.data}: {error}")
-    _log.info("Started as process %d with %d jobs", os.getpid(), len(queue.state_machine.jobs))
+    _log.info(
+        "PrioQ %s started as process %d, with %d unfinished jobs and %d running tasks",
+        __version__,
+        os.getpid(),
+        len(queue.state_machine.jobs),
+        len(queue.state_machine.runs),
+    )
     rounds = asyncio.create_task(_do_rounds(app, server))
     rounds.add_done_callback(lambda _: stopping.set())
     await stopping.wait()
@@ -76,7 +85,7 @@ async def _serve(home: Home) -> NoReturn:
     app.power.forget()
     app.intake.snapshots.finish()
     queue.store.close()
-    _log.info("Stopped")
+    _log.info("Stopped for a newer PrioQ" if app.handing_over else "Stopped")
     # Pool threads are still waiting for commands, which are meant to outlive us.
     os._exit(0)
 
@@ -89,7 +98,7 @@ def _give_up(home: Home, reason: str) -> NoReturn:
 
 
 async def _do_rounds(app: App, server: Server) -> None:
-    """Returns once the process is no longer needed."""
+    """Do the periodic work, a round each second, until the process is no longer needed."""
     queue, keep_awake = app.queue, KeepAwake()
     last_needed = time.monotonic()
     for rounds in itertools.count():
@@ -101,11 +110,13 @@ async def _do_rounds(app: App, server: Server) -> None:
         app.farm.tick()
         app.notifier.tick()
         app.power.tick(busy=app.previews.is_busy or app.watches.is_busy)
-        keep_awake.keep(queue.has_work or queue.countdown_end is not None)
+        keep_awake.keep(queue.has_work or app.power.countdown_end is not None)
         queue.dispatcher.catch_up()
-        queue.dispatcher.listen_for_silence(queue.settings.silent_seconds)
+        queue.dispatcher.mark_silent_attempts(queue.settings.silent_seconds)
         if logs := [log_file(queue.home, run.tag) for run in queue.state_machine.runs.values()]:
             asyncio.get_running_loop().run_in_executor(None, trim_logs, *logs)
+        if rounds % _ROUNDS_BETWEEN_LOG_CHECKS == 0:
+            asyncio.get_running_loop().run_in_executor(None, service_log.rotate, queue.home)
         if rounds % _ROUNDS_BETWEEN_PRUNINGS == 0:
             _prune(queue)
         if app.is_needed and rounds % _ROUNDS_BETWEEN_WATCHDOG_CHECKS == 1:

@@ -58,7 +58,7 @@ class Previews:
         self._trip = asyncio.Lock()
         self._cost = 0.0
         self._marker = f"preview {queue.home.data}"
-        queue.observers.append(self._hear)
+        queue.on_save(self._hear)
         for live in queue.state_machine.jobs.values():
             if (stop := _rendering_stop(live)) is not None and live.files:
                 self._send(live, stop, ())
@@ -164,7 +164,7 @@ class Previews:
         (folder / f".{_COUNT_NAME}").write_text(said, encoding="ascii")
         os.replace(folder / f".{_COUNT_NAME}", folder / _COUNT_NAME)
         _log.info("Preview of job %d took %d frames in %.2f s", order.job, len(newest), seconds)
-        self._loop.call_soon_threadsafe(self._queue.mention, order.job)
+        self._loop.call_soon_threadsafe(self._queue.announce_again, order.job)
 
 
 def _finish(encoder: subprocess.Popen[bytes]) -> tuple[str, float]:

@@ -1,16 +1,14 @@
 """Deletes PrioQ's own old files. Outputs and damaged files are never touched."""
 
 import contextlib
-import os
 import shutil
 from pathlib import Path
 
-from prioq_gui.common import limits
 from prioq_gui.home import Home
 
 
 def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -> None:
-    """Whatever was last changed before that time, unless an unfinished job needs it."""
+    """Delete what was last changed before that time, unless an unfinished job needs it."""
     for path in (*home.logs.glob("*-*-*.log"), *home.data.glob("jobs/*")):
         number = path.name.partition("-")[0]
         if number.isdecimal() and int(number) not in unfinished:
@@ -18,11 +16,6 @@ def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -
     for path in home.cache.glob("*"):
         if str(path) not in pictures:
             _remove_if_old(path, before)
-    with contextlib.suppress(OSError):
-        if home.service_log.stat().st_size > limits.SERVICE_LOG_BYTES:
-            # Not renamed, because the watchdog holds it open.
-            shutil.copyfile(home.service_log, home.service_log.with_suffix(".old"))
-            os.truncate(home.service_log, 0)
 
 
 def _remove_if_old(path: Path, before: float) -> None:

@@ -2,57 +2,50 @@
 
 import asyncio
 import contextlib
-import getpass
-import os
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
-from functools import cache
 
-from prioq_gui import __version__
-from prioq_gui.api.farm import MachineView
 from prioq_gui.api.needs import Capabilities, parse_tags
-from prioq_gui.api.views import FinishAction, LaneView, Notice, QueueStatus
-from prioq_gui.api.watches import WatchView
-from prioq_gui.common import limits
+from prioq_gui.api.views import Forecast, JobView
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.hours import parse_hours
 from prioq_gui.home import Home
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.clock import Clock, local_time
-from prioq_gui.jobs.describe import view_machine
+from prioq_gui.jobs.clock import Clock
+from prioq_gui.jobs.dependencies import PastJob
+from prioq_gui.jobs.describe import view_job
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Change
-from prioq_gui.jobs.relations import PastJob
+from prioq_gui.jobs.records import Lane
 from prioq_gui.jobs.state_machine import StateMachine
-from prioq_gui.service.attempts.dispatcher import Dispatcher
-from prioq_gui.store.documents import load_document, save_document
+from prioq_gui.recipes.library import built_in_lanes
+from prioq_gui.service.attempts.dispatcher import Dispatcher, RemoteAttempts
+from prioq_gui.service.job_log import log_changes
 from prioq_gui.store.errors import SaveError
 from prioq_gui.store.job_store import JobStore
 from prioq_gui.store.lane_starts import load_starts
-from prioq_gui.store.settings import Lane, Settings
+from prioq_gui.store.settings import Settings, load_settings, save_settings
 
 _SAVE_AGAIN_SECONDS = 2.0
+_JOBS_ANNOUNCED_AT_ONCE = 10
+_SECONDS_PER_ANNOUNCED_JOB = 0.002
 _LARGEST_ID = 2**63 - 1
+
+_log = logging.getLogger(__name__)
 
 
 class Queue:
+    """Other parts read it, change jobs inside `editing`, and follow it with the `on_` calls."""
+
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.listeners: list[Callable[[Iterable[LiveJob]], None]] = []
-        self.observers: list[Callable[[Changes], None]] = []  # told of each save
-        # Parts of the status that others keep.
-        self.trouble: dict[str, Notice] = {}
-        self.watches: dict[int, WatchView] = {}
-        self.when_finished: FinishAction = "nothing"
-        self.countdown_end: datetime | None = None
-        self.shared_at = self.farm_at = ""
-        self.farm_machines: Callable[[], list[MachineView]] = list
-        self.load: float | None = None
+        self._on_announce: list[Callable[[Iterable[LiveJob]], None]] = []
+        self._on_save: list[Callable[[Changes], None]] = [log_changes]
+        self._changed_claims: set[str] = set()
+        self._claims_timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.get_running_loop()
-        self._settings_file = home.config / "settings.json"
-        self.settings = load_document(self._settings_file, Settings, home.data / "damaged")
+        self._settings = load_settings(home, built_in_lanes())
         self.store = JobStore(home.data)
         self.state_machine = StateMachine(
             self.settings.slots, Clock(time.time, time.monotonic), self._past_job
@@ -70,9 +63,9 @@ class Queue:
         self.state_machine.load(self.store.load(self.state_machine.jobs.values))
         self.state_machine.pause(self.settings.paused)
 
-    def begin(self) -> None:
-        """Call before the first await, once the farm is there to adopt its own attempts."""
-        self.dispatcher.adopt_all()
+    def begin(self, on_farm: RemoteAttempts) -> None:
+        """Adopt what was running, and start work. Call it before the first await."""
+        self.dispatcher.adopt_all(on_farm)
         self._spreader.submit(self.store.spread)
         self.wake()
 
@@ -112,44 +105,31 @@ class Queue:
         waiting = self.state_machine.scheduler.has_offers() and not self.state_machine.paused
         return bool(self.state_machine.runs or waiting or self._alarm)
 
-    def status(self) -> QueueStatus:
-        settings, scheduler = self.settings, self.state_machine.scheduler
-        here = scheduler.here
-        machines = [view_machine(here), *self.farm_machines()]
-        machines[0].hours, machines[0].load = settings.hours, self.load if self.farm_at else None
-        notices = [*self.store.notices, *self.trouble.values()]
-        notices = [notice for notice in notices if notice.id not in settings.dismissed_notices]
-        if self._save_problem:
-            text = f"{self._save_problem} Nothing new starts until it can."
-            notices.insert(0, Notice(id="cannot-save", text=text))
-        return QueueStatus(
-            pid=os.getpid(),
-            version=__version__,
-            paused=settings.paused,
-            notify=settings.notify,
-            slots=sum(machine.slots for machine in machines),
-            busy=sum(machine.busy for machine in machines),
-            hours=settings.hours,
-            slots_change=None if here.next_change is None else local_time(here.next_change),
-            shared_at=self.shared_at,
-            jobs=len(self.state_machine.jobs),
-            lanes=[
-                LaneView(
-                    name=name,
-                    limit=lane.limit,
-                    gap=lane.gap,
-                    per_machine=lane.per_machine,
-                    busy=scheduler.lane(name).busy,
-                )
-                for name, lane in settings.lanes.items()
-            ],
-            notices=notices,
-            watches=list(self.watches.values()),
-            when_finished=self.when_finished,
-            countdown_end=self.countdown_end,
-            machines=machines,
-            farm_at=self.farm_at,
-        )
+    @property
+    def save_problem(self) -> str | None:
+        """Why the last save failed, until one succeeds."""
+        return self._save_problem
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def lanes(self) -> dict[str, Lane]:
+        """The user's lanes, and then those that the recipes of unfinished jobs name."""
+        return self.settings.lanes | self.state_machine.scheduler.recipe_lanes | self.settings.lanes
+
+    def view(self, live: LiveJob, forecast: Forecast | None) -> JobView:
+        return view_job(live, forecast, self.state_machine.waits_for(live))
+
+    def on_save(self, observer: Callable[[Changes], None]) -> None:
+        """Call this after each save, with what was saved."""
+        self._on_save.append(observer)
+
+    def on_announce(self, listener: Callable[[Iterable[LiveJob]], None]) -> Callable[[], None]:
+        """Call this with the jobs that clients should see again. Returns what ends the calls."""
+        self._on_announce.append(listener)
+        return lambda: self._on_announce.remove(listener)
 
     async def until(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -175,29 +155,14 @@ class Queue:
         finally:
             self.wake()
 
-    def note(self, live: LiveJob, who: str, what: str) -> None:
-        """Record who changed a job. Call while editing."""
-        change = Change(time=time.time(), who=who, what=what)
-        live.job.changes = [*live.job.changes, change][-limits.CHANGES_PER_JOB :]
-        if not live.progress.end:
-            self.state_machine.changes.edited(live)
-
-    def complain(self, subject: str, text: str) -> None:
-        """Show a notice, or with no text take it down. Dismissing it hides no later one."""
-        if not text:
-            self.trouble.pop(subject, None)
-        elif subject not in self.trouble or self.trouble[subject].text != text:
-            self.trouble[subject] = Notice(id=f"{subject}-{time.time_ns()}", text=text)
-        self.wake()
-
-    def mention(self, job_id: int) -> None:
+    def announce_again(self, job_id: int) -> None:
         """Tell clients to look at a job again."""
         with contextlib.suppress(BadInputError):
             self._announce([self.find(job_id)])
 
     def change_settings(self, settings: Settings) -> None:
-        save_document(self._settings_file, settings)
-        self.settings = settings
+        save_settings(self.home, settings)
+        self._settings = settings
         self._apply_settings()
         self.wake()
 
@@ -206,9 +171,7 @@ class Queue:
         scheduler.here.set_up(self.settings.slots, parse_hours(self.settings.hours))
         scheduler.here.capabilities = Capabilities(tags=parse_tags(self.settings.tags))
         scheduler.keep_hours(time.time())
-        for name in {*scheduler.lanes, *self.settings.lanes}:
-            lane = self.settings.lanes.get(name, Lane())
-            scheduler.set_lane(name, lane.limit, lane.gap, lane.per_machine)
+        scheduler.configure_lanes(self.settings.lanes)
         self.state_machine.pause(self.settings.paused)
 
     def wake(self) -> None:
@@ -222,17 +185,18 @@ class Queue:
         if self._alarm is not None:
             self._alarm.cancel()
         began, could_save = time.monotonic(), not self._save_problem
+        state_machine = self.state_machine
         if could_save:
-            self.state_machine.start_tasks()
+            state_machine.start_tasks()
         try:
             self._commit()
             # From before the save, during which a lane's gap may have ended.
-            due = (
-                None if self.state_machine.paused else self.state_machine.scheduler.next_time(began)
-            )
+            due = None if state_machine.paused else state_machine.scheduler.next_time(began)
             due = due if could_save else began
             delay = None if due is None else max(due - time.monotonic(), 0.001)
         except SaveError as error:
+            if could_save:
+                _log.error("%s", error)
             self._save_problem = str(error)
             self._announce(())
             delay = _SAVE_AGAIN_SECONDS
@@ -251,12 +215,28 @@ class Queue:
             self.dispatcher.kill(run)
         for run in changes.give_way:
             self.dispatcher.give_way(run)
-        self.dispatcher.forget_landed()
+        self.dispatcher.delete_finished_files()
         if len(changes.jobs) > 1:
             self._spreader.submit(self.store.spread)
         self._announce(changes.announce.values())
-        for observer in self.observers:
+        self._changed_claims |= changes.claims
+        if self._changed_claims and self._claims_timer is None:
+            self._announce_claims()
+        for observer in self._on_save:
             observer(changes)
+
+    def _announce_claims(self) -> None:
+        """Announce the jobs whose turn now follows another job's than before.
+
+        Thousands may share a key, so the next announcement waits in proportion to their number.
+        """
+        waiting = self.state_machine.claims.jobs_with(self._changed_claims)
+        self._changed_claims.clear()
+        self._claims_timer = None
+        if len(waiting) > _JOBS_ANNOUNCED_AT_ONCE:
+            pause = len(waiting) * _SECONDS_PER_ANNOUNCED_JOB
+            self._claims_timer = self._loop.call_later(pause, self._announce_claims)
+        self._announce(waiting)
 
     def _roll_back(self) -> None:
         touched = list(self.state_machine.changes.announce)
@@ -266,13 +246,5 @@ class Queue:
         self.state_machine.load(self.store.reload(touched))
 
     def _announce(self, live_jobs: Iterable[LiveJob]) -> None:
-        for listener in self.listeners:
+        for listener in self._on_announce:
             listener(live_jobs)
-
-
-@cache
-def user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # an account with no name, as in some containers
-        return ""

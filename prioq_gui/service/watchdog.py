@@ -1,6 +1,7 @@
 """A tiny parent that restarts the queue process when it dies."""
 
 import contextlib
+import logging
 import subprocess
 import time
 from pathlib import Path
@@ -9,10 +10,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from prioq_gui.home import Home
 from prioq_gui.launch import COULD_NOT_START, own_program
+from prioq_gui.service import service_log
 
 _HEALTHY_SECONDS = 5.0
 _PROMPT_RESTARTS = 3
 _LONGEST_PAUSE_SECONDS = 20.0
+_log = logging.getLogger(__name__)
 
 
 def watchdog_lock(home: Home) -> BaseFileLock:
@@ -32,6 +35,7 @@ def is_held(lock: BaseFileLock) -> bool:
 
 
 def main(arguments: list[str]) -> int:
+    service_log.begin()
     home = Home(*map(Path, arguments))
     try:
         with watchdog_lock(home).acquire(blocking=False):
@@ -60,6 +64,8 @@ def _keep_alive(home: Home, arguments: list[str]) -> int:
             _explain_crashes(home)
             if not ever_listened:  # otherwise its tasks are running, and it is worth trying on
                 return COULD_NOT_START
+        service_log.rotate(home)
+        _log.error("The queue process died with exit status %d, and is started again", status)
         if early_deaths > _PROMPT_RESTARTS:
             doublings = min(early_deaths - _PROMPT_RESTARTS, 10)
             time.sleep(min(0.1 * 2**doublings, _LONGEST_PAUSE_SECONDS))
@@ -77,9 +83,10 @@ def _explain_crashes(home: Home) -> None:
     from prioq_gui.service.attempts.logs import last_line
 
     said = last_line(home.service_log)
+    cause = f" ({said})" if said else ""
     with contextlib.suppress(OSError):
         home.start_error.write_text(
-            f"The queue crashes as it starts{f' ({said})' * bool(said)}. Its jobs are kept. "
+            f"The queue crashes as it starts{cause}. Its jobs are kept. "
             f"Installing PrioQ again may mend it; the details are in {home.service_log}.",
             encoding="utf-8",
         )

@@ -41,8 +41,9 @@ def open_database(path: Path, version: int, schema: str, check: bool = False) ->
             raise NewerFormatError(f"{path} was written by a newer version of PrioQ.")
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            + f"BEGIN; {schema} PRAGMA user_version = {version}; COMMIT;" * (found == 0)
         )
+        if found == 0:
+            db.executescript(f"BEGIN; {schema} PRAGMA user_version = {version}; COMMIT;")
         if check and (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise _damaged(verdict)
     except BaseException:

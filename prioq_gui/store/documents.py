@@ -21,7 +21,7 @@ Kind = TypeVar("Kind", bound=Document)
 
 
 def load_document(path: Path, kind: type[Kind], damaged_folder: Path) -> Kind:
-    """One that is missing or damaged gives the defaults."""
+    """Read a document. One that is missing, or damaged and so set aside, gives the defaults."""
     try:
         text = path.read_bytes()
         if msgspec.json.decode(text, type=Document).format > kind().format:
@@ -34,7 +34,7 @@ def load_document(path: Path, kind: type[Kind], damaged_folder: Path) -> Kind:
         return kind()
 
 
-def save_document(path: Path, document: Document) -> None:
+def save_document(path: Path, document: Document | dict[str, object]) -> None:
     try:
         write_durably(path, msgspec.json.format(msgspec.json.encode(document)) + b"\n")
     except OSError as error:

@@ -10,8 +10,8 @@ from msgspec import DecodeError
 from msgspec.json import decode, encode
 
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.live_job import LiveJob, MadeFile
-from prioq_gui.jobs.records import Job, Passenger, Progress, Task
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Job, MadeFile, Passenger, Progress, Task
 from prioq_gui.store.database import open_database
 
 FORMAT = 1

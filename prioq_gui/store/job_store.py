@@ -90,8 +90,6 @@ class JobStore:
             self._put_back(before)
             raise SaveError(self.folder, error) from error
         self._retire(changes.progress.values())
-        for run in changes.start:
-            self._files.reserve(run.live.id)
 
     def spread(self) -> None:
         """Give every job of a batch its own file. Slow, and safe in another thread."""

@@ -1,9 +1,10 @@
 """The user's settings, in one JSON file."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from prioq_gui.api.needs import parse_tags
 from prioq_gui.api.routes import Value
@@ -12,7 +13,9 @@ from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.hours import parse_hours
 from prioq_gui.common.parsing import parse_switch
 from prioq_gui.common.suggestions import suggestion
-from prioq_gui.store.documents import Document
+from prioq_gui.home import Home
+from prioq_gui.jobs.records import Lane
+from prioq_gui.store.documents import Document, load_document, save_document
 
 # The keys of `prioq config`, and what each takes.
 _TAKES = {
@@ -21,8 +24,6 @@ _TAKES = {
     "tags": "words that jobs can ask for, such as gpu",
     "max_jobs": "a whole number, 1 or more",
     "idle_seconds": "a number of seconds, 1 or more",
-    "blender": "the path of the program, or nothing to search for it",
-    "ffmpeg": "the path of the program, or nothing to search for it",
     "low_priority": "true or false",
     "previews": "true or false",
     "notify": "true or false",
@@ -35,20 +36,12 @@ _TAKES = {
 }
 
 
-class Lane(Struct, frozen=True):
-    limit: int | None = None
-    gap: float = 0.0
-    per_machine: bool = False
-
-
 class Settings(Document, kw_only=True, frozen=True):
     slots: Annotated[int, Meta(ge=0, le=limits.SLOTS)] = 4
     hours: str = ""
     tags: str = ""
     max_jobs: Annotated[int, Meta(ge=1)] = 100_000
     idle_seconds: Annotated[float, Meta(ge=1, le=1e9)] = 300
-    blender: str = ""
-    ffmpeg: str = ""
     low_priority: bool = True
     previews: bool = True
     notify: bool = True
@@ -59,9 +52,9 @@ class Settings(Document, kw_only=True, frozen=True):
     sleep_command: str = ""
     shutdown_command: str = ""
     paused: bool = False
-    lanes: dict[str, Lane] = msgspec.field(
-        default_factory=lambda: {"blender": Lane(limit=1, per_machine=True)}
-    )
+    lanes: dict[str, Lane] = msgspec.field(default_factory=dict)
+    # The paths that the user has chosen. In the file, each is a key of its own.
+    programs: dict[str, str] = msgspec.field(default_factory=dict)
     dismissed_notices: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -71,18 +64,23 @@ class Settings(Document, kw_only=True, frozen=True):
         except BadInputError as error:  # so that a file edited by hand counts as damaged
             raise ValueError(error) from None
 
-    @property
-    def programs(self) -> dict[str, str]:
-        return {"blender": self.blender, "ffmpeg": self.ffmpeg}
+    def has(self, key: str) -> bool:
+        """Whether this is one of PrioQ's own keys, which no program's name can stand for."""
+        return setting_key(key) in self.__struct_fields__
 
-    def listed(self) -> dict[str, Value]:
-        return {key: getattr(self, key) for key in _TAKES}
+    def listed(self, programs: Iterable[str]) -> dict[str, Value]:
+        paths = {name: self.programs.get(name, "") for name in programs if not self.has(name)}
+        return {key: getattr(self, key) for key in _TAKES} | paths
 
-    def with_value(self, key: str, value: Value) -> "Settings":
+    def with_program(self, name: str, path: str) -> "Settings":
+        return msgspec.structs.replace(self, programs=self.programs | {name: path})
+
+    def with_value(self, key: str, value: Value, programs: Iterable[str] = ()) -> "Settings":
         """A copy with one setting changed. Typed text is read as the setting's own type."""
-        key = key.lower().replace("-", "_")
+        key = setting_key(key)
         if key not in _TAKES:
-            raise BadInputError(f'There is no setting "{key}". {suggestion(key, _TAKES)}')
+            hint = suggestion(key, [*_TAKES, *programs])
+            raise BadInputError(f'There is no setting "{key}". {hint}')
         if isinstance(getattr(self, key), bool):
             value = parse_switch(str(value))
         elif key == "hours":
@@ -114,3 +112,29 @@ class Settings(Document, kw_only=True, frozen=True):
             raise BadInputError(f'There is no lane "{name}".')
         lanes = {other: lane for other, lane in self.lanes.items() if other != name}
         return msgspec.structs.replace(self, lanes=lanes)
+
+
+def setting_key(typed: str) -> str:
+    return typed.lower().replace("-", "_")
+
+
+def load_settings(home: Home, first_lanes: dict[str, Lane]) -> Settings:
+    """`first_lanes` are those of a user whose file lists none yet."""
+    path = home.config / "settings.json"
+    settings = load_document(path, Settings, home.data / "damaged")
+    stored = msgspec.json.decode(path.read_bytes()) if path.exists() else {}
+    return msgspec.structs.replace(
+        settings,
+        lanes=settings.lanes if "lanes" in stored else first_lanes,
+        programs={
+            name: path
+            for name, path in stored.items()
+            if isinstance(path, str) and not settings.has(name)
+        },
+    )
+
+
+def save_settings(home: Home, settings: Settings) -> None:
+    stored = msgspec.to_builtins(settings)
+    programs = stored.pop("programs")
+    save_document(home.config / "settings.json", stored | programs)

@@ -240,9 +240,9 @@ class Menus(QObject):
 
     def _open_settings(self) -> None:
         async def open_sheet() -> None:
-            settings = await self._session.settings()
+            settings, catalog = await self._session.settings(), await self._session.catalog()
             self._window.sheet_stack.present(
-                SettingsSheet(self._session, self._window.theme, settings)
+                SettingsSheet(self._session, self._window.theme, settings, catalog.programs)
             )
 
         self._session.spawn(open_sheet())

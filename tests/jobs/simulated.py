@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from prioq_gui.jobs import attempts, task_messages
+from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock
@@ -44,14 +44,14 @@ class Simulated(StateMachine):
         return self.changes.start
 
     def begin(self, run, frame):
-        attempts.hear_news(run, task_messages.Began(frame, self.now), self.changes)
+        self.hear_news(run, task_messages.Began(frame, self.now))
 
     def make(self, run, frames, seconds=1.0):
         for frame in frames:
             self.begin(run, frame)
             self.now += seconds
             file = Passenger(path=f"/{run.live.id}/{frame}.png", size=1, mtime_ns=1, frame=frame)
-            attempts.hear_news(run, task_messages.Made(file, self.now), self.changes)
+            self.hear_news(run, task_messages.Made(file, self.now))
 
     def end(self, run, **how):
         self.finish(run, Ending(self.now, **how))

@@ -20,7 +20,7 @@ def test_frames_ride_to_the_next_stop_only_when_all_are_made():
         state_machine.make(run, frames)
         state_machine.end(run)
     (encode,) = state_machine.step()
-    assert [each.frame for each in job.passengers_at(1)] == list(range(1, 13))
+    assert [each.frame for each in job.trip.arrived] == list(range(1, 13))
     state_machine.end(encode)
     assert (job.state, state_machine.jobs) == ("done", {})
 
@@ -156,7 +156,7 @@ def test_a_filter_is_plain_words_or_a_query():
         state_machine.submit(name="SH010 beauty", priority=8),
         state_machine.submit(name="sh020", project="ads"),
     ]
-    views = [view_job(job, None) for job in jobs]
+    views = [view_job(job, None, "") for job in jobs]
     for text, ids in {
         "": [1, 2],
         "beauty sh010": [1],

@@ -8,7 +8,7 @@ import pytest
 
 from prioq_gui.api import protocol
 from prioq_gui.client import Client
-from prioq_gui.service.desktop.power import summarise
+from prioq_gui.service.desktop.notifier import summarise
 from tests.support.real_queue import eventually, lines, stand_in, until_exists, write
 
 

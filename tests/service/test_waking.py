@@ -8,9 +8,9 @@ import pytest
 
 from prioq_gui.home import Home
 from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Lane
 from prioq_gui.service.queue import Queue
 from prioq_gui.store.errors import SaveError
-from prioq_gui.store.settings import Lane
 from tests.jobs.simulated import make_job, render
 
 

@@ -19,9 +19,9 @@ from hypothesis.stateful import (
 from prioq_gui.jobs.attempts import MOST_INTERRUPTIONS, Ending
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock
+from prioq_gui.jobs.dependencies import PastJob
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Stop
-from prioq_gui.jobs.relations import PastJob
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.store.job_store import JobStore
 from tests.jobs.simulated import make_job

@@ -21,9 +21,9 @@ class RealFarm:
         self.invitation = queue.client.send(protocol.StartFarm(listen))
         self.workers = {}
 
-    def join(self, name, *arguments, invitation=None, before=(), **variables):
+    def join(self, name, *arguments, invitation=None, before=(), program=PRIOQ, **variables):
         """Its tasks see the name as $WORKER."""
-        command = [*before, *PRIOQ, "worker", invitation or self.invitation, "--name", name]
+        command = [*before, *program, "worker", invitation or self.invitation, "--name", name]
         with (self.queue.folder / f"{name}.said").open("ab") as said:
             self.workers[name] = subprocess.Popen(
                 [*command, *map(str, arguments)],

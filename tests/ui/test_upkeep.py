@@ -127,10 +127,10 @@ def test_the_history_is_exported_and_a_bad_place_is_explained(queue, artist):
 def test_settings_are_saved_and_a_wrong_path_is_explained(queue, artist):
     artist.press("Ctrl+,")
     sheet = artist.until(lambda: artist.sheet)
-    artist.type(sheet.blender, str(queue.folder / "no-blender"))
+    artist.type(sheet.programs["blender"], str(queue.folder / "no-blender"))
     artist.press("Return")
     artist.until(lambda: "no-blender" in sheet.problem.label.text())
-    artist.type(sheet.blender, "")
+    artist.type(sheet.programs["blender"], "")
     artist.type(sheet.slots, "2")
     artist.submit()
     assert queue.client.send(protocol.GetSettings())["slots"] == 2

@@ -7,15 +7,16 @@ from pathlib import Path
 
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.launch import lasting_command
+from prioq_gui.recipes.blender.program import BLENDER, FLATPAK_BLENDER
 from prioq_gui.recipes.blender.scripts import message_in, script_command, write_orders
-from prioq_gui.recipes.programs.find import FLATPAK_BLENDER, Tools, runnable
+from prioq_gui.recipes.programs.find import Tools
 
 _SECONDS = 120
 
 
 def install_addon(tools: Tools, chosen: str, home: str) -> str:
     """Returns Blender's version. `home` is the queue's PRIOQ_HOME, if it has one."""
-    program = runnable(chosen) if chosen else tools.find("blender")
+    program = BLENDER.runnable(chosen) if chosen else tools.find(BLENDER)
     if program is None:
         raise BadInputError(f"{chosen} is not a program that you may run.")
     if os.path.basename(program) == FLATPAK_BLENDER:

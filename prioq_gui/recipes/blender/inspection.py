@@ -13,9 +13,11 @@ from prioq_gui.common.frames import format_frames
 from prioq_gui.common.wording import counted
 from prioq_gui.jobs.records import Source
 from prioq_gui.recipes.blender.log import BlenderLog
+from prioq_gui.recipes.blender.program import BLENDER
 from prioq_gui.recipes.blender.scenes import BlendFile
 from prioq_gui.recipes.blender.scripts import blender_command
-from prioq_gui.recipes.programs.find import MissingProgramError, Tools
+from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.programs.program import MissingProgramError
 
 _SECONDS = 600
 _MISSING_FILES_NAMED = 8
@@ -23,7 +25,7 @@ _MAGIC = (b"BLENDER", b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # plain, gzip, Zstandar
 
 
 def inspect_scene(path: str, tools: Tools) -> Source:
-    programs = tools.find_all("blender") or [tools.find("blender")]
+    programs = tools.find_all(BLENDER) or [tools.find(BLENDER)]
     blend = _read_with_best(path, programs)
     scene = next(scene for scene in blend.scenes if scene.name == blend.active)
     frames = range(scene.first, scene.last + 1, scene.step)[: limits.FRAMES_PER_JOB]
@@ -33,7 +35,8 @@ def inspect_scene(path: str, tools: Tools) -> Source:
         "view_layer": list(dict.fromkeys(n for each in blend.scenes for n in each.view_layers)),
         "blender": programs,
     }
-    choices["camera"] += ["all"] * (len(choices["camera"]) > 1)
+    if len(choices["camera"]) > 1:
+        choices["camera"].append("all")
     warnings = _name_missing(blend.missing, os.path.dirname(path))
     reads, fixed_reads = blend.reads, blend.fixed_reads
     blend.reads, blend.fixed_reads, blend.missing = [], [], []
@@ -50,6 +53,7 @@ def inspect_scene(path: str, tools: Tools) -> Source:
         warnings=warnings,
         reads=reads,
         fixed_reads=fixed_reads,
+        versions={BLENDER.name: ".".join(map(str, blend.version))},
         facts={"blend": msgspec.to_builtins(blend)},
     )
 
@@ -61,7 +65,7 @@ def is_whole(path: str, tools: Tools) -> bool:
         if is_plain:
             return b"ENDB" in file.read()
     try:
-        _read_with_best(path, [tools.find("blender")])
+        _read_with_best(path, [tools.find(BLENDER)])
     except BadInputError:
         return False
     return True

@@ -4,7 +4,7 @@ import re
 
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.wording import disk_is_full
-from prioq_gui.recipes.running.task import explain_crash
+from prioq_gui.recipes.running.subprocesses import explain_crash
 
 _SAMPLES = re.compile(r"(?:Sample|Rendering) (\d+) ?/ ?(\d+)")
 _LIGHTER = "Make the scene lighter (smaller textures, less subdivision)"
@@ -95,7 +95,7 @@ class BlenderLog:
             _, may_pass, sentence = _FAULTS[self._fault]
             return (PrioQError if may_pass else BadInputError)(sentence.format(**self._words))
         if crash := explain_crash("Blender", status):
-            advice = " Try that frame in Blender itself." * crash.endswith("crashed.")
+            advice = " Try that frame in Blender itself." if crash.endswith("crashed.") else ""
             return PrioQError(crash + advice)
         said = f" It said: {self._last_error}" if self._last_error else " Its log may say why."
         return PrioQError(f"Blender stopped before it had finished.{said}")

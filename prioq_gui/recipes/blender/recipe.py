@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from prioq_gui.api.needs import Needs
-from prioq_gui.api.routes import Option
+from prioq_gui.api.routes import Option, RouteStop
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.frames import format_frames, parse_frames
 from prioq_gui.common.suggestions import suggestion
@@ -17,12 +17,12 @@ from prioq_gui.common.wording import counted
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.base import Recipe, Settings
 from prioq_gui.recipes.blender import inspection, render
+from prioq_gui.recipes.blender.program import BLENDER
 from prioq_gui.recipes.blender.scenes import BlendFile, FileOutput, Scene
 from prioq_gui.recipes.media.sequences import Pattern
 from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.planning.templates import as_file_name
-from prioq_gui.recipes.programs.find import Tools, runnable
-from prioq_gui.recipes.programs.versions import version_of
+from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.running.task import RunningTask
 
 _FARTHEST_FRAME = 1_048_574
@@ -37,7 +37,11 @@ class BlenderRecipe(Recipe):
     title = "Render"
     description = "Renders a Blender scene, frame by frame."
     extensions = (".blend",)
-    light = False
+    programs = (BLENDER,)
+    lane = "blender"
+    lane_is_a_setting = True
+    renders = True
+    route_options = ("scene",)
     options = (
         Option(
             key="scene", label="Scene", type="text", default="", help=_AS_SAVED, for_guests=True
@@ -115,11 +119,15 @@ class BlenderRecipe(Recipe):
     def default_route(self, source: Source) -> str:
         return "render"
 
-    @staticmethod
-    def movie_format(source: Source, settings: Settings) -> str | None:
-        """The nearest of our formats, if the scene is set to write a movie."""
-        movie = source.kind == "blender" and _chosen_scene(source, settings)[1].movie
-        return _MOVIE_FORMATS.get(movie.codec, "h264") if movie else None
+    def split(self, source: Source, settings: Settings) -> dict[str, Settings]:
+        return {camera: {"camera": camera} for camera in _cameras_asked_for(source, settings)}
+
+    def following_stops(self, source: Source, settings: Settings) -> list[RouteStop]:
+        """An Encode stop with the nearest of our formats, if the scene is set to write a movie."""
+        if (movie := _chosen_scene(source, settings)[1].movie) is None:
+            return []
+        settings = {"format": _MOVIE_FORMATS.get(movie.codec, "h264")}
+        return [RouteStop(recipe="encode", settings=settings)]
 
     def plan(self, planner: Planner, settings: Settings) -> Stop:
         source = planner.source
@@ -132,8 +140,8 @@ class BlenderRecipe(Recipe):
             for side, share in zip((scene.width, scene.height), scene.crop, strict=True)
         )
         # Variants of one file must not compete for one set of names.
-        variant = [scene.name] * (scene.name != blend.active)
-        variant += [settings["camera"]] * bool(settings["camera"])
+        other_scene = "" if scene.name == blend.active else scene.name
+        variant = filter(None, [other_scene, settings["camera"]])
         stem = as_file_name("_".join([planner.cargo.stem, *variant]))
         subfolder = as_file_name(settings["camera"])
         pattern = planner.claim_frames(_main_pattern(planner, scene, stem, subfolder), frames)
@@ -156,7 +164,9 @@ class BlenderRecipe(Recipe):
             "simulate": bool(scene.unbaked),
         }
         series = _series(blend, settings["blender"])
-        sound = {key: settings[key] for key in ("scene", "blender")} | {"series": series}
+        sound = {key: settings[key] for key in ("scene", "blender")} | {
+            "needs": {BLENDER.name: series}
+        }
         planner.cargo = Cargo(
             path=pattern.text,
             stem=stem,
@@ -176,8 +186,7 @@ class BlenderRecipe(Recipe):
             verb="Rendering",
             settings=settings,
             frames=format_frames(spread_out(frames) if settings["quick_look"] else frames),
-            lanes=("blender",),
-            needs=Needs(programs=(("blender", series),)),
+            needs=Needs(programs=((BLENDER.name, series),)),
             share=20.0,
             runs_code=settings["scripts"],
             heavy=True,
@@ -187,15 +196,18 @@ class BlenderRecipe(Recipe):
             folder=pattern.folder,
         )
 
+    def mix_sound(self, task: RunningTask, first: int, last: int, folder: Path) -> Path:
+        return render.mix_sound(task, first, last, folder)
+
     def run(self, task: RunningTask) -> None:
         render.render(task)
 
 
 def _series(blend: BlendFile, program: str) -> str:
-    """Such as "4.2". Frames from two series do not match, so the whole farm must use this one."""
+    """The series, such as "4.2", of the Blender that will render, which workers must match."""
     if program == blend.blender:
-        return ".".join(map(str, blend.version[:2]))
-    return ".".join((version_of("blender", program) or "").split(".")[:2])
+        return BLENDER.series(".".join(map(str, blend.version)))
+    return BLENDER.series(BLENDER.version_of(program) or "")
 
 
 def _effort(scene: Scene, pixels: int, samples: int) -> float:
@@ -213,7 +225,7 @@ def spread_out(frames: list[int], previews: int = 9) -> list[int]:
     return list(dict.fromkeys([*(frames[index] for index in early), *frames]))
 
 
-def cameras_asked_for(source: Source, settings: Settings) -> list[str]:
+def _cameras_asked_for(source: Source, settings: Settings) -> list[str]:
     scene = _chosen_scene(source, settings)[1]
     typed = settings.get("camera", "")
     if typed.strip().casefold() == "all" and typed not in scene.cameras:
@@ -243,7 +255,7 @@ def _checked_choices(
     planner: Planner, blend: BlendFile, scene: Scene, settings: Settings
 ) -> Settings:
     # Where several are asked for, the job has been split; a draft shows the first.
-    camera = next(iter(cameras_asked_for(planner.source, settings)), "")
+    camera = next(iter(_cameras_asked_for(planner.source, settings)), "")
     if scene.needs_camera and not (camera or scene.camera):
         way_out = (
             f"Choose one: {', '.join(scene.cameras)}."
@@ -252,7 +264,7 @@ def _checked_choices(
         )
         raise BadInputError(f"{planner.source.name} has no active camera. {way_out}")
     program = blend.blender
-    if settings["blender"] and not (program := runnable(settings["blender"]) or ""):
+    if settings["blender"] and not (program := BLENDER.runnable(settings["blender"]) or ""):
         raise BadInputError(f"{settings['blender']} is not a program that you may run.")
     layers = _named(settings["view_layer"], scene.view_layers, "view layer")
     # Told to render either of these, Blender saves blank frames and says nothing.

@@ -9,14 +9,15 @@ import msgspec
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs import task_messages
 from prioq_gui.recipes.blender.log import BlenderLog, sample_fraction
-from prioq_gui.recipes.blender.scenes import Look
+from prioq_gui.recipes.blender.program import BLENDER
 from prioq_gui.recipes.blender.scripts import blender_command, message_in, write_orders
 from prioq_gui.recipes.guests.access import check_still_within
+from prioq_gui.recipes.media.look import Look
 from prioq_gui.recipes.media.sequences import Pattern
 from prioq_gui.recipes.planning.planner import is_occupied, refuse_full_disk, versions
 from prioq_gui.recipes.planning.stamps import stamp_of
-from prioq_gui.recipes.programs.find import runnable
-from prioq_gui.recipes.running.task import RunningTask, started, write_log
+from prioq_gui.recipes.running.subprocesses import started, write_log
+from prioq_gui.recipes.running.task import RunningTask
 
 _FOR_THE_SCRIPT = ("scene", "camera", "view_layer", "percent", "samples", "device", "simulate")
 
@@ -47,7 +48,7 @@ def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
 
 def _blender(task: RunningTask, planned: str) -> str:
     """A worker has chosen its own, of the same series."""
-    return (not task.is_on_farm and runnable(planned)) or task.tools.find("blender")
+    return (not task.is_on_farm and BLENDER.runnable(planned)) or task.tools.find(BLENDER)
 
 
 def _scene_file(task: RunningTask) -> str:

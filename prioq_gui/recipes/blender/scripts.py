@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from prioq_gui.common.shipped import shipped
-from prioq_gui.recipes.programs.find import FLATPAK_BLENDER
+from prioq_gui.recipes.blender.program import FLATPAK_BLENDER
 
 _MARK = "PRIOQ "
 

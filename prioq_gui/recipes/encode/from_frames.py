@@ -10,10 +10,10 @@ import msgspec
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.jobs.records import Passenger
-from prioq_gui.recipes.blender.render import mix_sound
-from prioq_gui.recipes.blender.scenes import Look
 from prioq_gui.recipes.encode.from_video import WAY_PAST_DAMAGE
+from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media import colour, ffmpeg, pictures, thumbnails
+from prioq_gui.recipes.media.look import Look
 from prioq_gui.recipes.media.movie_formats import FORMATS, container_arguments, frame_rate
 from prioq_gui.recipes.media.pictures import Picture, Pixels
 from prioq_gui.recipes.media.sequences import usual_step
@@ -64,7 +64,8 @@ class _Encode:
             *("-video_size", "x".join(map(str, self._size)), "-i", "pipe:0"),
         ]
         if task.settings["sound"] and self._format.audio:
-            sound = mix_sound(task, first, first + total - 1, movie.parent)
+            renderer = Library(None).recipe(task.order.source.kind)
+            sound = renderer.mix_sound(task, first, first + total - 1, movie.parent)
             arguments += ["-t", f"{float(total / rate):.6f}", "-i", sound.name, *self._format.audio]
         arguments += [
             *("-vf", ",".join(ffmpeg.finishing_filters(task, first, movie.parent))),

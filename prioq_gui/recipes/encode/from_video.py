@@ -14,7 +14,8 @@ from prioq_gui.recipes.media import ffmpeg, ffprobe
 from prioq_gui.recipes.media.ffprobe import LOCAL_ONLY, Video, as_file
 from prioq_gui.recipes.media.movie_formats import FORMATS, container_arguments, frame_rate
 from prioq_gui.recipes.planning.stamps import stamp_of
-from prioq_gui.recipes.running.task import RunningTask, write_log
+from prioq_gui.recipes.running.subprocesses import write_log
+from prioq_gui.recipes.running.task import RunningTask
 
 PART_SECONDS = 30
 _RUN_UP_SECONDS = 0.06
@@ -63,7 +64,7 @@ class _Transcode:
         """Frames are skipped by count, after decoding: a seek could land a frame out."""
         filters = [
             *self._picture_filters(),
-            *[f"trim=start_frame={skip},setpts=PTS-STARTPTS"] * bool(skip),
+            *([f"trim=start_frame={skip},setpts=PTS-STARTPTS"] if skip else []),
             *self._colour_filters(),
             *ffmpeg.finishing_filters(self._task, skip + 1, folder),
         ]
@@ -93,11 +94,10 @@ class _Transcode:
 
     def _picture_filters(self) -> list[str]:
         """A steady rate. A late start is filled, unless it is only a sound codec's run-up."""
-        return [
-            *["yadif=deint=interlaced"] * self._video.is_interlaced,
-            *["setpts=PTS-STARTPTS"] * (self._video.delay < _RUN_UP_SECONDS),
-            f"fps={self._rate}:start_time=0",
-        ]
+        filters = ["yadif=deint=interlaced"] if self._video.is_interlaced else []
+        if self._video.delay < _RUN_UP_SECONDS:
+            filters.append("setpts=PTS-STARTPTS")
+        return [*filters, f"fps={self._rate}:start_time=0"]
 
     def _colour_filters(self) -> list[str]:
         video = self._video

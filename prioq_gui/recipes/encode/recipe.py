@@ -13,6 +13,7 @@ from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.base import PASS_ON, STARTING_SECONDS, Recipe, Settings
 from prioq_gui.recipes.encode import from_video
 from prioq_gui.recipes.media import ffprobe
+from prioq_gui.recipes.media.ffmpeg_program import FFMPEG
 from prioq_gui.recipes.media.file_types import IMAGES, VIDEOS, extension_of
 from prioq_gui.recipes.media.movie_formats import FORMATS, MovieFormat
 from prioq_gui.recipes.media.sequences import usual_step
@@ -30,7 +31,7 @@ class EncodeRecipe(Recipe):
     title = "Encode"
     description = "Makes a movie from frames or from another movie."
     extensions = VIDEOS
-    light = False
+    programs = (FFMPEG,)
     options = (
         Option(
             key="format",
@@ -118,7 +119,6 @@ class EncodeRecipe(Recipe):
             facts={},
         )
         sound = cargo.facts.get("sound")
-        programs = {"ffmpeg": ""} | ({"blender": sound["series"]} if sound else {})
         return Stop(
             name=self.title,
             recipe=self.name,
@@ -132,7 +132,7 @@ class EncodeRecipe(Recipe):
                 "parts": os.path.join(folder, f".prioq-parts-{secrets.token_hex(4)}"),
             },
             weight=settings["slots"] or (2 if pixels >= _HEAVY_PIXELS else 1),
-            needs=Needs(programs=tuple(programs.items())),
+            needs=Needs(programs=tuple(sound["needs"].items()) if sound else ()),
             share=3.0,
             heavy=True,
             effort=STARTING_SECONDS + seconds * fps * pixels / _PIXELS_A_SECOND,

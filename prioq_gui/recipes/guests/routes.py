@@ -26,18 +26,24 @@ def on_hosts_route(
         own = library.checked_stops(request.stops)
         settings = {f"{stop.name}.{key}": v for stop in own for key, v in stop.settings.items()}
         request = replace(request, stops=[], settings=settings | request.settings)
-        loose = {key: value for key, value in request.settings.items() if key.endswith(".scene")}
-        theirs = route_stops(replace(request, settings=loose), source, library)
+        theirs = _hosts_stops(request, source, library)
         if _shape(own) != _shape(theirs):
             access.check_may_run("A route of your own")
-    scene = {key: v for key, v in request.settings.items() if _key_of(key) == "scene"}
-    usual = route_stops(replace(request, settings=scene), source, library)
+    usual = _hosts_stops(request, source, library)
     for stop, hosts in zip(route_stops(request, source, library), usual, strict=True):
         for option in library.recipe(stop.recipe).options:
             given = stop.settings.get(option.key, option.default)
             if not _is_open(option) and given != hosts.settings.get(option.key, option.default):
                 access.check_may_run(f'Changing "{option.label}"')
     return request
+
+
+def _hosts_stops(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
+    """The route with none of the guest's settings but those that decide which stops it has."""
+    recipe = library.recipe_for(source.path)
+    deciding = recipe.route_options if recipe else ()
+    settings = {key: value for key, value in request.settings.items() if _key_of(key) in deciding}
+    return route_stops(replace(request, settings=settings), source, library)
 
 
 def _shape(stops: list[RouteStop]) -> list[tuple[str, str, str]]:

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.recipes.blender.scenes import Look
 from prioq_gui.recipes.media import colour, pictures, thumbnails
+from prioq_gui.recipes.media.look import Look
 from prioq_gui.recipes.media.pictures import Picture, Pixels
 from prioq_gui.recipes.media.sequences import Pattern
 from prioq_gui.recipes.running.task import RunningTask

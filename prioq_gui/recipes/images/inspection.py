@@ -55,12 +55,12 @@ def _inspect_sequence(pattern: Pattern, frames: list[int], tools: Tools) -> Sour
         raise BadInputError(f"No frame of {name} can be read. They are empty or damaged.")
     (width, height), _ = Counter(sizes.values()).most_common(1)[0]
     odd = [frame for frame, size in sizes.items() if size != (width, height)]
-    step = usual_step(frames)
+    step, summary = usual_step(frames), f"Sequence · {counted(len(frames), 'frame')}"
     return Source(
         kind="sequence",
         path=pattern.text,
         name=name,
-        summary=f"Sequence · {counted(len(frames), 'frame')}" + f" on {step}s" * (step > 1),
+        summary=f"{summary} on {step}s" if step > 1 else summary,
         frames=format_frames(frames),
         width=width,
         height=height,

@@ -71,7 +71,7 @@ class ImagesRecipe(Recipe):
             pattern = planner.claim_frames(wanted, cargo.frames)
             settings["head"], output, frames = pattern.head, pattern.text, cargo.frames
         else:
-            name = cargo.stem + "_sheet" * settings["contact_sheet"]
+            name = f"{cargo.stem}_sheet" if settings["contact_sheet"] else cargo.stem
             output = planner.claim_file(
                 os.path.join(planner.folder(cargo.folder), f"{name}.{kind}")
             )

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import OpenImageIO as oiio
 
-from prioq_gui.recipes.blender.scenes import Look
+from prioq_gui.recipes.media.look import Look
 from prioq_gui.recipes.media.pictures import Picture, Pixels
 
 

@@ -10,15 +10,11 @@ from pathlib import Path
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.wording import disk_is_full
 from prioq_gui.recipes.media import ffprobe
+from prioq_gui.recipes.media.ffmpeg_program import FFMPEG
 from prioq_gui.recipes.media.movie_formats import FORMATS
 from prioq_gui.recipes.programs.find import Tools
-from prioq_gui.recipes.running.task import (
-    RunningProgram,
-    RunningTask,
-    explain_crash,
-    started,
-    write_log,
-)
+from prioq_gui.recipes.running.subprocesses import RunningProgram, explain_crash, started, write_log
+from prioq_gui.recipes.running.task import RunningTask
 
 _PROGRESS_LINE = re.compile(r"([a-z0-9_]+)=\s*(\S*)")
 _ERROR_LINE = re.compile(r"\[(?:error|fatal|panic)\] (.*)")
@@ -76,8 +72,8 @@ def run_ffmpeg(
 ) -> FfmpegErrors:
     """Outputs are plain names inside `cwd`, so no user's path ever has to be escaped."""
     command = [
-        *(tools.find("ffmpeg"), "-hide_banner", "-nostats", "-loglevel", "level+warning"),
-        *("-progress", "pipe:1", "-y", *["-nostdin"] * (feed is None), *arguments),
+        *(tools.find(FFMPEG), "-hide_banner", "-nostats", "-loglevel", "level+warning"),
+        *("-progress", "pipe:1", "-y", *(["-nostdin"] if feed is None else []), *arguments),
     ]
     note = write_log if log else lambda _: None
     note(" ".join(command))

@@ -12,6 +12,7 @@ import msgspec
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.jobs.records import Source
+from prioq_gui.recipes.media.ffmpeg_program import FFMPEG, ffprobe_beside
 from prioq_gui.recipes.programs.find import Tools
 
 THUMBNAIL_SIDE = 640
@@ -53,7 +54,8 @@ def as_file(path: Path | str) -> str:
 
 def probe(path: Path | str, tools: Tools, count: bool = False) -> Video:
     name = os.path.basename(path)
-    found = _ffprobe(path, tools, "-show_streams", "-show_format", *["-count_packets"] * count)
+    counting = ["-count_packets"] if count else []
+    found = _ffprobe(path, tools, "-show_streams", "-show_format", *counting)
     if found.get("format", {}).get("format_name") in _PLAYLISTS:
         raise BadInputError(f"{name} is a list of other files, not a video. Add those instead.")
     streams = found.get("streams", [])
@@ -92,7 +94,15 @@ def probe(path: Path | str, tools: Tools, count: bool = False) -> Video:
 
 
 def _ffprobe(path: Path | str, tools: Tools, *arguments: str) -> dict[str, Any]:
-    command = [tools.ffprobe(), "-v", "quiet", "-of", "json", *LOCAL_ONLY, *arguments]
+    command = [
+        ffprobe_beside(tools.find(FFMPEG)),
+        "-v",
+        "quiet",
+        "-of",
+        "json",
+        *LOCAL_ONLY,
+        *arguments,
+    ]
     limit = None if "-count_packets" in arguments else _PROBE_SECONDS
     try:
         result = subprocess.run([*command, as_file(path)], capture_output=True, timeout=limit)
@@ -180,7 +190,7 @@ def cached_picture(path: str, tools: Tools) -> Path:
 def save_still(path: Path | str, video: Video, picture: Path, tools: Tools) -> bool:
     size = f"'min(iw,{THUMBNAIL_SIDE})':'min(ih,{THUMBNAIL_SIDE})'"
     command = [
-        *(tools.find("ffmpeg"), "-nostdin", "-ss", f"{min(video.seconds / 3, 10):.3f}"),
+        *(tools.find(FFMPEG), "-nostdin", "-ss", f"{min(video.seconds / 3, 10):.3f}"),
         *(*LOCAL_ONLY, "-i", as_file(path), "-map", f"0:{video.stream}", "-frames:v", "1"),
         *("-vf", f"scale={size}:force_original_aspect_ratio=decrease:out_color_matrix=bt601"),
         *("-c:v", "mjpeg", "-q:v", "3", "-f", "image2pipe", "-"),

@@ -21,7 +21,8 @@ class Pattern(Struct, frozen=True):
     tail: str
 
     def name(self, frame: int) -> str:
-        return f"{self.head}{'-' * (frame < 0)}{abs(frame):0{self.pad}d}{self.tail}"
+        sign = "-" if frame < 0 else ""
+        return f"{self.head}{sign}{abs(frame):0{self.pad}d}{self.tail}"
 
     def path(self, frame: int) -> str:
         return os.path.join(self.folder, self.name(frame))

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs import task_messages
-from prioq_gui.recipes.blender.scenes import Look
 from prioq_gui.recipes.media.colour import for_screen
 from prioq_gui.recipes.media.ffprobe import THUMBNAIL_SIDE
+from prioq_gui.recipes.media.look import Look
 from prioq_gui.recipes.media.pictures import Picture, Pixels, fitted, read_picture, write_picture
 from prioq_gui.recipes.running.task import RunningTask
 
@@ -66,7 +66,7 @@ def _compare(*frames: tuple[int, int]) -> list[str]:
     """A fade reaches black through dim frames, so it is not flagged."""
     (darker, frame), (lighter, _) = sorted(frames)
     is_odd = darker <= _BLACK and lighter >= _LIT
-    return [f"Frame {frame} is all black, though a frame beside it is lit."] * is_odd
+    return [f"Frame {frame} is all black, though a frame beside it is lit."] if is_odd else []
 
 
 def _frame_file(folder: Path, frame: int) -> Path:

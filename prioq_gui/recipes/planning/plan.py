@@ -14,13 +14,14 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
 from prioq_gui.common.suggestions import suggestion
 from prioq_gui.common.wording import frames_are
-from prioq_gui.jobs.records import COMMAND_RETRIES, RECIPE_RETRIES, Plan, Source, Stop
-from prioq_gui.recipes.blender.recipe import BlenderRecipe, cameras_asked_for
+from prioq_gui.jobs.records import COMMAND_RETRIES, RECIPE_RETRIES, Lane, Plan, Source, Stop
+from prioq_gui.recipes.base import Recipe, Settings
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.sequences import Pattern
 from prioq_gui.recipes.options import checked_value, normal_key
 from prioq_gui.recipes.planning.planner import Cargo, Planner
+from prioq_gui.recipes.programs.program import program_titles
 
 _MEDIA = ("video", "sequence", "image")
 
@@ -50,36 +51,37 @@ def route_stops(request: JobRequest, source: Source, library: Library) -> list[R
     """The route as this job would ride it, with the request's settings put into its stops."""
     stops = list(request.stops) or _adapted_route(request, source, library)
     stops = library.checked_stops(stops)
-    recipes = [stop.recipe for stop in stops]
-    if recipes[0] == BlenderRecipe.name and "encode" not in recipes:
+    recipes, first = [stop.recipe for stop in stops], library.recipe(stops[0].recipe)
+    if first is library.recipe_for(source.path):
         settings = _with_settings(request, stops[:1], library, strict=False)[0].settings
-        if movie_format := BlenderRecipe.movie_format(source, settings):
-            stops.insert(1, RouteStop(recipe="encode", settings={"format": movie_format}))
+        wanted = first.following_stops(source, _with_defaults(first, settings))
+        stops[1:1] = [stop for stop in wanted if stop.recipe not in recipes]
     if request.deliver and "deliver" not in recipes:
         stops.append(RouteStop(recipe="deliver"))
     return _with_settings(request, library.checked_stops(stops), library, strict=True)
 
 
 def split_request(request: JobRequest, source: Source, library: Library) -> list[JobRequest]:
-    """One request for each camera, if several were asked for."""
+    """One request for each job that the file's recipe makes of it, such as one for each camera."""
     first = route_stops(request, source, library)[0]
-    cameras = (
-        cameras_asked_for(source, first.settings)
-        if first.recipe == source.kind == "blender"
-        else []
-    )
-    if len(cameras) < 2:
+    recipe = library.recipe(first.recipe)
+    if recipe is not library.recipe_for(source.path):
         return [request]
-    rest = {
-        key: value
-        for key, value in request.settings.items()
-        if normal_key(key.rpartition(".")[2]) != "camera"
-    }
-    name = request.name or source.name
-    return [
-        replace(request, name=f"{name} ({camera})", settings=rest | {"camera": camera})
-        for camera in cameras
-    ]
+    parts = recipe.split(source, _with_defaults(recipe, first.settings))
+    if len(parts) < 2:
+        return [request]
+
+    def part(label: str, own: Settings) -> JobRequest:
+        rest = {
+            key: value
+            for key, value in request.settings.items()
+            if normal_key(key.rpartition(".")[2]) not in own
+        }
+        return replace(
+            request, name=f"{request.name or source.name} ({label})", settings=rest | own
+        )
+
+    return [part(label, own) for label, own in parts.items()]
 
 
 def plan_job(
@@ -130,7 +132,8 @@ def _adapted_route(request: JobRequest, source: Source, library: Library) -> lis
     """In a built-in route, "Render" means whatever this file needs: another renderer, or none."""
     route = library.route(_route_name(request, source, library))
     first, *rest = route.stops
-    if not (route.built_in and first.recipe == BlenderRecipe.name != source.kind and rest):
+    is_another_renderer = library.recipe(first.recipe).renders and first.recipe != source.kind
+    if not (route.built_in and is_another_renderer and rest):
         return list(route.stops)
     if source.kind in _MEDIA:
         return rest
@@ -190,7 +193,7 @@ def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: 
             f"The stop {wanted.name} cannot take {os.path.basename(arriving.path)}. "
             "Choose another route."
         )
-    settings = {option.key: option.default for option in recipe.options} | wanted.settings
+    settings = _with_defaults(recipe, wanted.settings)
     stop = recipe.plan(planner, settings)
     if planner.access is not None and stop.runs_code:
         planner.access.check_may_run(f"The {wanted.name} stop of {planner.source.name}")
@@ -200,9 +203,30 @@ def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: 
         stop.hands_on, planner.cargo = True, arriving
     usual = COMMAND_RETRIES if recipe.name == "command" else RECIPE_RETRIES
     stop.retries = next(n for n in (request.retries, wanted.retries, usual) if n is not None)
-    lanes = (*stop.lanes, wanted.lane, request.lane if is_first else "")
     stop.name, stop.recipe = wanted.name, recipe.name
+    _add_lanes(stop, recipe, library, [wanted.lane, request.lane if is_first else ""])
+    _add_needs(stop, recipe, library, planner.source)
     if is_first and request.needs:
         stop.needs = replace(stop.needs, tags=parse_tags(request.needs))
-    stop.lanes = tuple(dict.fromkeys(filter(None, lanes)))
     return stop
+
+
+def _with_defaults(recipe: Recipe, settings: Settings) -> Settings:
+    return {option.key: option.default for option in recipe.options} | settings
+
+
+def _add_lanes(stop: Stop, recipe: Recipe, library: Library, asked_for: list[str]) -> None:
+    """Put the stop in its lanes. One that only the recipe's `plan` names has room for one."""
+    known = dict.fromkeys(stop.lanes, Lane(1, per_machine=True)) | library.lanes
+    stop.lanes = tuple(dict.fromkeys(filter(None, [recipe.lane, *stop.lanes, *asked_for])))
+    stop.recipe_lanes = {name: known[name] for name in stop.lanes if name in known}
+
+
+def _add_needs(stop: Stop, recipe: Recipe, library: Library, source: Source) -> None:
+    """Ask for the recipe's programs, of the series that inspected the file."""
+    wanted = {
+        each.name: each.series(source.versions.get(each.name, "")) for each in recipe.programs
+    }
+    if wanted := wanted | dict(stop.needs.programs):
+        titles = program_titles(filter(None, map(library.programs.get, wanted)))
+        stop.needs = replace(stop.needs, programs=tuple(wanted.items()), titles=titles)

@@ -17,14 +17,11 @@ _UNFINISHED = (
     *(".tmp", ".temp", ".bak", ".swp", ".damaged"),
 )
 
-__all__ = ["Tools", "find_sources", "inspect_source", "is_ignored"]
-
 
 def is_ignored(path: str | Path) -> bool:
-    """Hidden, temporary or a backup, by its own name."""
+    """Whether a file is hidden, temporary or a backup, going by its own name."""
     name = os.path.basename(path).lower()
-    backup = name.rstrip("0123456789").endswith(".blend") and not name.endswith(".blend")
-    return backup or name.startswith((".", "~")) or name.endswith(_UNFINISHED)
+    return name.startswith((".", "~")) or name.endswith(_UNFINISHED)
 
 
 def find_sources(paths: list[str], cwd: str, library: Library) -> list[str]:
@@ -80,5 +77,9 @@ def inspect_source(path: str, library: Library, tools: Tools) -> Source:
     if os.path.getsize(path) == 0 and extension_of(path) not in IMAGES:
         raise BadInputError(f"{name} is empty. Its copy or save may not have finished.")
     source = recipe.inspect(path, tools)
+    for program in recipe.programs:
+        tools.find(program)  # so that a missing one is named now, and not at night
+        if program.matching_parts and program.name not in source.versions:
+            source.versions[program.name] = tools.version(program)
     source.stamp = source.stamp or stamp
     return source

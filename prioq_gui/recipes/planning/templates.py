@@ -35,4 +35,9 @@ def fill(template: str, values: Mapping[str, object]) -> str:
 
 def as_file_name(text: str) -> str:
     """One harmless part of a path, whatever the text held."""
-    return _NOT_IN_NAMES.sub("_", text).strip(". ")[:120]
+    return without_separators(text).strip(". ")[:120]
+
+
+def without_separators(text: str) -> str:
+    """With an underscore for each sign that a file's name cannot hold on some system."""
+    return _NOT_IN_NAMES.sub("_", text)

@@ -23,8 +23,10 @@ from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.preview import update_preview
 from prioq_gui.recipes.planning.sources import inspect_source
 from prioq_gui.recipes.programs.doctor import diagnose
-from prioq_gui.recipes.programs.find import MissingProgramError, Tools
-from prioq_gui.recipes.running.task import RunningTask, write_log
+from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.programs.program import MissingProgramError
+from prioq_gui.recipes.running.subprocesses import write_log
+from prioq_gui.recipes.running.task import RunningTask
 from prioq_gui.recipes.samples import make_samples
 from prioq_gui.recipes.toml import run
 
@@ -40,7 +42,9 @@ def main(arguments: list[str]) -> int:
     except OSError as error:
         write_log(explain_os_error(error, arguments[-1]))
         return 1
-    sys.stdout.buffer.write(msgspec.json.encode(answer))
+    # Not through sys.stdout, so that nothing fails at exit if the queue has gone meanwhile.
+    with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+        pipe.write(msgspec.json.encode(answer))
     return 0
 
 
@@ -56,8 +60,8 @@ def _answer(arguments: list[str]) -> object:
             return make_samples(Path(folder), _tools(programs))
         case ["diagnose", config, programs]:
             return diagnose(Library(config), _tools(programs))
-        case ["addon", programs, home, blender]:
-            return install_addon(_tools(programs), blender, home)
+        case ["addon", programs, home, chosen]:
+            return install_addon(_tools(programs), chosen, home)
         case ["preview", order_file]:
             return update_preview(_read_order(order_file))
     raise BadInputError(f"The recipes cannot {arguments[0]}.")

@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Protocol
 
@@ -107,7 +107,7 @@ class Placer:
         for name in frames:
             _flush(made / name)
         flush_folder(made)
-        names = (target + f"_v{number}" * (number > 1) for number in count(1))
+        names = chain([target], (f"{target}_v{number}" for number in count(2)))
         folder = next(name for name in names if not os.path.lexists(name))
         passengers = [
             _describe(made / name, os.path.join(folder, name), frame, False)
@@ -121,7 +121,10 @@ class Placer:
         self._tell(*(task_messages.Made(each, time.time()) for each in passengers))
 
     def _announce(self, passengers: list[Passenger]) -> None:
-        """A worker that the queue has given up for lost gets no receipt, so it places nothing."""
+        """Tell the queue what is about to be placed. On a worker, wait for its receipt.
+
+        A worker that the queue has given up for lost gets none, so it places nothing.
+        """
         self._tell(*(task_messages.Placing(each, time.time()) for each in passengers), flush=True)
         self._announced += len(passengers)
         while (receipt := self._order.receipt_file) and os.path.getsize(receipt) < self._announced:

@@ -1,14 +1,10 @@
 """What a recipe works with while its task runs."""
 
-import io
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import msgspec
 
@@ -19,11 +15,11 @@ from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.records import Passenger, Source
 from prioq_gui.recipes.guests.access import check_still_within
 from prioq_gui.recipes.media.sequences import Pattern
-from prioq_gui.recipes.programs.find import MissingProgramError, Tools
+from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.running.placing import Placer
+from prioq_gui.recipes.running.subprocesses import output_lines
 
 _SECONDS_BETWEEN_REPORTS = 0.1
-_LONGEST_LINE = 64 * 1024
 
 
 class RunningTask:
@@ -35,6 +31,7 @@ class RunningTask:
         self._placer = Placer(order, self.tell)
         self.is_on_farm = bool(order.receipt_file)
         self._reported = 0.0
+        self._frames_done = 0
         self.scratch = self._placer.scratch
         self.place = self._placer.place
         self.place_folder = self._placer.place_folder
@@ -62,6 +59,20 @@ class RunningTask:
             self._reported = time.monotonic()
             send_report("progress", f"{100 * fraction:.2f}")
 
+    def begin_frame(self, frame: int, done: int) -> None:
+        """From now on a crash is this frame's. `done` of the task's frames came before it."""
+        self._frames_done = done
+        self.tell(task_messages.Began(frame, time.time()))
+
+    def frame_progress(self, fraction: float) -> None:
+        """Report how much of the frame under way is done, from 0 to 1."""
+        self.progress((self._frames_done + min(fraction, 0.99)) / len(self.order.frames))
+
+    def run(self, command: Sequence[str | Path | int | float]) -> Iterator[str]:
+        """Run a program in the input's folder, and yield and log each line that it prints."""
+        folder = os.path.dirname(self.inputs()[0].path)
+        return output_lines([str(part) for part in command], folder)
+
     def should_give_way(self) -> bool:
         return os.path.exists(self.order.yield_file)
 
@@ -74,69 +85,3 @@ def files_of(source: Source) -> list[Passenger]:
         Passenger(path=pattern.path(frame), size=0, mtime_ns=0, frame=frame)
         for frame in unpack_frames(source.frames)
     ]
-
-
-class RunningProgram:
-    """A running program. `lines` copies what it prints into the task's log."""
-
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        words = process.stdout or process.stderr
-        assert words is not None
-        self.process = process
-        self._text = io.TextIOWrapper(words, encoding="utf-8", errors="replace")
-
-    @property
-    def stdin(self) -> IO[bytes]:
-        assert self.process.stdin is not None
-        return self.process.stdin
-
-    def lines(self, log: bool = True) -> Iterator[str]:
-        while line := self._text.readline(_LONGEST_LINE):
-            if log:
-                write_log(line)
-            yield line.rstrip()
-        self.process.wait()
-
-
-def write_log(line: str) -> None:
-    with suppress(OSError):  # a full disk under the log need not stop work on another
-        os.write(sys.stdout.fileno(), line.rstrip("\n").encode(errors="replace") + b"\n")
-
-
-@contextmanager
-def started(
-    command: Sequence[str],
-    cwd: Path | str | None = None,
-    feed: bool = False,
-    stdout: IO[bytes] | None = None,
-) -> Iterator[RunningProgram]:
-    """The program is killed if the block is left while it runs."""
-    try:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
-            stdout=stdout or subprocess.PIPE,
-            stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
-            cwd=cwd,
-        )
-    except OSError as error:
-        raise MissingProgramError(f"{command[0]} cannot be started: {error.strerror}.") from None
-    try:
-        yield RunningProgram(process)
-    finally:
-        process.kill()
-        process.wait()
-
-
-def explain_crash(program: str, status: int) -> str | None:
-    """None if the program ended of its own accord."""
-    if status in (-9, 137):
-        return (
-            f"{program} was killed, by a person or because the computer ran out of memory. "
-            "Close other programs, or make the job lighter, then retry."
-        )
-    if status in (-2, -15, 130, 143):
-        return f"{program} was stopped from outside."
-    if status < 0 or status in (132, 134, 135, 136, 139) or status >= 0xC0000000:
-        return f"{program} crashed."
-    return None

@@ -1,21 +1,19 @@
 """Running a user's own program at a stop, for Command stops and recipe files alike."""
 
 import os
-import re
 import shutil
-import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
-from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import BadInputError
 from prioq_gui.recipes.planning.templates import fill, names_used
-from prioq_gui.recipes.programs.find import MissingProgramError
-from prioq_gui.recipes.running.task import explain_crash, started
+from prioq_gui.recipes.programs.program import MissingProgramError
+from prioq_gui.recipes.running.subprocesses import (
+    ExitStatusError,
+    output_lines,
+)
 
 ALL_FILES = "{files}"
-_ERROR_LINE = re.compile(r"\berror\b", re.IGNORECASE)
-_LONGEST_QUOTE = 300
 
 
 def find_user_program(name: str, folder: str, whose: str) -> str:
@@ -45,42 +43,16 @@ def expand(command: Sequence[str], values: Mapping[str, object], files: list[str
     ]
 
 
-def check_safe_for_batch_file(command: Sequence[str]) -> None:
-    """Windows runs a batch file through cmd.exe, which would obey signs in a file's name."""
-    if not command[0].lower().endswith((".bat", ".cmd")):
-        return
-    for argument in command[1:]:
-        is_quoted = " " in argument or "\t" in argument
-        if sign := re.search(r'["%\r\n]' if is_quoted else r'["%\r\n&|<>^]', argument):
-            raise BadInputError(
-                f"A batch file would misread the {sign[0]!r} in {argument}. "
-                "Rename it, or run the program without a batch file."
-            )
-
-
 def run_user_program(
     command: list[str], cwd: str, hear: Callable[[str], None], stdout: Path | None = None
 ) -> str | None:
-    """None if it ended well, or else a sentence."""
-    name, last, complaint = os.path.basename(command[0]), "", ""
-    if not os.path.isdir(cwd):
-        raise PrioQError(f"The folder {cwd} is gone.")
-    if sys.platform == "win32":
-        check_safe_for_batch_file(command)
-    with (
-        stdout.open("wb") if stdout else nullcontext() as file,
-        started(command, cwd, stdout=file) as program,
-    ):
-        for line in program.lines():
+    """Run it to its end. Returns None if it ended well, or else a sentence."""
+    try:
+        for line in output_lines(command, cwd, stdout):
             hear(line)
-            last = line.strip() or last
-            complaint = complaint or (last if _ERROR_LINE.search(line) else "")
-    if (status := program.process.returncode) == 0:
-        return None
-    said = "".join(filter(str.isprintable, complaint or last))[:_LONGEST_QUOTE]
-    return explain_crash(name, status) or (
-        f"{name} ended with exit status {status}." + f" It said: {said}" * bool(said)
-    )
+    except ExitStatusError as error:
+        return str(error)
+    return None
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -39,7 +39,7 @@ def read_toml(path: Path, shape: type[Shape]) -> Shape:
     except UnicodeDecodeError:
         raise BadInputError("it is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        hint = " Put Windows paths and patterns in 'single quotes'." * ("\\" in str(error))
+        hint = " Put Windows paths and patterns in 'single quotes'." if "\\" in str(error) else ""
         raise BadInputError(f"it is not valid TOML: {error}.{hint}") from None
     except RecursionError:
         raise BadInputError("it is nested too deeply.") from None
@@ -71,4 +71,5 @@ def _in_plain_words(message: str) -> str:
     cause = cause.replace("Object missing required field", "it needs the key")
     cause = cause.replace("Invalid enum value", "it cannot be").replace("`", '"')
     place = re.sub(r"\[(\d+)\]", lambda found: f" {int(found[1]) + 1}", place.rstrip("`"))
-    return f"{place}: " * bool(place) + cause[0].lower() + cause[1:] + "."
+    sentence = f"{cause[0].lower()}{cause[1:]}."
+    return f"{place}: {sentence}" if place else sentence

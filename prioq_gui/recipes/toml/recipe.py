@@ -20,6 +20,7 @@ from prioq_gui.recipes.options import checked_value
 from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.planning.templates import check_template, fill, names_used
 from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.programs.program import Program
 from prioq_gui.recipes.running import user_programs
 from prioq_gui.recipes.running.task import RunningTask
 from prioq_gui.recipes.toml import run
@@ -41,6 +42,17 @@ class _Setting(Struct, kw_only=True, forbid_unknown_fields=True):
     help: str = ""
 
 
+class _Program(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The fields of a `Program`, whose name is the command's first word."""
+
+    title: str = ""
+    places: list[str] = []
+    version_arguments: list[str] | None = None
+    version_pattern: str = ""
+    matching_parts: Annotated[int, Meta(ge=0)] = 0
+    website: str = ""
+
+
 class _RecipeFile(Struct, kw_only=True, forbid_unknown_fields=True):
     command: Annotated[list[str], Meta(min_length=1)]
     outputs: list[str] | str = []
@@ -50,7 +62,10 @@ class _RecipeFile(Struct, kw_only=True, forbid_unknown_fields=True):
     description: str = ""
     progress: str = ""
     frames: str = "1"
-    lane: str = ""
+    program: _Program | None = None
+    lane: Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)] = ""
+    lane_limit: Annotated[int, Meta(ge=1, le=limits.LANE_LIMIT)] = 1
+    lane_per_machine: bool = True
     slots: Annotated[int, Meta(ge=1, le=limits.SLOTS)] = 1
     runs_scripts: bool = False
     untested: bool = False
@@ -66,6 +81,8 @@ class TomlRecipe(Recipe):
         self._path, self._file = path, file
         self.name, self.title = path.stem.casefold(), file.title or path.stem
         self.description, self.untested = file.description, file.untested
+        self.lane, self.lane_limit = file.lane.strip(), file.lane_limit
+        self.lane_per_machine = file.lane_per_machine
         endings = file.extensions
         endings = re.split(r"[,;\s]+", endings) if isinstance(endings, str) else endings
         self.extensions = ["." + each.strip("*. ").lower() for each in endings if each.strip()]
@@ -78,6 +95,8 @@ class TomlRecipe(Recipe):
             user_programs.check_files_stand_alone(file.command)
             for part in file.command:
                 check_template(part, [*_PLACEHOLDERS, *file.settings])
+            key = "program"
+            self.programs = [_program(file.command[0], file.program)] if file.program else []
             key = "frames"
             parse_frames(file.frames)
             key = "outputs"
@@ -109,7 +128,8 @@ class TomlRecipe(Recipe):
 
     def inspect(self, path: str, tools: Tools) -> Source:
         source = super().inspect(path, tools)
-        source.frames = format_frames(parse_frames(self._file.frames)) * self._has_frames
+        if self._has_frames:
+            source.frames = format_frames(parse_frames(self._file.frames))
         return source
 
     def plan(self, planner: Planner, settings: Settings) -> Stop:
@@ -142,6 +162,7 @@ class TomlRecipe(Recipe):
             values=values,
             recipe_file=str(self._path),
             pattern=pattern if self._has_frames else None,
+            program=next(iter(self.programs), None),
         )
         return Stop(
             name=self.title,
@@ -149,7 +170,6 @@ class TomlRecipe(Recipe):
             verb="Rendering" if frames else "Running",
             settings={run.INSTRUCTIONS: msgspec.to_builtins(orders)},
             frames=format_frames(frames),
-            lanes=(file.lane,),
             weight=file.slots,
             share=20.0 if frames else 3.0,
             heavy=bool(frames),
@@ -196,10 +216,25 @@ def _option(key: str, setting: _Setting) -> Option:
     return option
 
 
+def _program(name: str, table: _Program) -> Program:
+    if not re.fullmatch(r"\w[\w.+-]*", name):
+        raise BadInputError(
+            f'The command must begin with the program\'s plain name, not "{name[:60]}". '
+            "Its folder goes in places."
+        )
+    program = Program(name=name, **msgspec.to_builtins(table))
+    if _count_groups(program.version_pattern) != 1:
+        raise BadInputError("version_pattern needs one group, which is the version.")
+    return program
+
+
 def _check_progress(pattern: str) -> None:
+    if pattern and _count_groups(pattern) not in (1, 2):
+        raise BadInputError("It needs one group (a percentage) or two (so many of so many).")
+
+
+def _count_groups(pattern: str) -> int:
     try:
-        groups = re.compile(pattern).groups
+        return re.compile(pattern).groups
     except (re.error, RecursionError, OverflowError) as error:
         raise BadInputError(f"it is not a regular expression: {error}.") from None
-    if pattern and groups not in (1, 2):
-        raise BadInputError("It needs one group (a percentage) or two (so many of so many).")

@@ -14,10 +14,11 @@ import msgspec
 
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs import task_messages
-from prioq_gui.recipes.media.file_types import IMAGES, extension_of
 from prioq_gui.recipes.media.sequences import Pattern
 from prioq_gui.recipes.planning.templates import fill, names_used
+from prioq_gui.recipes.programs.program import Program
 from prioq_gui.recipes.running import user_programs
+from prioq_gui.recipes.running.checks import check_output
 from prioq_gui.recipes.running.task import RunningTask
 
 INSTRUCTIONS = "instructions"
@@ -32,6 +33,7 @@ class Instructions(msgspec.Struct, kw_only=True):
     values: dict[str, Any]
     recipe_file: str
     pattern: Pattern | None
+    program: Program | None = None
 
 
 def run(task: RunningTask) -> None:
@@ -75,9 +77,11 @@ def _run_once(
     if frames:
         values |= {"frame": frames[0], "first": frames[0], "last": frames[-1]}
     name = fill(orders.command[0], values)
-    program = user_programs.find_user_program(
-        name, os.path.dirname(orders.recipe_file), "a copy of the recipe"
-    )
+    if orders.program is not None:
+        program = task.tools.find(orders.program)
+    else:
+        beside = os.path.dirname(orders.recipe_file)
+        program = user_programs.find_user_program(name, beside, "a copy of the recipe")
     pattern, folder = re.compile(orders.progress), task.order.stop.folder
 
     def hear(line: str) -> None:
@@ -129,20 +133,9 @@ def _collect(
                 raise PrioQError(f"{program} finished without making {missing}.")
             expected += [(name, left.pop(name)) for name in names]
         for name, path in reversed(expected):
-            _check(task, path, frame, is_main=name == expected[0][0])
+            check_output(task, path, frame, is_main=name == expected[0][0])
         # Whatever else it wrote is the user's too. The main file goes last, as the proof.
         for name, path in [*expected[1:], *(left.items() if is_last else ())]:
             task.place(path, os.path.join(folder, name), frame, extra=True)
         main = orders.pattern.path(frame) if orders.pattern and frame is not None else ""
         task.place(expected[0][1], main or task.order.stop.output, frame)
-
-
-def _check(task: RunningTask, path: Path, frame: int | None, is_main: bool) -> None:
-    if path.stat().st_size == 0:
-        raise PrioQError(f"{path.name} came out empty.")
-    if extension_of(path.name) in IMAGES:
-        from prioq_gui.recipes.media import pictures, thumbnails
-
-        picture = pictures.read_picture(path)
-        if is_main:
-            thumbnails.show(task, picture, None, frame)

@@ -35,7 +35,8 @@ def explain_exit(subject: str, exit_status: int, log: str) -> str | None:
             "by a person or because the computer ran out of memory."
         )
     said = last_line(log)
-    return f"{subject} ended with exit status {exit_status}." + f" It said: {said}" * bool(said)
+    sentence = f"{subject} ended with exit status {exit_status}."
+    return f"{sentence} It said: {said}" if said else sentence
 
 
 def explain_missing_program(name: str, cwd: str) -> str:

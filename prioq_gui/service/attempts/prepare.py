@@ -28,7 +28,7 @@ def launch_for(
         return Launch(run.stop.command, live.job.cwd, environment, None, settings.low_priority)
     order = order_for(home, live, run.task.stop, run.tag, settings.programs)
     order.frames, order.owned = run.frames, live.owned_by(run)
-    order.passengers = live.passengers_at(run.task.stop)
+    order.passengers = live.trip.arrived
     # A plan's paths are absolute, so the folder it was added from need not still exist.
     command = own_program("recipe", "run", files.order)
     return Launch(

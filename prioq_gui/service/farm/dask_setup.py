@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import socket
 import ssl
 from collections.abc import Coroutine
@@ -11,7 +12,9 @@ import dask.config
 import distributed
 
 from prioq_gui.common.addresses import format_address
+from prioq_gui.service import service_log
 from prioq_gui.service.farm.certificates import Credentials
+from prioq_gui.service.service_log import RepeatFilter
 
 Result = TypeVar("Result")
 
@@ -65,7 +68,7 @@ def address_of(host: str, port: int) -> str:
 
 
 def causes(error: BaseException | None) -> list[BaseException]:
-    """Dask wraps what really went wrong."""
+    """An error and all that led to it, since Dask wraps what really went wrong."""
     return [error, *causes(error.__cause__ or error.__context__)] if error else []
 
 
@@ -75,9 +78,34 @@ def is_refusal(error: BaseException) -> bool:
     return any("CERTIFICATE" in str(reason) or "UNKNOWN_CA" in str(reason) for reason in reasons)
 
 
+class _DaskFilter(RepeatFilter):
+    """Cuts a warning of Dask's to one line. The rest may quote a task, with its environment."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name.startswith("prioq_gui"):
+            return True
+        text = _first_line(record.getMessage())
+        if record.exc_info and (error := record.exc_info[1]):
+            text += f" ({type(error).__name__}: {_first_line(str(error))})"
+        record.msg, record.args = f"Dask: {text}", ()
+        record.exc_info = record.exc_text = record.stack_info = None
+        return record.levelno >= logging.WARNING and super().filter(record)
+
+
+def _first_line(text: str) -> str:
+    return re.split(r"""\n|\bb['"]""", text, maxsplit=1)[0][:300]
+
+
+def log_to(handler: logging.Handler) -> None:
+    """Send this process's log there, with Dask's warnings."""
+    handler.addFilter(_DaskFilter())
+    service_log.begin(handler)
+    for name in ("distributed", "distributed.client", "tornado", "tornado.application"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [], True
+        logger.setLevel(logging.WARNING)
+
+
 def run(main: Coroutine[Any, Any, Result]) -> Result:
     dask.config.set(_CONFIG)
-    # Dask logs a traceback for each lost connection, all of which we tell of in plain words.
-    for name in ("distributed", "tornado", "asyncio"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     return asyncio.SelectorEventLoop().run_until_complete(main)

@@ -1,4 +1,4 @@
-"""From requests to saved jobs."""
+"""From requests to saved jobs: validate, inspect, plan and save."""
 
 import asyncio
 import contextlib
@@ -19,6 +19,7 @@ from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Job, Plan, Source
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.recipes.guests.access import GuestAccess
+from prioq_gui.recipes.library import Library, shared_library
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.command_plans import CommandPlanner
 from prioq_gui.service.intake.file_plans import FilePlanner
@@ -34,16 +35,21 @@ class Submission:
     """All or nothing, unless there is a `refused` to collect the reasons, by request."""
 
     def __init__(
-        self, add: Add, refused: dict[int, str] | None, merging: bool, caller: Caller
+        self,
+        add: Add,
+        refused: dict[int, str] | None,
+        merging: bool,
+        caller: Caller,
+        commands: CommandPlanner,
     ) -> None:
         self.add = add
         self.caller = caller
         self._merging = merging
-        self.commands = CommandPlanner(add.cwd, add.environment)
+        self.commands = commands
         self._refused = refused
 
     def identity(self, of_work: str) -> str:
-        return self.caller.own(of_work) * self._merging
+        return self.caller.own(of_work) if self._merging else ""
 
     @contextlib.contextmanager
     def refusing(self, index: int) -> Iterator[None]:
@@ -64,6 +70,20 @@ class Intake:
         self.snapshots = Snapshots(queue)
         self.planning = asyncio.Lock()  # or two submissions could choose one output
 
+    async def library(self) -> Library:
+        return await asyncio.to_thread(Library, self._queue.home.config)
+
+    async def command_planner(
+        self, requests: list[JobRequest], cwd: str, environment: dict[str, str]
+    ) -> CommandPlanner:
+        """The recipes are read only if a command asks for a lane that the user has not made."""
+        lanes = {}
+        wanted = {each.lane for each in requests if each.command and each.lane}
+        if wanted := wanted.difference(self._queue.settings.lanes):
+            library = await asyncio.to_thread(shared_library, self._queue.home.config)
+            lanes = {name: library.lanes[name] for name in wanted.intersection(library.lanes)}
+        return CommandPlanner(cwd, environment, lanes)
+
     async def planner(self, cwd: str, access: GuestAccess | None) -> FilePlanner:
         queue = self._queue
         return await asyncio.to_thread(
@@ -79,13 +99,25 @@ class Intake:
         refused: dict[int, str] | None = None,
         merging: bool = True,
     ) -> Added:
+        """Validate, inspect, plan and save. Commands alone need no disk, and take one step."""
         if len(add.jobs) > limits.JOBS_PER_SUBMISSION:
             raise BadInputError(f"Add at most {limits.JOBS_PER_SUBMISSION:,} jobs at a time.")
         add = replace(add, submission=caller.own(add.submission))
+        commands = await self.command_planner(add.jobs, add.cwd, add.environment)
         if repeated := self._added_before(add.submission):
             return repeated
+        submission = Submission(add, refused, merging, caller, commands)
+        candidates = self._validate(submission)
+        if not any(candidate.request.file for candidate in candidates):
+            planned = _plan(submission, candidates, self._twins(candidates), None)
+            return self._save(submission, candidates, planned)
+        files = await self.planner(add.cwd, caller.access)
+        candidates = await _inspect(submission, candidates, files, inspector)
+        return await self._plan_and_save(submission, candidates, files)
+
+    def _validate(self, submission: Submission) -> list[Candidate]:
+        add, candidates = submission.add, []
         validate.check_environment(add.environment)
-        submission, candidates = Submission(add, refused, merging, caller), []
         for index, request in enumerate(add.jobs):
             with submission.refusing(index):
                 validate.check_request(request)
@@ -93,12 +125,13 @@ class Intake:
                     self._queue.find(job_id)
                 identity = submission.identity(duplicates.command_identity(request, add.cwd))
                 candidates.append(Candidate(index, request, identity=identity))
-        if not any(candidate.request.file for candidate in candidates):
-            return self._save(
-                submission, candidates, _plan(submission, candidates, self._twins(candidates), None)
-            )
-        files = await self.planner(add.cwd, caller.access)
-        candidates = await _inspect(submission, candidates, files, inspector)
+        return candidates
+
+    async def _plan_and_save(
+        self, submission: Submission, candidates: list[Candidate], files: FilePlanner
+    ) -> Added:
+        """Plan again if a twin was started or edited while the plans were being made."""
+        add = submission.add
         async with self.planning:
             while not (added := self._added_before(add.submission)):
                 twins = self._twins(candidates)
@@ -106,7 +139,6 @@ class Intake:
                 async with contextlib.AsyncExitStack() as held:
                     for merge in [merge for merge, plan in planned.items() if plan.snapshot]:
                         await self._take_snapshot(submission, planned, merge, held)
-                    # Otherwise a twin was started or edited meanwhile.
                     if self._twins(candidates) == twins:
                         return self._save(submission, candidates, planned)
         return added
@@ -179,7 +211,7 @@ class Intake:
         return added
 
     def _lane_warnings(self, request: JobRequest) -> list[str]:
-        if not request.lane or request.lane in self._queue.settings.lanes:
+        if not request.lane or request.lane in self._queue.lanes:
             return []
         return [f'There is no lane "{request.lane}" yet, so it limits nothing. See: prioq lane']
 
@@ -227,7 +259,7 @@ async def _inspect(
                     found.append(candidate)
         return found
 
-    def per_camera(sources: dict[str, Source | PrioQError]) -> list[Candidate]:
+    def split(sources: dict[str, Source | PrioQError]) -> list[Candidate]:
         found = []
         for candidate in singles:
             with submission.refusing(candidate.index):
@@ -236,7 +268,7 @@ async def _inspect(
                 elif isinstance(source, PrioQError):
                     raise source
                 else:
-                    for request in files.per_camera(candidate.request, source):
+                    for request in files.split(candidate.request, source):
                         identity = submission.identity(files.identity(request, source))
                         found.append(Candidate(candidate.index, request, source, identity))
         return found
@@ -244,7 +276,7 @@ async def _inspect(
     singles = await asyncio.to_thread(per_source)
     paths = [candidate.request.file for candidate in singles if candidate.request.file]
     sources = await inspector.inspect_all(paths, files.library, submission.add.environment)
-    return await asyncio.to_thread(per_camera, sources)
+    return await asyncio.to_thread(split, sources)
 
 
 def _plan(

@@ -5,14 +5,17 @@ import shlex
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.needs import NO_NEEDS, Needs, parse_tags
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.jobs.records import COMMAND_RETRIES, Plan, Source, Stop
+from prioq_gui.jobs.records import COMMAND_RETRIES, Lane, Plan, Source, Stop
 from prioq_gui.service.attempts import exit_messages, keeper
 
 _LONGEST_NAME = 80
 
 
 class CommandPlanner:
-    def __init__(self, cwd: str, environment: dict[str, str]) -> None:
+    def __init__(
+        self, cwd: str, environment: dict[str, str], recipe_lanes: dict[str, Lane]
+    ) -> None:
+        self._recipe_lanes = recipe_lanes
         self._cwd = cwd
         self._environment = environment
         self._found: set[str] = set()
@@ -36,6 +39,8 @@ class CommandPlanner:
             needs=Needs(tags=parse_tags(request.needs)) if request.needs else NO_NEEDS,
             retries=COMMAND_RETRIES if request.retries is None else request.retries,
         )
+        if lane := self._recipe_lanes.get(request.lane):
+            stop.recipe_lanes = {request.lane: lane}
         source = Source(kind="command", name=name, summary="Command")
         return Plan(source=source, route="", stops=[stop])
 

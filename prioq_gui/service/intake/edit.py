@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 from collections.abc import AsyncIterator
-from typing import cast
 
 from msgspec.structs import replace
 
@@ -18,9 +17,8 @@ from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.app import App
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.add import as_requested
-from prioq_gui.service.intake.command_plans import CommandPlanner
 from prioq_gui.service.intake.inspector import Inspector
-from prioq_gui.service.sharing.guests import in_hosts_terms
+from prioq_gui.service.sharing import guest_paths
 from prioq_gui.service.sharing.roles import Caller, own_key
 
 _CHANGED = "The scene was saved again before a retry, so its frames come from two different saves."
@@ -41,7 +39,7 @@ class JobEditor:
         request = replace(live.request, hold=False, priority=priority)
         add = Add([request], f"{submission}:{job_id}", live.job.cwd, self._environment(live))
         if caller.access is not None:
-            add = cast(Add, await asyncio.to_thread(in_hosts_terms, add, caller.access, ""))
+            add = await guest_paths.of_add(self._queue, caller.access, add)
         self._inspector.forget()
         return await self._intake.add(add, self._inspector, caller=caller, merging=False)
 
@@ -83,14 +81,14 @@ class JobEditor:
                     await self._previews.start_over(job_id)
                     with queue.editing() as state_machine:
                         old = queue.find(job_id)
-                        identity = own_key(old.job.owner * old.job.by_guest, identity)
+                        identity = own_key(old.job.owner if old.job.by_guest else "", identity)
                         job = replace(old.job, identity=identity, **as_requested(request, plan))
                         job.first_task = old.next_task + 1
                         live = state_machine.replace(
                             job, old.progress.pictures + bool(old.progress.pictures)
                         )
                         state_machine.set_priority(live, request.priority)
-                        queue.note(live, self.caller.name, what)
+                        state_machine.note(live, self.caller.name, what)
             finally:
                 queue.state_machine.freeze(job_id, False)
                 queue.wake()
@@ -104,7 +102,7 @@ class JobEditor:
             old = live.job.plan
             if await self._intake.snapshots.is_missing(old):
                 new, _ = await self._plan_again(live, live.request, self._access_for_new_file(live))
-                changed = [_CHANGED] * (new.source.stamp != old.source.stamp and bool(live.files))
+                changed = [_CHANGED] if new.source.stamp != old.source.stamp and live.files else []
                 plans[live.id] = replace(
                     old,
                     source=new.source,
@@ -120,14 +118,15 @@ class JobEditor:
         """A plan from the file as it now is, and the request's identity."""
         cwd, environment = live.job.cwd, self._environment(live)
         if not request.file:
-            return CommandPlanner(cwd, environment).plan(request), command_identity(request, cwd)
+            commands = await self._intake.command_planner([request], cwd, environment)
+            return commands.plan(request), command_identity(request, cwd)
         files = await self._intake.planner(cwd, access)
         self._inspector.forget()
         path = await asyncio.to_thread(files.path_of, request)
         source = await self._inspector.inspect(path, files.library, environment)
 
         def plan() -> tuple[Plan, str]:
-            single, *others = files.per_camera(request, source)
+            single, *others = files.split(request, source)
             if others:
                 raise BadInputError("That would be several jobs. Add them as new ones instead.")
             return files.plan(single, source, live.id), files.identity(single, source)

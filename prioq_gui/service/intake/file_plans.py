@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.views import Draft
+from prioq_gui.jobs.claims import output_claim
 from prioq_gui.jobs.duplicates import identity_of
 from prioq_gui.jobs.records import Plan, Source
-from prioq_gui.jobs.relations import output_claim
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.guests.routes import on_hosts_route
 from prioq_gui.recipes.library import Library
@@ -50,7 +50,7 @@ class FilePlanner:
             self._access.check_reading("The job", [path])
         return path
 
-    def per_camera(self, request: JobRequest, source: Source) -> list[JobRequest]:
+    def split(self, request: JobRequest, source: Source) -> list[JobRequest]:
         return split_request(self._admitted(request, source), source, self.library)
 
     def _admitted(self, request: JobRequest, source: Source) -> JobRequest:
@@ -111,11 +111,12 @@ class FilePlanner:
         request = self._admitted(request, source)
         first, *others = split_request(request, source, self.library)
         plan = self.sketch(first, source, replacing)
+        summary = plan.source.summary
         folders = [stop.folder for stop in plan.stops if stop.folder]
         return Draft(
             kind=source.kind,
             name=request.name or source.name,
-            summary=plan.source.summary + f" · {len(others) + 1} jobs" * bool(others),
+            summary=f"{summary} · {len(others) + 1} jobs" if others else summary,
             frames=plan.stops[0].frames or plan.source.frames,
             frames_editable=bool(source.frames),
             width=plan.source.width,

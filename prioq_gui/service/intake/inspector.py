@@ -11,11 +11,11 @@ import msgspec
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.views import Finding
 from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.home import Home
 from prioq_gui.jobs.records import Source
 from prioq_gui.launch import detached, own_program
 from prioq_gui.recipes.library import Library
-from prioq_gui.recipes.planning.sources import Tools, inspect_source
+from prioq_gui.recipes.planning.sources import inspect_source
+from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.service.queue import Queue
 
 Answer = TypeVar("Answer")
@@ -94,10 +94,9 @@ class Inspector:
         arguments = ["diagnose", str(self._queue.home.config), self._programs]
         return await self._ask(arguments, environment, list[Finding])
 
-    async def install_addon(self, blender: str, environment: dict[str, str]) -> str:
+    async def install_addon(self, chosen: str, environment: dict[str, str]) -> str:
         home = self._queue.home
-        chosen_home = str(home.data) if home == Home.inside(home.data) else ""
-        return await self._ask(["addon", self._programs, chosen_home, blender], environment, str)
+        return await self._ask(["addon", self._programs, home.chosen, chosen], environment, str)
 
     @property
     def _programs(self) -> str:

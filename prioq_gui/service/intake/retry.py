@@ -1,4 +1,4 @@
-"""Works out what a retry has to do again."""
+"""Retrying and restoring jobs, and working out what they have to do again."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ from prioq_gui.service.queue import Queue
 Redo = tuple[int | None, list[int]]  # the stop to go back to, and its frames to make again
 
 
-async def retry(queue: Queue, editor: JobEditor, job_ids: list[int], frames: str) -> None:
+async def retry_jobs(queue: Queue, editor: JobEditor, job_ids: list[int], frames: str) -> None:
     redos: dict[int, Redo] = {}
     for job_id in sorted(job_ids):  # a job comes back before those that run after it
         live = queue.find(job_id)
@@ -23,7 +23,7 @@ async def retry(queue: Queue, editor: JobEditor, job_ids: list[int], frames: str
             made = [live.made_at(index) for index in range(len(live.job.plan.stops))]
             redos[job_id] = await asyncio.to_thread(_first_loss, live, made)
     from_the_start = [
-        live for live in map(queue.find, redos) if live.progress.stop == 0 or redos[live.id][0] == 0
+        live for live in map(queue.find, redos) if live.trip.position == 0 or redos[live.id][0] == 0
     ]
     async with editor.snapshots_renewed(from_the_start) as plans:
         with queue.editing() as state_machine:
@@ -32,9 +32,8 @@ async def retry(queue: Queue, editor: JobEditor, job_ids: list[int], frames: str
                 if back_to is None and live.state == "done":
                     raise PrioQError(f"Job {job_id} is done, and nothing of it is missing.")
                 if back_to is not None or live.state in ("failed", "cancelled"):
-                    live.job.plan = plans.get(job_id, live.job.plan)
-                    state_machine.retry(live, back_to, again)
-                    queue.note(
+                    state_machine.retry(live, back_to, again, plans.get(job_id))
+                    state_machine.note(
                         live,
                         editor.caller.name,
                         f"asked for frames {frames[:60]} again" if frames else "retried it",
@@ -43,20 +42,19 @@ async def retry(queue: Queue, editor: JobEditor, job_ids: list[int], frames: str
                     raise PrioQError(live.blocked)
 
 
-async def restore(queue: Queue, editor: JobEditor, job_ids: list[int]) -> None:
+async def restore_jobs(queue: Queue, editor: JobEditor, job_ids: list[int]) -> None:
     live_jobs = [queue.find(job_id, even_removed=True) for job_id in sorted(set(job_ids))]
     await queue.until(lambda: not any(live.progress.cancelling for live in live_jobs))
     returning = [
         live
         for live in live_jobs
-        if live.progress.stop == 0 and not live.progress.removed_when_ended
+        if live.trip.position == 0 and not live.progress.removed_when_ended
     ]
     async with editor.snapshots_renewed(returning) as plans:
         with queue.editing() as state_machine:
             for live in [queue.find(live.id, even_removed=True) for live in live_jobs]:
-                live.job.plan = plans.get(live.id, live.job.plan)
-                state_machine.restore(live)
-                queue.note(live, editor.caller.name, "brought it back")
+                state_machine.restore(live, plans.get(live.id))
+                state_machine.note(live, editor.caller.name, "brought it back")
 
 
 def _chosen_frames(live: LiveJob, typed: str) -> Redo:

@@ -32,7 +32,7 @@ class Snapshots:
         self._of_job: dict[int, Plan] = {}
         self._in_use: set[str] = set()
         self._follow(queue.state_machine.jobs.values())
-        queue.listeners.append(self._follow)
+        queue.on_announce(self._follow)
         self._worker.submit(self._discard_strays, set(self._in_use))
 
     @contextlib.asynccontextmanager

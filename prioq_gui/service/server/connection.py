@@ -17,9 +17,11 @@ from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.json_size import check_json_size
 from prioq_gui.service.app import App
-from prioq_gui.service.server.requests import Desk
+from prioq_gui.service.intake.inspector import Inspector
+from prioq_gui.service.server import requests
+from prioq_gui.service.server.context import Context
 from prioq_gui.service.server.updates import UpdateStream
-from prioq_gui.service.sharing.guests import status_for
+from prioq_gui.service.sharing.guest_answers import status_for
 from prioq_gui.service.sharing.roles import HOST, Caller
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -40,7 +42,7 @@ class Connection:
         self._is_guest = caller() is not HOST
         self._writer = writer
         self._app = app
-        self._desk = Desk(app)
+        self._inspector = Inspector(app.queue)
         self._room = asyncio.Semaphore(
             _GUEST_CALLS_IN_FLIGHT if self._is_guest else _CALLS_IN_FLIGHT
         )
@@ -56,10 +58,13 @@ class Connection:
             self._writer.write(protocol.encode(message))
 
     def close(self) -> None:
-        """Calls under way still finish: a job is added even if its sender has left."""
+        """End the updates and the connection.
+
+        Calls under way still finish: a job is added even if its sender has left.
+        """
         if self._streaming is not None:
             self._streaming.cancel()
-        self._app.notifier.windows.discard(self)
+        self._app.notifier.window_closed(self)
         if not self._writer.is_closing():
             self._writer.close()
 
@@ -81,7 +86,7 @@ class Connection:
         return self._writer.transport.get_write_buffer_size()
 
     async def _drain(self) -> None:
-        """A slow guest is waited for, and one that takes nothing at all is cut off."""
+        """Wait until the client has read what was sent. A guest who reads nothing is cut off."""
         while self._is_guest and (before := self._unread):
             with contextlib.suppress(TimeoutError):
                 return await asyncio.wait_for(self._writer.drain(), limits.GUEST_STALL_SECONDS)
@@ -108,9 +113,8 @@ class Connection:
                 raise BadInputError(f"The queue cannot read that request: {error}") from None
             if (caller := self.caller()) is None:
                 return
-            result = await self._desk.answer(request, caller)
-            if isinstance(request, protocol.Subscribe):
-                self._subscribe(request)
+            context = Context(self._app, caller, self._inspector, self._subscribe)
+            result = await requests.answer(context, request)
             self.post(Reply(call_id, msgspec.Raw(msgspec.json.encode(result))))
         except PrioQError as error:
             self.post(Refusal(call_id, str(error), isinstance(error, BadInputError)))
@@ -125,13 +129,13 @@ class Connection:
     def _subscribe(self, request: protocol.Subscribe) -> None:
         if self._writer.is_closing():
             return
-        stream = UpdateStream(self._app.queue, self._app.forecaster, request)
+        stream = UpdateStream(self._app, request)
         if self._streaming is not None:
             self._streaming.cancel()
         self._streaming = self._spawn(stream.run(self._send_update, self._status_for))
         self._streaming.add_done_callback(lambda _: stream.close())
         if request.notifies and not self._is_guest:
-            self._app.notifier.windows.add(self)
+            self._app.notifier.window_opened(self)
 
     async def _send_update(self, update: Update) -> None:
         self.post(update)

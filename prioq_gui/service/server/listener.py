@@ -1,6 +1,7 @@
 """Letting clients in: this user's on loopback, and guests over TLS."""
 
 import asyncio
+import logging
 import os
 import secrets
 from collections import Counter
@@ -16,10 +17,13 @@ from prioq_gui.common import limits
 from prioq_gui.engine.durable import outwait_readers, write_durably
 from prioq_gui.service.app import App
 from prioq_gui.service.server.connection import UNREADABLE, Connection
+from prioq_gui.service.service_log import RepeatFilter
 from prioq_gui.service.sharing.host import hash_of
 from prioq_gui.service.sharing.roles import HOST, Caller
 
 _NOT_INVITED = "This invitation is wrong, or the host has revoked it. Ask the host for a new one."
+_log = logging.getLogger(__name__)
+_log.addFilter(RepeatFilter())
 
 
 class Server:
@@ -29,8 +33,7 @@ class Server:
         self._token, self._proof = secrets.token_hex(32), secrets.token_hex(32)
         self._from: Counter[str] = Counter()  # guests' connections, by address
         self.connections: set[Connection] = set()
-        self._sharing.serve = self._serve_guest
-        self._sharing.on_change = self._show_out_the_uninvited
+        self._sharing.attach(self._serve_guest, self._disconnect_revoked_guests)
 
     async def listen(self) -> None:
         self._listener = await asyncio.start_server(
@@ -53,25 +56,23 @@ class Server:
         if secrets.compare_digest(token.encode(), self._token.encode()):
             await self._serve(reader, writer, lambda: HOST, self._proof)
         else:
-            _turn_away(writer, "That is not this queue's token.")
+            _refuse(writer, "That is not this queue's token.")
 
     async def _serve_guest(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         address = (writer.get_extra_info("peername") or ("",))[0]
         if self._from[address] >= limits.CONNECTIONS_PER_ADDRESS:
-            return _turn_away(writer, "This computer has too many connections to the queue.")
+            return _refuse(writer, "This computer has too many connections to the queue.")
         self._from[address] += 1
         try:
             key = hash_of(await _read_token(reader))
-            if self._sharing.caller(key) is None:
-                return _turn_away(writer, _NOT_INVITED)
+            if (caller := self._sharing.caller(key)) is None:
+                _log.warning("A guest from %s was refused: the invitation is not valid", address)
+                return _refuse(writer, _NOT_INVITED)
             keep_alive(writer.get_extra_info("socket"))
-            self._sharing.present[key] += 1
-            try:
+            with self._sharing.connected(key, caller.name, address):
                 await self._serve(reader, writer, lambda: self._sharing.caller(key), "")
-            finally:
-                self._sharing.present -= Counter([key])
         finally:
             self._from -= Counter([address])
 
@@ -93,7 +94,7 @@ class Server:
             self.connections.discard(connection)
             connection.close()
 
-    def _show_out_the_uninvited(self) -> None:
+    def _disconnect_revoked_guests(self) -> None:
         for connection in self.connections:
             if connection.caller() is None:
                 off = "The host has stopped sharing the queue."
@@ -113,7 +114,7 @@ async def _read_token(reader: asyncio.StreamReader) -> str:
         return ""
 
 
-def _turn_away(writer: asyncio.StreamWriter, reason: str) -> None:
+def _refuse(writer: asyncio.StreamWriter, reason: str) -> None:
     if not writer.is_closing():
         writer.write(protocol.encode(Refusal(0, reason)))
         writer.close()

@@ -1,13 +1,15 @@
 """The switch, the invitations and the shared folders."""
 
 import asyncio
+import contextlib
 import errno
 import hashlib
+import logging
 import os
 import secrets
 import socket
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -21,6 +23,7 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.paths import is_absolute
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.intake.validate import checked_priority
+from prioq_gui.service.problem import Problem
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.sharing import listening
 from prioq_gui.service.sharing.roles import Caller
@@ -29,47 +32,66 @@ from prioq_gui.store.shares import Invited, Shares
 
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
-_TROUBLE = "cannot-share"
+_log = logging.getLogger(__name__)
 
 
 class SharingHost:
     def __init__(self, queue: Queue) -> None:
-        self.on_change: Callable[[], None] = lambda: None
-        self.serve: Serve | None = None
-        self.present: Counter[str] = Counter()  # connections, by the hash of their token
+        self.problem = Problem("cannot-share", queue.wake)
+        self._on_change: Callable[[], None] = lambda: None
+        self._serve: Serve | None = None
+        self._connections: Counter[str] = Counter()  # by the hash of their token
         self._queue = queue
         self._file = queue.home.config / "sharing.json"
         self._shares = load_document(self._file, Shares, queue.home.data / "damaged")
         self._listener: asyncio.Server | None = None
         self._switching = asyncio.Lock()
-        queue.shared_at = self._address * self.is_on
+
+    def attach(self, serve: Serve, on_change: Callable[[], None]) -> None:
+        """Say what serves a guest's connection, and what to call when guests' rights change."""
+        self._serve, self._on_change = serve, on_change
+
+    @contextlib.contextmanager
+    def connected(self, token_hash: str, name: str, address: str) -> Iterator[None]:
+        """Count one connection of a guest for as long as it lasts."""
+        if not self._connections[token_hash]:
+            _log.info("Guest %s connected from %s", name, address)
+        self._connections[token_hash] += 1
+        try:
+            yield
+        finally:
+            self._connections -= Counter([token_hash])
+            if not self._connections[token_hash]:
+                _log.info("Guest %s left", name)
 
     @property
     def is_on(self) -> bool:
         return self._shares.on
 
     def caller(self, token_hash: str) -> Caller | None:
-        """None if there is no such invitation, or no longer."""
+        """The guest who has this token. None if there is no such invitation, or no longer."""
         for invited in self._shares.invited if self.is_on else ():
             if secrets.compare_digest(invited.token_hash, token_hash):
                 return Caller(invited.guest, self.access(invited.guest.name))
         return None
 
     def access(self, name: str) -> GuestAccess:
-        """Also of someone whose invitation has been revoked, and whose jobs are still here."""
+        """What this guest's jobs may reach now, even if the invitation has been revoked."""
         granted = any(each.guest.commands and _is(each, name) for each in self._shares.invited)
         return GuestAccess(name, self._shares.folders, granted)
 
     def view(self) -> SharingView:
         guests = [
             GuestView(
-                **asdict(each.guest), invited=each.time, connected=self.present[each.token_hash] > 0
+                **asdict(each.guest),
+                invited=each.time,
+                connected=self._connections[each.token_hash] > 0,
             )
             for each in self._shares.invited
         ]
         return SharingView(
             on=self.is_on,
-            address=self._address,
+            address=self.address,
             listen=self._shares.listen,
             folders=list(self._shares.folders),
             guests=guests,
@@ -78,15 +100,15 @@ class SharingHost:
     # The switch
 
     async def resume(self) -> None:
-        """After a start, and again later if the network was not there yet."""
+        """Listen if sharing is on. It is tried again later if the network was not there yet."""
         if self.is_on and self._listener is None:
             try:
                 await self.turn_on("")
             except PrioQError as error:
-                self._queue.complain(_TROUBLE, str(error))
+                self.problem.report(str(error))
 
     async def turn_on(self, listen: str) -> None:
-        """With no address, the one used last."""
+        """Listen for guests at this address, or with none at the one used last."""
         async with self._switching:
             old = self._shares
             host, port = parse_address(listen) if listen else (old.listen, None)
@@ -104,28 +126,30 @@ class SharingHost:
                 raise
 
     async def _listen(self, shares: Shares, host: str, port: int | None) -> int:
-        assert self.serve is not None
+        assert self._serve is not None
         try:
             context = listening.server_context(
                 shares.key, shares.certificate, self._queue.home.data
             )
             try:
-                door = await listening.bind(host, DEFAULT_PORT if port is None else port)
+                listening_socket = await listening.bind(
+                    host, DEFAULT_PORT if port is None else port
+                )
             except OSError as error:
                 if port is not None or error.errno != errno.EADDRINUSE:
                     raise
-                door = await listening.bind(host, 0)
+                listening_socket = await listening.bind(host, 0)
         except OSError as error:
             reason = listening.explain(error, host, port)
             raise PrioQError(f"The queue cannot be shared: {reason}") from None
         self._listener = await asyncio.start_server(
-            self.serve,
-            sock=door,
+            self._serve,
+            sock=listening_socket,
             ssl=context,
             ssl_handshake_timeout=limits.GREETING_SECONDS,
             limit=limits.GUEST_MESSAGE_BYTES,
         )
-        return int(door.getsockname()[1])
+        return int(listening_socket.getsockname()[1])
 
     def turn_off(self) -> None:
         self._save(on=False)
@@ -152,6 +176,7 @@ class SharingHost:
             raise BadInputError(f"There can be at most {limits.GUESTS:,} guests. Revoke some.")
         token = secrets.token_hex(TOKEN_BYTES)
         self._save(invited=(*others, Invited(guest, hash_of(token), datetime.now().astimezone())))
+        _log.info("%s is invited as %s", name, guest.rights)
         fingerprint = listening.fingerprint(self._shares.certificate)
         return Invitation(self._host, self._shares.port, fingerprint, token).text
 
@@ -160,9 +185,10 @@ class SharingHost:
         if others == self._shares.invited:
             raise BadInputError(f'There is no guest "{name}". See: prioq share list')
         self._save(invited=others)
+        _log.info("The invitation of %s is revoked", name)
 
     async def share_folder(self, folder: SharedFolder) -> None:
-        """One that is shared already takes the new aliases."""
+        """Share a folder. One that is shared already takes the new aliases."""
         if not (os.path.isabs(folder.path) and await asyncio.to_thread(os.path.isdir, folder.path)):
             raise BadInputError(f"There is no folder {folder.path}.")
         aliases = tuple(dict.fromkeys(filter(None, (name.strip(' "') for name in folder.aliases))))
@@ -186,7 +212,7 @@ class SharingHost:
         return self._shares.listen or socket.gethostname()
 
     @property
-    def _address(self) -> str:
+    def address(self) -> str:
         return format_address(self._host, self._shares.port) if self._shares.port else ""
 
     def _save(self, **changes: Any) -> None:
@@ -194,9 +220,8 @@ class SharingHost:
         save_document(self._file, shares)
         self._shares = shares
         if "on" in changes:
-            self._queue.complain(_TROUBLE, "")
-        self._queue.shared_at = self._address * self.is_on
-        self.on_change()
+            self.problem.clear()
+        self._on_change()
         self._queue.wake()
 
 

@@ -1,31 +1,19 @@
-"""Which requests each guest may make. One that is not named here is the host's alone."""
+"""Who is making a request, and whether their role allows it."""
 
-from typing import Any, NamedTuple
+import getpass
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import Guest
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.intake.validate import checked_priority
-from prioq_gui.service.queue import Queue, user_name
+from prioq_gui.service.queue import Queue
 
-_LOOKING = {
-    *(protocol.ListJobs, protocol.Show, protocol.ReadLog, protocol.GetPicture, protocol.Ping),
-    *(protocol.ExportHistory, protocol.GetStatus, protocol.GetForecast, protocol.GetCatalog),
-    protocol.Subscribe,
-}
-_ADDING = {protocol.Add, protocol.FindSources, protocol.DraftJob}
-_CHANGING = {
-    *(protocol.Duplicate, protocol.Edit, protocol.Refresh, protocol.SetPriority, protocol.Move),
-    *(protocol.Hold, protocol.Cancel, protocol.Retry, protocol.Restart, protocol.Remove),
-    *(protocol.Restore, protocol.SetDue),
-}
-_DIRECTING = {protocol.Pause, protocol.RunNow, protocol.WeighRunNow}
-_ALLOWED: dict[str, set[type]] = {
-    "viewer": {*_LOOKING},
-    "artist": {*_LOOKING, *_ADDING, *_CHANGING},
-    "supervisor": {*_LOOKING, *_ADDING, *_CHANGING, *_DIRECTING},
-}
+# The least that a caller must be to make a request. An "owner" is the artist who added every job
+# that the request names, in its field `job` or `jobs`.
+LeastRole = Literal["viewer", "artist", "owner", "supervisor", "host"]
 
 
 class Caller(NamedTuple):
@@ -54,15 +42,21 @@ def own_key(guest: str, key: str) -> str:
     return f"{guest.casefold()}\n{key}" if guest and key else key
 
 
-def check_allowed(queue: Queue, guest: Guest, request: protocol.Request[Any]) -> None:
-    if type(request) not in _ALLOWED[guest.role]:
-        if type(request) not in _ALLOWED["supervisor"]:
-            raise PrioQError("Only the host can do that, at the computer where the queue is.")
-        if guest.role == "viewer":
-            raise PrioQError("You are a viewer of this queue, so you can only look.")
-        raise PrioQError("Only a supervisor can do that.")
+def only_the_host() -> PrioQError:
+    return PrioQError("Only the host can do that, at the computer where the queue is.")
+
+
+def check_allowed(
+    queue: Queue, guest: Guest, least: LeastRole, request: protocol.Request[Any]
+) -> None:
+    if least == "host":
+        raise only_the_host()
+    if guest.role == "viewer" and least != "viewer":
+        raise PrioQError("You are a viewer of this queue, so you can only look.")
     if guest.role == "artist":
-        if type(request) in _CHANGING:
+        if least == "supervisor":
+            raise PrioQError("Only a supervisor can do that.")
+        if least == "owner":
             _check_own_jobs(queue, guest, request)
         for priority in _priorities_given(queue, request):
             if checked_priority(priority) > guest.ceiling:
@@ -72,14 +66,14 @@ def check_allowed(queue: Queue, guest: Guest, request: protocol.Request[Any]) ->
 
 
 def _check_own_jobs(queue: Queue, guest: Guest, request: Any) -> None:
-    for job_id in [request.job] if isinstance(request, protocol.Edit) else request.jobs:
+    for job_id in [request.job] if hasattr(request, "job") else request.jobs:
         job = queue.find(job_id, even_removed=isinstance(request, protocol.Restore)).job
         if not guest.owns(job.owner, job.by_guest):
             raise PrioQError(f"{job.name} belongs to {job.owner}. You can change only your own.")
 
 
 def _priorities_given(queue: Queue, request: protocol.Request[Any]) -> list[float]:
-    """An edit may keep a priority that a supervisor gave."""
+    """The priorities that a request sets. An edit may keep one that a supervisor gave."""
     match request:
         case protocol.Add(jobs):
             return [job.priority for job in jobs]
@@ -90,3 +84,11 @@ def _priorities_given(queue: Queue, request: protocol.Request[Any]) -> list[floa
         case protocol.Edit(job_id, edited) if edited.priority != queue.find(job_id).job.priority:
             return [edited.priority]
     return []
+
+
+@cache
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # an account with no name, as in some containers
+        return ""

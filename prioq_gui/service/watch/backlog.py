@@ -1,15 +1,13 @@
 """The files that wait in one watch folder: a grouped queue, saved change by change."""
 
 import contextlib
-import operator
 import os
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from prioq_gui.api.watches import GROUPINGS, WatchRule
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.engine.grouped_core import VERSION, GroupedCore, Signal
+from prioq_gui.engine.grouped_core import GroupedCore, Signal
 from prioq_gui.store.watch_store import WatchStore
 
 _FILES_PER_SUBMISSION = 100
@@ -43,12 +41,9 @@ class Backlog:
         self._core = self._new_core()
         signals = self._store.waiting(self._id)
         self._core.process_signals(signals)
-        self._waiting = {self._key(signal): signal for signal in signals}
         self._turn = max((signal["turn"] for signal in signals), default=0)
         due, now = self.stored.due, time.time()
-        left = None if due is None else max(due - now, 0)
-        self._core.load({"version": VERSION, "time_left": left, "groups": []}, now)
-        self._core.start(now)
+        self._core.start(now, None if due is None else max(due - now, 0))
 
     def _new_core(self) -> GroupedCore:
         rule = self.rule
@@ -60,10 +55,8 @@ class Backlog:
             reload=rule.repeat,
             uniqueness=None if rule.every_save else "$path",
             update=True,
+            unique_across_groups=True,  # a newer save may have another size, and so another group
         )
-
-    def _key(self, signal: Signal) -> object:
-        return signal["turn" if self.rule.every_save else "path"]
 
     @contextlib.contextmanager
     def _saving(self) -> Iterator[None]:
@@ -78,7 +71,7 @@ class Backlog:
             raise
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        return len(self._core)
 
     @property
     def next_time(self) -> float | None:
@@ -91,11 +84,11 @@ class Backlog:
         return named
 
     def set_rule(self, rule: WatchRule) -> None:
-        """Also restarts the timer, and gives the files that were refused another chance."""
+        """Regroup the waiting files, restart the timer, and try refused files again."""
         with self._saving():
             signals = self._store.waiting(self._id)
             self._store.stop_waiting(self._id, signals)
-            self.stored.rule, self._waiting = rule, {}
+            self.stored.rule = rule
             self._core = self._new_core()
             self._core.start(time.time())
             self._join(signals)
@@ -112,29 +105,24 @@ class Backlog:
     def _join(self, signals: list[Signal]) -> None:
         crowded_out = []
         for signal in signals:
-            self._turn += 1
-            signal["turn"] = self._turn
-            if (older := self._waiting.get(self._key(signal))) is not None:
-                signal["turn"] = older["turn"]
-                if self._core.group_of(older) != self._core.group_of(signal):
-                    self._core.discard(partial(operator.is_, older))
-            self._waiting[self._key(signal)] = signal
+            replaced, moved, dropped = self._core.admit(signal)
+            signal["turn"] = self._next_turn() if replaced is None else replaced["turn"]
             self._store.wait(self._id, [signal])
-            dropped = self._core.process_signals([signal])
-            self._leave(dropped)
-            crowded_out += dropped
+            self._store.stop_waiting(self._id, filter(None, (moved, dropped)))
+            if dropped is not None:
+                crowded_out.append(dropped)
         note = f"Dropped, because its group already had {self.rule.capacity} newer files waiting."
         self._store.skip(self._id, [(signal, note) for signal in crowded_out], refused=False)
 
-    def _leave(self, signals: list[Signal]) -> None:
-        self._store.stop_waiting(self._id, signals)
-        for signal in signals:
-            del self._waiting[self._key(signal)]
+    def _next_turn(self) -> int:
+        """The number under which a waiting file is saved, which restores the order."""
+        self._turn += 1
+        return self._turn
 
     def drop(self, unwanted: Callable[[Signal], bool]) -> list[Signal]:
         with self._saving():
             dropped = self._core.discard(unwanted)
-            self._leave(dropped)
+            self._store.stop_waiting(self._id, dropped)
         return dropped
 
     def post_batch(self, now: bool) -> None:
@@ -145,11 +133,9 @@ class Backlog:
         if not batch and due == self.next_time:
             return
         with self._saving():
-            self._leave(batch)
+            self._store.stop_waiting(self._id, batch)
             for signal in batch if self.rule.repeat else ():
-                self._turn += 1
-                signal["turn"] = self._turn
-                self._waiting[self._key(signal)] = signal
+                signal["turn"] = self._next_turn()
                 self._store.wait(self._id, [signal])
             for start in range(0, len(batch), _FILES_PER_SUBMISSION):
                 part = batch[start : start + _FILES_PER_SUBMISSION]
@@ -166,4 +152,5 @@ class Backlog:
             self.posted -= files
             if self.rule.repeat and refused:
                 paths = {signal["path"] for signal, _ in refused}
-                self._leave(self._core.discard(lambda signal: signal["path"] in paths))
+                refused_again = self._core.discard(lambda signal: signal["path"] in paths)
+                self._store.stop_waiting(self._id, refused_again)

@@ -7,10 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from prioq_gui.api.filtering import checked_query
-from prioq_gui.api.watches import FILE_FIELDS, GROUPINGS, WatchRule
+from prioq_gui.api.watches import FILE_FIELDS, GROUPINGS, WatchRule, WatchView
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.recipes.library import Library
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.add import Intake
 from prioq_gui.service.queue import Queue
@@ -31,6 +30,9 @@ class Watches:
     @property
     def is_busy(self) -> bool:
         return any(watcher.is_busy for watcher in self._watchers.values())
+
+    def views(self) -> list[WatchView]:
+        return [watcher.view for watcher in self._watchers.values()]
 
     def find(self, watch: int) -> Watcher:
         if watch not in self._watchers:
@@ -71,7 +73,7 @@ class Watches:
         with self._store.saving():
             self._store.delete(watch)
         watcher.close()
-        del self._watchers[watch], self._queue.watches[watch]
+        del self._watchers[watch]
         self._queue.wake()
 
     async def _checked(self, rule: WatchRule) -> WatchRule:
@@ -94,7 +96,7 @@ class Watches:
                 )
             checked_query(rule.group_by, FILE_FIELDS)
         if rule.route:
-            (await asyncio.to_thread(Library, self._queue.home.config)).route(rule.route)
+            (await self._intake.library()).route(rule.route)
         return replace(
             rule,
             folder=os.path.normpath(rule.folder),

@@ -64,7 +64,8 @@ class Watcher:
         self._look_seconds = 0.0
         self._busy = asyncio.Lock()
         self._poked = asyncio.Event()
-        self._publish()
+        self.view = self._current_view()
+        self._queue.wake()
         self._task = asyncio.create_task(self._keep_watching())
 
     @property
@@ -120,7 +121,7 @@ class Watcher:
             if group in (None, name) and (count := sum(map(matches, signals)))
         ]
         arriving = (
-            (signal_for(each.source, root, each.time), _NOT_WHOLE * bool(each.failed_checks))
+            (signal_for(each.source, root, each.time), _NOT_WHOLE if each.failed_checks else "")
             for each in self._arriving.values()
         )
         return WatchContents(
@@ -246,9 +247,16 @@ class Watcher:
         return ids
 
     def _publish(self) -> None:
+        before, self.view = self.view, self._current_view()
+        if self.view != before:
+            self._queue.wake()
+        if self.view.problem != before.problem:
+            _log.warning("Watch folder %d: %s", self.id, self.view.problem or "It works again.")
+
+    def _current_view(self) -> WatchView:
         backlog = self.backlog
         due = backlog.next_time if len(backlog) else None
-        view = WatchView(
+        return WatchView(
             id=self.id,
             rule=backlog.rule,
             problem=self._problem,
@@ -258,9 +266,6 @@ class Watcher:
             skipped=backlog.skipped,
             next_time=None if due is None else datetime.fromtimestamp(round(due)).astimezone(),
         )
-        if self._queue.watches.get(self.id) != view and self.id in self._store.ids():
-            self._queue.watches[self.id] = view
-            self._queue.wake()
 
 
 async def look_into(queue: Queue, rule: WatchRule) -> dict[str, ScannedSource]:

@@ -104,7 +104,7 @@ class FirstRunCard(QFrame):
 
     def _browse_button(self, program: str) -> QPushButton:
         def take(path: str) -> None:
-            self._try(self._setup_check.choose_program(program, path))
+            self._try(self._setup_check.choose_program(program.lower(), path))
 
         made = button(tr("Browse…"), lambda: file_dialogs.choose_program(self, program, take))
         made.setAccessibleName(tr("Browse for {}").format(program))

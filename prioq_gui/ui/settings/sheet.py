@@ -17,7 +17,10 @@ _MOST_DAYS = 1e6
 
 
 class SettingsSheet(Sheet):
-    def __init__(self, session: Session, theme: Theme, settings: dict[str, Value]) -> None:
+    def __init__(
+        self, session: Session, theme: Theme, settings: dict[str, Value], titles: dict[str, str]
+    ) -> None:
+        """`titles` are those of the recipes' programs, by name. Each gets a field for its path."""
         super().__init__(session, tr("Settings"), tr("Save"), QSize(660, 0))
         self._theme, self._settings = theme, settings
         looks = {"system": tr("As the system is"), "dark": tr("Dark"), "light": tr("Light")}
@@ -26,8 +29,12 @@ class SettingsSheet(Sheet):
         self.keep_days = Number(0, _MOST_DAYS, float(str(settings["keep_days"])), decimals=2)
         self.keep_days.setSuffix(tr(" days"))
         self._days_shown = self.keep_days.value()
-        self.blender = Text(str(settings["blender"]), tr("Found automatically"))
-        self.ffmpeg = Text(str(settings["ffmpeg"]), tr("Found automatically"))
+        self._titles = titles
+        self.programs = {
+            name: Text(str(settings[name]), tr("Found automatically"))
+            for name in titles
+            if isinstance(settings.get(name), str)
+        }
         switches = {
             "low_priority": tr("Let my other programs go first"),
             "previews": tr("Make a preview movie while rendering"),
@@ -45,7 +52,8 @@ class SettingsSheet(Sheet):
         form = Form()
         form.add(tr("Theme"), self.look)
         form.add(tr("Slots"), self.slots, tr("How many tasks may run at once"))
-        for program, field in (("Blender", self.blender), ("ffmpeg", self.ffmpeg)):
+        for name, field in self.programs.items():
+            program = self._titles[name]
             form.add(program, _with_browse(program, field), tr("The full path of the program"))
         kept = tr("For finished jobs' logs and previews. What a job made is never deleted.")
         form.add(tr("Keep logs for"), self.keep_days, kept)
@@ -65,15 +73,15 @@ class SettingsSheet(Sheet):
     async def _save(self) -> None:
         setup_check, look = self.session.setup_check, self.look.value
         at_login = self.at_login.isChecked() if self.at_login.isEnabled() else None
-        programs = {"Blender": self.blender.text(), "ffmpeg": self.ffmpeg.text()}
+        programs = {name: field.text() for name, field in self.programs.items()}
         wanted: dict[str, Value] = {key: box.isChecked() for key, box in self.switches.items()}
         wanted["slots"] = int(self.slots.value())
         if self.keep_days.value() != self._days_shown:  # the field rounds, so save only an edit
             wanted["keep_days"] = self.keep_days.value()
         for program, typed in programs.items():
-            if (path := typed.strip().strip('"')) != self._settings[program.lower()]:
+            if (path := typed.strip().strip('"')) != self._settings[program]:
                 await setup_check.choose_program(program, path)
-                self._settings[program.lower()] = path
+                self._settings[program] = path
         for key, value in wanted.items():
             if value != self._settings[key]:
                 await self.session.set_setting(key, value)

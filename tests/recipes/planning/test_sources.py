@@ -43,8 +43,11 @@ def test_a_sequence_is_found_however_it_is_named(tmp_path, typed):
     assert find_sources(found, "", Library(None)) == found
 
 
-def test_temporary_hidden_and_backup_files_are_ignored():
-    assert all(map(is_ignored, ["a.blend1", "a.blend@", "a.mov.part", "._a.mov", "/x/.a.blend"]))
+def test_temporary_hidden_and_backup_files_are_ignored(tmp_path):
+    for name in ("a.blend", "a.blend1", "a.blend12"):
+        (tmp_path / name).touch()
+    assert find_sources(["."], str(tmp_path), Library(None)) == [str(tmp_path / "a.blend")]
+    assert all(map(is_ignored, ["a.blend@", "a.mov.part", "._a.mov", "/x/.a.blend"]))
     assert not any(map(is_ignored, ["a.blend", "part.mov", "/.x/a1.exr"]))
 
 

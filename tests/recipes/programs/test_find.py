@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from prioq_gui.recipes.blender.program import BLENDER, FLATPAK_BLENDER
 from prioq_gui.recipes.blender.scripts import script_command, write_orders
 from prioq_gui.recipes.programs import find
 from tests.support.real_queue import stand_in, write
@@ -18,7 +19,7 @@ def home(tmp_path, monkeypatch):
 
 
 def found_in(folder):
-    return [path for path in find.Tools({}, "").find_all("blender") if str(folder) in path]
+    return [path for path in find.Tools({}, "").find_all(BLENDER) if str(folder) in path]
 
 
 @pytest.mark.parametrize(
@@ -47,13 +48,13 @@ def test_steam_is_followed_to_another_drive_and_the_newest_comes_first(home):
 def test_what_a_file_dialog_gives_on_a_mac_or_windows_leads_to_the_program(tmp_path):
     mac = stand_in(tmp_path, "Blender.app/Contents/MacOS/Blender", "")
     windows = stand_in(tmp_path, "blender.exe", "")
-    assert find.runnable(f"{tmp_path}/Blender.app/") == str(mac)
-    assert find.runnable(f"{tmp_path}/blender-launcher.exe") == str(windows)
+    assert BLENDER.runnable(f"{tmp_path}/Blender.app/") == str(mac)
+    assert BLENDER.runnable(f"{tmp_path}/blender-launcher.exe") == str(windows)
 
 
 def test_a_flatpak_is_lent_a_folder_that_holds_the_scripts(tmp_path):
     (scratch := tmp_path / "a:b").mkdir()
-    program = f"/var/lib/flatpak/exports/bin/{find.FLATPAK_BLENDER}"
+    program = f"/var/lib/flatpak/exports/bin/{FLATPAK_BLENDER}"
     command = script_command(program, [], "render.py", write_orders(scratch, {}))
     assert command[:4] == [
         "flatpak",

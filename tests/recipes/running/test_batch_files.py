@@ -1,7 +1,7 @@
 import pytest
 
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.recipes.running.user_programs import check_safe_for_batch_file
+from prioq_gui.recipes.running.subprocesses import check_safe_for_batch_file
 
 
 @pytest.mark.parametrize("name", ["R&D.mov", "50%PATH% off.mov", 'a "b".mov', "a^b.mov", "a b\nc"])

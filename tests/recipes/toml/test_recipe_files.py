@@ -8,6 +8,7 @@ from prioq_gui.api.routes import Route, RouteStop
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.recipes.library import Library, shared_library
 from tests.support.media import frame_count, make_picture, make_video, read_pixels
+from tests.support.real_queue import stand_in
 
 BALL = """
 camera { location <0, 0, -4> look_at 0 }
@@ -175,3 +176,27 @@ def test_the_shared_library_lasts_until_a_recipe_file_changes(tmp_path):
         text = f'command = ["true"]\nextensions = ["{extension}"]'
         (tmp_path / "recipes" / "mine.toml").write_text(text)
         assert shared_library(tmp_path).recipe_for(f"shot{extension}").name == "mine"
+
+
+def test_a_recipe_file_declares_its_program(queue, tmp_path):
+    recipe = f"""
+        extensions = [".scn"]
+        command = ["My-Render", "{{file}}", "{{output}}"]
+        outputs = "{{name}}.out"
+        [program]
+        places = ['{tmp_path}/opt/my-render*/My-Render']
+        version_arguments = ["-v"]
+        matching_parts = 2
+    """
+    shot = write(tmp_path, "a.scn", "scene")
+    write(queue.home, "recipes/mine.toml", recipe)
+    assert "prioq config set My-Render PATH" in queue.cli("add", shot, status=1).stderr
+    script = '[ "$1" = -v ] && echo "version 7.1.3" >&2 || cp "$1" "$2/a.out"'
+    program = stand_in(tmp_path / "opt" / "my-render7", "My-Render", script)
+    done = queue.wait_for(queue.add(shot), "done")
+    assert (done.needs.programs, Path(done.outputs[0]).read_text()) == (
+        (("My-Render", "7.1"),),
+        "scene",
+    )
+    queue.cli("config", "set", "my-render", program)
+    assert f"My-Render = {program}" in queue.cli("config", "list").stdout

@@ -104,7 +104,7 @@ def test_cancel_leaves_no_child_or_grandchild(queue, tmp_path):
 def test_cancel_asks_before_it_kills(queue, tmp_path):
     said = tmp_path / "said"
     job = queue.add_shell(
-        f"trap 'echo bye >> {said}; exit' TERM; echo hi > {said}; sleep 600 & wait"
+        f"trap 'echo bye >> {said}; exit' TERM; echo hi > {said}; while :; do sleep 1; done"
     )
     eventually(said.exists)
     queue.cli("cancel", job)

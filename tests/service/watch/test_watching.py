@@ -239,3 +239,15 @@ def test_rules_that_cannot_work_are_refused(queue, inbox):
     queue.cli("watch", "remove", inbox)
     queue.stop()
     assert queue.status().watches == []
+
+
+def test_a_newer_save_that_changes_group_waits_once_also_after_a_restart(queue, inbox):
+    watch(queue, inbox, "--interval", "manual", "--group-by", "$size")
+    arrive(queue, inbox, "a.note", "b.note")
+    (size,) = waiting(queue)
+    write(inbox / "a.note", "x" * 99)
+    eventually(lambda: "99" in waiting(queue))
+    expected = {size: ["b.note"], "99": ["a.note"]}
+    assert (waiting(queue), state(queue).waiting) == (expected, 2)
+    queue.kill_everything()
+    assert (waiting(queue), state(queue).waiting) == (expected, 2)

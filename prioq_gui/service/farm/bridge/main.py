@@ -6,6 +6,7 @@ and ends as soon as its pipe from the queue closes.
 
 import asyncio
 import contextlib
+import logging
 import os
 import sys
 from pathlib import Path
@@ -29,8 +30,9 @@ _WATCH_SECONDS = 0.5
 
 def main(arguments: list[str]) -> int:
     home = Home(*map(Path, arguments))
+    dask_setup.log_to(logging.StreamHandler())
     with FileLock(home.data / "farm.lock"):  # its predecessor may still be writing
-        dask_setup.run(_obey(home))
+        dask_setup.run(_serve_the_queue(home))
 
 
 def _tell(message: messages.FromBridge) -> None:
@@ -39,7 +41,7 @@ def _tell(message: messages.FromBridge) -> None:
         sys.stdout.buffer.flush()
 
 
-async def _obey(home: Home) -> NoReturn:
+async def _serve_the_queue(home: Home) -> NoReturn:
     workers, decoder = Workers(home, _tell), msgspec.json.Decoder(messages.ToBridge)
     async with asyncio.TaskGroup() as tasks:
         async for line in lines_from_parent():

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import secrets
 import time
 from collections.abc import Callable, Coroutine
@@ -28,14 +29,18 @@ from prioq_gui.service.farm.messages import (
     WorkerInfo,
 )
 from prioq_gui.service.farm.worker import agent
+from prioq_gui.service.service_log import RepeatFilter
 
-_ROLL_CALL_SECONDS = 0.5
+_MEMBER_CHECK_SECONDS = 0.5
 _BUSY_HEARTBEAT_SECONDS = 1.0
 _IDLE_HEARTBEAT_SECONDS = 5.0
 _RETELL_SECONDS = 10.0  # the queue ignores a worker while it is starting or cannot save
 _HEARTBEATS_A_SECOND = 50  # that go out without cause, over the whole farm
 _HEARTBEATS_PER_LEASE = 4
 _LEASE_SHARE = 0.7  # of lost_seconds; in the rest, a worker's tasks have time to die
+_log = logging.getLogger(__name__)
+_repeating = _log.getChild("repeating")
+_repeating.addFilter(RepeatFilter())
 
 
 @dataclass(eq=False)
@@ -43,7 +48,7 @@ class _Link:
     """One connection of a worker to the scheduler."""
 
     address: str
-    cause: asyncio.Event = field(default_factory=asyncio.Event)
+    heartbeat_due: asyncio.Event = field(default_factory=asyncio.Event)
     info: WorkerInfo | None = None
     told: messages.WorkerPresent | None = None
     told_at: float = 0.0
@@ -70,7 +75,7 @@ class Workers:
     def set_lost_seconds(self, seconds: float) -> None:
         self._lost_seconds = seconds
         for link in self._links.values():  # each is waiting, and has a lease, by the old one
-            link.cause.set()
+            link.heartbeat_due.set()
 
     def send(self, send: messages.StartAttempt) -> None:
         copy = self._copies[send.secret] = AttemptCopy(self._home, send)
@@ -95,12 +100,12 @@ class Workers:
     def dismiss(self, worker: str) -> None:
         if (link := self._link_of.get(worker)) is not None:
             link.is_dismissed = True
-            link.cause.set()
+            link.heartbeat_due.set()
 
     # Following the workers
 
     async def serve(self, client: distributed.Client, farm: str) -> None:
-        """Raises once the scheduler is out of reach."""
+        """Follow each worker that the scheduler has. Raises once the scheduler is out of reach."""
         self._client, self._farm = client, farm
         client.subscribe_topic(agent.topic_of(farm), self._hear_nudge)
         following: dict[str, asyncio.Task[None]] = {}
@@ -112,7 +117,7 @@ class Workers:
                 for address in following.keys() - members.keys():
                     following.pop(address).cancel()
                     self._give_up_fenced(self._links[address])
-                await asyncio.sleep(_ROLL_CALL_SECONDS)
+                await asyncio.sleep(_MEMBER_CHECK_SECONDS)
             raise ConnectionError
         finally:
             self._client = None
@@ -126,7 +131,7 @@ class Workers:
                 self._spawn(self._give_up(copy))
 
     def _give_up_fenced(self, link: _Link) -> None:
-        """Its worker has dropped out, and need not be waited for where an overlap is harmless."""
+        """End a lost worker's attempts at once, if they can place no file without a receipt."""
         if link.info and self._link_of.get(link.info.identity, link) is link:
             for copy in self._copies_of.get(link.info.identity, {}).values():
                 if copy.is_fenced:
@@ -134,25 +139,30 @@ class Workers:
 
     def _hear_nudge(self, event: tuple[float, str]) -> None:
         if (link := self._links.get(event[1])) is not None:
-            link.cause.set()
+            link.heartbeat_due.set()
 
     def _send_heartbeat_soon(self, copy: AttemptCopy) -> None:
         if (link := self._link_of.get(copy.worker)) is not None:
-            link.cause.set()
+            link.heartbeat_due.set()
 
     async def _follow(self, client: distributed.Client, address: str) -> None:
         link = self._links[address] = _Link(address)
         try:
             while True:
-                link.cause.clear()
+                link.heartbeat_due.clear()
                 try:
                     await self._heartbeat(client, link)
-                except (OSError, TimeoutError):
+                except (OSError, TimeoutError) as error:
+                    if link.told is not None:
+                        name = link.told.info.name
+                        _log.warning(
+                            "Worker %s missed a heartbeat (%s)", name, type(error).__name__
+                        )
                     self._mark_absent(link)
                 except Exception as error:  # whatever another computer's Python raised
                     self._announce(link, _unfit(address, error), 0.0)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(link.cause.wait(), self._interval(link))
+                    await asyncio.wait_for(link.heartbeat_due.wait(), self._interval(link))
         finally:
             self._mark_absent(link)
             del self._links[address]
@@ -166,7 +176,7 @@ class Workers:
         return min(max(_BUSY_HEARTBEAT_SECONDS, len(self._links) / _HEARTBEATS_A_SECOND), longest)
 
     def _copies_at(self, link: _Link) -> dict[str, AttemptCopy]:
-        """Until a worker has said who it is, all may be its own, and none must look unwanted."""
+        """This worker's attempts. Until it says who it is, that is all, lest it drop its own."""
         if link.info is None:
             return self._copies
         return self._copies_of.get(link.info.identity, {})
@@ -228,8 +238,10 @@ class Workers:
                 workers=[link.address],
             )
             await self._receive(copy, msgspec.msgpack.decode(await future, type=AttemptUpdate))
-        except (Exception, asyncio.CancelledError):
-            pass  # A heartbeat will show whether the attempt is still there.
+        except asyncio.CancelledError:
+            pass
+        except Exception as error:  # A heartbeat will show whether the attempt is still there.
+            _log.warning("Dask lost track of attempt %s (%s)", copy.tag, type(error).__name__)
         if copy.secret in self._copies:
             copy.control.is_late = True
             self._send_heartbeat_soon(copy)
@@ -243,7 +255,8 @@ class Workers:
             if update.news or update.log:
                 try:
                     news, warnings = await asyncio.to_thread(copy.save, update)
-                except OSError:  # a full disk; the next heartbeat brings the same again
+                except OSError as error:  # a full disk; the next heartbeat brings the same again
+                    _repeating.warning("A worker's news cannot be saved: %s", error.strerror)
                     return
             if news or update.percent != copy.percent:
                 copy.percent = update.percent

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import secrets
 import socket
@@ -11,26 +12,28 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
-from prioq_gui.api.farm import DEFAULT_PORT, Cluster, FarmView, require_dask
+from prioq_gui.api.farm import DEFAULT_PORT, Cluster, FarmView, MachineView, require_dask
 from prioq_gui.client.invitations import FARM_SECRET_BYTES, FarmInvitation
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.jobs.describe import view_machine
 from prioq_gui.jobs.live_job import RunningAttempt
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.farm import messages
 from prioq_gui.service.farm.child_process import ChildProcess
 from prioq_gui.service.farm.queue.remote_attempt import BridgeLink, RemoteAttempt
 from prioq_gui.service.farm.queue.roster import Roster
+from prioq_gui.service.problem import Problem
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.sharing import listening
 from prioq_gui.store.documents import load_document, save_document
 from prioq_gui.store.farms import FarmFile
 
-_TROUBLE = "farm"
 _DASK_PORT = 8786
 _SECONDS_BETWEEN_STARTS = 1.0
 _SECONDS_TO_OPEN = 60.0
 _TICKS_PER_LOAD = 3
+_log = logging.getLogger(__name__)
 
 
 class Farm:
@@ -44,12 +47,11 @@ class Farm:
         self._keeping: asyncio.Task[None] | None = None
         self._status: asyncio.Future[messages.BridgeStatus] = asyncio.Future()
         self._switching = asyncio.Lock()
-        self._problem = ""
+        self._failure = ""
         self._lost_seconds = 0.0
         self._ticks = 0
-        queue.dispatcher.on_farm = self._attempt
-        queue.farm_machines = lambda: self._roster.views() if self.is_on else []
-        queue.farm_at = self._address * self.is_on
+        self._load: float | None = None  # of this computer's processors
+        self.problem = Problem("farm", queue.wake)
 
     @property
     def is_on(self) -> bool:
@@ -58,39 +60,50 @@ class Farm:
     def view(self) -> FarmView:
         return FarmView(
             on=self.is_on,
-            address=self._address,
+            address=self.address,
             listen=self._stored.listen,
             cluster=self._stored.cluster,
-            problem=self._problem,
-            machines=self._queue.status().machines,
+            problem=self._failure,
+            machines=self.machines(),
         )
 
+    def machines(self) -> list[MachineView]:
+        """The queue's own computer, and then the farm's if it is on."""
+        here = view_machine(self._queue.state_machine.scheduler.here)
+        here.hours = self._queue.settings.hours
+        if not self.is_on:
+            return [here]
+        here.load = self._load
+        return [here, *self._roster.views()]
+
     def resume(self) -> None:
-        """After a start, once the attempts that were under way have been adopted."""
+        """Start the bridge if the farm is on. Call it once running attempts are adopted."""
         if self.is_on:
             self._open(self._stored)
 
     def tick(self) -> None:
         self._ticks += 1
         if self.is_on and self._ticks % _TICKS_PER_LOAD == 0:
-            self._queue.load = round(psutil.cpu_percent() / 100, 2)
+            self._load = round(psutil.cpu_percent() / 100, 2)
             self._queue.wake()
         if self._lost_seconds != self._queue.settings.lost_seconds:
             self._send_lost_seconds()
 
-    def _attempt(self, run: RunningAttempt, files: AttemptFiles, subject: str) -> RemoteAttempt:
+    def remote_attempt(
+        self, run: RunningAttempt, files: AttemptFiles, subject: str
+    ) -> RemoteAttempt:
         worker = self._roster.identity_of(run.machine.name)
         return RemoteAttempt(self._bridge, worker, run, files, subject)
 
     # The switch
 
     async def start(self, listen: str, cluster: Cluster | None, renew: bool) -> str:
-        """Returns the invitation, which an existing cluster does not have."""
+        """Turn the farm on, and return its invitation. An existing cluster has none."""
         require_dask()
         async with self._switching:
             old = self._stored
             new = await self._wanted(listen, cluster, renew)
-            if new != old or self._problem:
+            if new != old or self._failure:
                 await self._close()
                 self._open(new)
                 try:
@@ -109,8 +122,8 @@ class Farm:
 
     async def _opened(self) -> messages.BridgeStatus:
         status = await asyncio.shield(self._status)
-        if self._problem:
-            raise PrioQError(self._problem)
+        if self._failure:
+            raise PrioQError(self._failure)
         return status
 
     async def _wanted(self, listen: str, cluster: Cluster | None, renew: bool) -> FarmFile:
@@ -131,9 +144,10 @@ class Farm:
         return replace(new, listen=host, port=port, secret=secret, cluster=None)
 
     async def stop(self) -> None:
-        """Tasks on the farm go back to wait, with their finished frames."""
+        """Turn the farm off. Its tasks go back to wait, with their finished frames."""
         async with self._switching:
             self._save(on=False)
+            _log.info("The farm is turned off")
             self._roster.leave()
             self._interrupt(*self._queue.state_machine.scheduler.machines)
             await self._queue.until(
@@ -176,7 +190,7 @@ class Farm:
             self._keeping.cancel()
             await asyncio.wait([self._keeping])
         self._keeping = None
-        self._note_problem("")
+        self._note_failure("")
 
     async def _keep_bridge_running(self, farm: FarmFile) -> None:
         decoder = msgspec.json.Decoder(messages.FromBridge)
@@ -198,6 +212,7 @@ class Farm:
                     if isinstance(message := decoder.decode(line), messages.BridgeStatus):
                         setup.port = message.port or setup.port
                     self._hear(message)
+                _log.warning("The farm's bridge ended with exit status %s", bridge.exit_status)
                 if bridge.exit_status == 1:
                     raise PrioQError(
                         f"The farm keeps stopping. See {self._queue.home.service_log}."
@@ -209,7 +224,7 @@ class Farm:
             finally:
                 self._bridge.disconnect()
                 self._roster.leave()
-            await asyncio.sleep(_SECONDS_BETWEEN_STARTS * (10 if self._problem else 1))
+            await asyncio.sleep(_SECONDS_BETWEEN_STARTS * (10 if self._failure else 1))
 
     def _send_lost_seconds(self) -> None:
         self._lost_seconds = self._queue.settings.lost_seconds
@@ -218,7 +233,9 @@ class Farm:
     def _hear(self, message: messages.FromBridge) -> None:
         match message:
             case messages.BridgeStatus(_, problem):
-                self._note_problem(problem)
+                self._note_failure(problem)
+                if not problem:
+                    _log.info("The farm is ready for workers")
                 if not self._status.done():
                     self._status.set_result(message)
             case messages.WorkerPresent():
@@ -228,16 +245,19 @@ class Farm:
             case messages.WorkerAbsent(worker):
                 self._roster.leave(worker)
             case messages.AttemptProgress(secret, percent, warnings):
-                self._queue.dispatcher.hear_from_afar(secret, percent, warnings)
+                self._queue.dispatcher.hear_from_worker(secret, percent, warnings)
             case messages.AttemptEnded(secret, ending):
                 self._bridge.end(secret, ending)
 
-    def _note_problem(self, problem: str) -> None:
-        self._problem = problem
-        self._queue.complain(_TROUBLE, problem * self.is_on)
+    def _note_failure(self, problem: str) -> None:
+        self._failure = problem
+        if problem and self.is_on:
+            self.problem.report(problem)
+        else:
+            self.problem.clear()
 
     @property
-    def _address(self) -> str:
+    def address(self) -> str:
         farm = self._stored
         if farm.cluster is not None:
             return farm.cluster.address
@@ -247,7 +267,6 @@ class Farm:
         stored = replace(self._stored, **changes)
         save_document(self._file, stored)
         self._stored = stored
-        self._queue.farm_at = self._address * self.is_on
         self._queue.wake()
 
 

@@ -2,23 +2,26 @@
 
 import asyncio
 import contextlib
+import logging
 
 import msgspec
 
 from prioq_gui.api.farm import LendingTerms, LendingView, require_dask
 from prioq_gui.client.invitations import checked_terms
 from prioq_gui.service.farm.child_process import ChildProcess
+from prioq_gui.service.problem import Problem
 from prioq_gui.service.queue import Queue
 from prioq_gui.store.documents import load_document, save_document
 from prioq_gui.store.errors import SaveError
 from prioq_gui.store.farms import LendingFile
 
-_TROUBLE = "lending"
 _SECONDS_BETWEEN_WORKERS = 2.0
+_log = logging.getLogger(__name__)
 
 
 class Lending:
     def __init__(self, queue: Queue) -> None:
+        self.problem = Problem("lending", queue.wake)
         self._queue = queue
         self._file = queue.home.config / "lending.json"
         self._stored = load_document(self._file, LendingFile, queue.home.data / "damaged")
@@ -35,7 +38,7 @@ class Lending:
         return LendingView(on=self.is_on, offer=self._stored.offer, news=self._news)
 
     async def lend(self, offer: LendingTerms | None) -> None:
-        """With no offer, stop."""
+        """Lend this computer on these terms, or with none stop lending it."""
         if offer is not None:
             require_dask()
             offer = checked_terms(offer)
@@ -44,7 +47,7 @@ class Lending:
             if self._worker is not None:
                 self._worker.close()
             await self._keeping
-            self._queue.complain(_TROUBLE, "")
+            self.problem.clear()
             self._news = ""
             if offer is not None:
                 self._save(LendingFile(on=True, offer=offer))
@@ -57,12 +60,14 @@ class Lending:
             worker.send(msgspec.json.encode(self._stored.offer))
             async for line in worker.lines():
                 self._news = line.decode(errors="replace").strip()
+                _log.info("Lending: %s", self._news)
             if self.is_on and worker.exit_status in (0, 1):  # sent away, or refused
-                self._queue.complain(_TROUBLE, self._news)
+                self.problem.report(self._news)
                 with contextlib.suppress(SaveError):
                     self._save(LendingFile(on=False, offer=self._stored.offer))
                 return
-            await asyncio.sleep(_SECONDS_BETWEEN_WORKERS * self.is_on)
+            if self.is_on:
+                await asyncio.sleep(_SECONDS_BETWEEN_WORKERS)
 
     def _save(self, stored: LendingFile) -> None:
         save_document(self._file, stored)

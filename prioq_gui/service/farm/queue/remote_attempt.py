@@ -65,6 +65,11 @@ class RemoteAttempt:
         self.ended = threading.Event()
         self._bridge, self._subject = line, subject
         self._folder = run.stop.folder
+        # A later stop that runs the first one's program opens the source too, as for its sound.
+        firsts = dict(run.live.job.plan.stops[0].needs.programs).keys()
+        self._opens_source = run.task.stop == 0 or not firsts.isdisjoint(
+            dict(run.stop.needs.programs)
+        )
         self._controls: list[messages.Kill | messages.GiveWay] = []
         self._send = messages.StartAttempt(
             secret=run.attempt.secret,
@@ -130,7 +135,7 @@ class RemoteAttempt:
         order = msgspec.json.decode(launch.order, type=task_messages.TaskOrder)
         source, arrived = order.source, order.passengers or files_of(order.source)
         inputs = [arrived[0].path, arrived[-1].path]
-        if "blender" in dict(order.stop.needs.programs):
+        if self._opens_source:
             inputs += [source.facts.get("snapshot") or source.path, *source.reads]
             request.fixed_inputs = _existing(source.fixed_reads)
         request.inputs = _existing(inputs)

@@ -1,8 +1,9 @@
 """The farm's machines: what is stored of each, and what each has said of itself."""
 
+import logging
 import time
 from collections.abc import Callable
-from itertools import count
+from itertools import chain, count
 
 from msgspec.structs import replace
 
@@ -16,6 +17,8 @@ from prioq_gui.jobs.machines import Machine
 from prioq_gui.service.farm.messages import WorkerInfo, WorkerPresent
 from prioq_gui.service.queue import Queue
 from prioq_gui.store.farms import StoredMachine
+
+_log = logging.getLogger(__name__)
 
 
 class Roster:
@@ -50,14 +53,18 @@ class Roster:
             self._store(identity, self._newcomer(info))
         self._present[identity] = present
         member = self._members[identity]
+        if before is None or _problem(before.info) != _problem(info):
+            about = _problem(info) or f"It has {info.slots} slots."
+            _log.info("Worker %s joined. %s", member.name, about)
         if before is None and self._scheduler.machine(member.name).last_problem:
             self._queue.state_machine.clear_machine_faults(member.name)
         self._apply(member)
 
     def leave(self, *identities: str) -> None:
-        """With none named, all of them."""
+        """Mark these workers as away, or all of them if none is named."""
         for identity in identities or list(self._present):
             if self._present.pop(identity, None) is not None:
+                _log.info("Worker %s is gone", self._members[identity].name)
                 self._apply(self._members[identity])
 
     def change(self, name: str, drained: bool | None, hours: str | None) -> None:
@@ -67,12 +74,15 @@ class Roster:
         if drained is not None:
             member = replace(member, drained=drained)
         self._store(member.identity, member)
+        if drained is not None:
+            _log.info("Worker %s is %s", member.name, "drained" if drained else "resumed")
         if drained is False:
             self._queue.state_machine.clear_machine_faults(member.name)
         self._apply(member)
 
     def remove(self, member: StoredMachine) -> None:
         self._store(member.identity, None)
+        _log.info("Worker %s is removed", member.name)
         self._present.pop(member.identity, None)
         self._queue.state_machine.clear_machine_faults(member.name)
         self._apply(replace(member, hours=""))
@@ -84,7 +94,7 @@ class Roster:
                 raise BadInputError(f"A farm has at most {limits.MACHINES:,} machines.")
             self.remove(away[0])
         taken = {member.name.casefold() for member in self._members.values()}
-        names = (info.name + f"-{number}" * (number > 1) for number in count(1))
+        names = chain([info.name], (f"{info.name}-{number}" for number in count(2)))
         return StoredMachine(info.identity, next(n for n in names if n.casefold() not in taken))
 
     def _store(self, identity: str, member: StoredMachine | None) -> None:

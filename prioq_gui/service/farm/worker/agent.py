@@ -19,12 +19,14 @@ import psutil
 
 from prioq_gui import __version__
 from prioq_gui.api.farm import LendingTerms, machine_name, parse_map
-from prioq_gui.api.needs import Capabilities, parse_tags
+from prioq_gui.api.needs import Capabilities, Titles, parse_tags
 from prioq_gui.api.reports import Report
 from prioq_gui.common import limits
 from prioq_gui.home import Home
 from prioq_gui.jobs.attempts import Ending
-from prioq_gui.recipes.programs.versions import installed
+from prioq_gui.recipes.library import Library
+from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.programs.program import program_titles
 from prioq_gui.service.attempts.files import attempts_folder
 from prioq_gui.service.attempts.process import end_strays
 from prioq_gui.service.attempts.report_port import ReportPort
@@ -39,8 +41,7 @@ from prioq_gui.service.farm.messages import (
 )
 from prioq_gui.service.farm.worker.attempt import WorkerAttempt, WorkerContext
 from prioq_gui.service.farm.worker.path_map import PathMap
-from prioq_gui.store.documents import load_document
-from prioq_gui.store.settings import Settings
+from prioq_gui.store.settings import load_settings
 
 MAP_VARIABLE = "PRIOQ_MAP"  # for the workers of an existing cluster
 LENT = ""  # the key in `agents` of one that serves whichever queue its invitation leads to
@@ -87,11 +88,16 @@ class Agent:
     @classmethod
     async def start(cls, offer: LendingTerms, folder: Path, own_mark: str) -> "Agent":
         """`own_mark` tells it from the other workers of this computer."""
-        programs = await asyncio.to_thread(_prepare, Home.inside(folder))
-        return cls(offer, Home.inside(folder), own_mark, programs)
+        programs, titles = await asyncio.to_thread(_prepare, Home.inside(folder))
+        return cls(offer, Home.inside(folder), own_mark, programs, titles)
 
     def __init__(
-        self, offer: LendingTerms, home: Home, own_mark: str, programs: dict[str, dict[str, str]]
+        self,
+        offer: LendingTerms,
+        home: Home,
+        own_mark: str,
+        programs: dict[str, dict[str, str]],
+        titles: Titles,
     ) -> None:
         self.nudge: Callable[[], None] = lambda: None
         self.heard = asyncio.Event()  # set by each heartbeat
@@ -114,7 +120,9 @@ class Agent:
             name=machine_name(offer.name or host.partition(".")[0]) or "worker",
             version=__version__,
             slots=offer.slots,
-            capabilities=Capabilities(tags=parse_tags(offer.tags), programs=versions),
+            capabilities=Capabilities(
+                tags=parse_tags(offer.tags), programs=versions, titles=titles
+            ),
         )
 
     def answer(self, heartbeat: Heartbeat) -> HeartbeatReply:
@@ -139,7 +147,7 @@ class Agent:
             self._watchdog = ChildProcess("leash", str(self._context.home.data))
         self._watchdog.send(str(heartbeat.lease).encode())
         offset = heartbeat.time - time.time()
-        self._clock_offset = offset * (abs(offset) > _CLOCKS_AGREE_SECONDS)
+        self._clock_offset = offset if abs(offset) > _CLOCKS_AGREE_SECONDS else 0.0
         for attempt in list(self.attempts.values()):
             self._steer(attempt)
         self._keep_awake.keep(bool(self.attempts))
@@ -203,7 +211,7 @@ class Agent:
             self._threads.submit(attempt.process.stop)
 
 
-def _prepare(home: Home) -> dict[str, dict[str, str]]:
+def _prepare(home: Home) -> tuple[dict[str, dict[str, str]], Titles]:
     """Clear away what the last worker in this folder left, and find the programs."""
     home.create()
     attempts_folder(home).mkdir(exist_ok=True)
@@ -212,5 +220,5 @@ def _prepare(home: Home) -> dict[str, dict[str, str]]:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(exist_ok=True)
     own = Home.find()
-    settings = load_document(own.config / "settings.json", Settings, own.data / "damaged")
-    return installed(settings.programs)
+    declared = Library(own.config).programs.values()
+    return Tools(load_settings(own, {}).programs, "").installed(declared), program_titles(declared)

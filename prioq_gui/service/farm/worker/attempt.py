@@ -162,9 +162,8 @@ class WorkerAttempt:
         return b""
 
     def _pictures(self, news: list[task_messages.News]) -> dict[str, bytes]:
-        names = [task_messages.PICTURE_NAME] * any(
-            isinstance(each, task_messages.Pictured) for each in news
-        )
+        is_pictured = any(isinstance(each, task_messages.Pictured) for each in news)
+        names = [task_messages.PICTURE_NAME] if is_pictured else []
         made = (
             each.passenger
             for each in news

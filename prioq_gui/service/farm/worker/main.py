@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import secrets
 import signal
 import sys
 from collections.abc import AsyncIterator
 from itertools import count
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from prioq_gui.api.farm import LendingTerms
 from prioq_gui.client.invitations import parse_farm_invitation
+from prioq_gui.common import limits
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
@@ -32,6 +35,7 @@ _SECONDS_TO_JOIN = 10.0
 _SECONDS_TO_HAND_BACK = 8.0
 _SECONDS_FOR_A_HEARTBEAT = 30.0
 _START_AGAIN = 3  # an exit status
+_log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> int:
@@ -58,6 +62,8 @@ async def _work(arguments: list[str]) -> bool:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(leaving.set))
     folder, lock = _claim_folder(Home.find(), is_lent=not arguments)
+    log = RotatingFileHandler(folder / "worker.log", "a", limits.SERVICE_LOG_BYTES, 1, "utf-8")
+    dask_setup.log_to(log)
     with lock:
         agents[LENT] = asyncio.ensure_future(Agent.start(offer, folder, _mark_of(folder)))
         connection = _FarmConnection(offer, await agents[LENT], folder)
@@ -111,6 +117,7 @@ class _FarmConnection:
     def tell(self, news: str) -> None:
         if news != self._told:
             self._told = news
+            _log.info("%s", news)
             with contextlib.suppress(OSError):
                 print(news, flush=True)
 

@@ -77,4 +77,5 @@ def _mapped(text: str, pairs: Sequence[tuple[str, str]]) -> str:
     if not pairs or not is_absolute(text) or (path := translate(foreign_path(text), pairs)) is None:
         return text
     ends_as_folder = text.endswith(("/", "\\")) and not path.endswith(("/", "\\"))
-    return path + ("/" if path.startswith("/") else "\\") * ends_as_folder
+    separator = "/" if path.startswith("/") else "\\"
+    return path + separator if ends_as_folder else path

@@ -2,28 +2,32 @@
 
 import time
 
+from prioq_gui.api import protocol
 from prioq_gui.api.views import Loss
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.service.queue import Queue
+from prioq_gui.service.server.context import Context
 
 
-def weigh(queue: Queue, job_id: int) -> list[Loss]:
-    return [_loss(run) for run in _to_stop(queue, queue.unfinished(job_id))]
+async def weigh(context: Context, request: protocol.WeighRunNow) -> list[Loss]:
+    queue = context.queue
+    return [_loss(run) for run in _to_stop(queue, queue.unfinished(request.job))]
 
 
-def run_now(queue: Queue, job_id: int, stopping: list[int] | None, who: str) -> None:
+async def run_now(context: Context, request: protocol.RunNow) -> None:
+    queue, stopping, who = context.queue, request.stopping, context.caller.name
     with queue.editing() as state_machine:
-        live = queue.unfinished(job_id)
+        live = queue.unfinished(request.job)
         runs = _to_stop(queue, live)
         if stopping is not None and not {run.live.id for run in runs} <= set(stopping):
             raise PrioQError("Other work has started meanwhile, so nothing was stopped. Try again.")
         state_machine.hold(live, False)
         state_machine.move([live], "before", next(iter(state_machine.scheduler)))
-        queue.note(live, who, "ran it now")
+        state_machine.note(live, who, "ran it now")
         for run in runs:
             state_machine.interrupt(run)
-            queue.note(run.live, who, f"stopped it to run job {live.id} now")
+            state_machine.note(run.live, who, f"stopped it to run job {live.id} now")
 
 
 def _to_stop(queue: Queue, live: LiveJob) -> list[RunningAttempt]:
@@ -32,8 +36,8 @@ def _to_stop(queue: Queue, live: LiveJob) -> list[RunningAttempt]:
         raise PrioQError(f"{name} is running already.")
     if live.error:
         raise PrioQError(f"{name} has failed. Retry it first.")
-    if live.waits_for:
-        raise PrioQError(f"{name} has to wait for {live.waits_for}. Run that one now instead.")
+    if other := state_machine.waits_for(live):
+        raise PrioQError(f"{name} has to wait for {other}. Run that one now instead.")
     if state_machine.paused:
         raise PrioQError("The queue is paused. Resume it first.")
     if (runs := state_machine.scheduler.room_for(live, state_machine.runs.values())) is None:

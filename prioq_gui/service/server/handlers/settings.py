@@ -1,130 +1,81 @@
-"""Requests about the queue itself: its settings, watch folders, sharing and farm."""
+"""Requests about the queue itself: its settings, lanes, routes and programs."""
 
 import asyncio
 import os
-from typing import Any
 
 from msgspec.structs import replace
 
 from prioq_gui.api import protocol
+from prioq_gui.api.routes import Value
+from prioq_gui.api.views import Finding
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.recipes.library import Library
-from prioq_gui.service.app import App
-from prioq_gui.service.intake.inspector import Inspector
-from prioq_gui.store.settings import Lane
-
-NOT_MINE = object()
+from prioq_gui.common.parsing import with_home
+from prioq_gui.jobs.records import Lane
+from prioq_gui.service.server.context import Context
+from prioq_gui.store.settings import setting_key
 
 
-class SetupDesk:
-    def __init__(self, app: App, inspector: Inspector) -> None:
-        self._app = app
-        self._queue = app.queue
-        self._inspector = inspector
+async def pause(context: Context, request: protocol.Pause) -> None:
+    context.queue.change_settings(replace(context.queue.settings, paused=request.paused))
 
-    async def answer(self, request: protocol.Request[Any]) -> object:
-        for counter in (self._watching, self._sharing, self._farm, self._upkeep):
-            if (answer := await counter(request)) is not NOT_MINE:
-                return answer
-        return NOT_MINE
 
-    async def _watching(self, request: protocol.Request[Any]) -> object:
-        watches = self._app.watches
-        match request:
-            case protocol.AddWatch(rule, environment, new_only):
-                return await watches.add(rule, environment, new_only)
-            case protocol.SetWatch(watch, rule):
-                await watches.change(watch, rule)
-            case protocol.RemoveWatch(watch):
-                watches.remove(watch)
-            case protocol.ViewWatch(watch, where, group, limit):
-                return watches.find(watch).contents(where, group, limit)
-            case protocol.EmitWatch(watch):
-                return await watches.find(watch).send_now()
-            case protocol.DropFromWatch(watch, where, group, paths):
-                return watches.find(watch).drop(where, group, paths)
-            case _:
-                return NOT_MINE
-        return None
+async def get_settings(context: Context, request: protocol.GetSettings) -> dict[str, Value]:
+    library = await context.app.intake.library()
+    return context.queue.settings.listed(library.programs)
 
-    async def _sharing(self, request: protocol.Request[Any]) -> object:
-        sharing = self._app.sharing
-        match request:
-            case protocol.GetSharing():
-                return sharing.view()
-            case protocol.SetSharing(True, listen):
-                await sharing.turn_on(listen)
-            case protocol.SetSharing():
-                sharing.turn_off()
-            case protocol.Invite(guest, listen):
-                return await sharing.invite(guest, listen)
-            case protocol.Revoke(name):
-                sharing.revoke(name)
-            case protocol.ShareFolder(folder):
-                await sharing.share_folder(folder)
-            case protocol.UnshareFolder(path):
-                sharing.unshare_folder(path)
-            case _:
-                return NOT_MINE
-        return None
 
-    async def _farm(self, request: protocol.Request[Any]) -> object:
-        farm = self._app.farm
-        match request:
-            case protocol.GetFarm():
-                return farm.view()
-            case protocol.StartFarm(listen, cluster, renew):
-                return await farm.start(listen, cluster, renew)
-            case protocol.StopFarm():
-                await farm.stop()
-            case protocol.SetMachine(name, drained, hours):
-                farm.change_machine(name, drained, hours)
-            case protocol.RemoveMachine(name):
-                await farm.remove_machine(name)
-            case protocol.GetLending():
-                return self._app.lending.view()
-            case protocol.Lend(offer):
-                await self._app.lending.lend(offer)
-            case _:
-                return NOT_MINE
-        return None
+async def set_setting(context: Context, request: protocol.SetSetting) -> None:
+    queue, programs = context.queue, (await context.app.intake.library()).programs
+    name = next((each for each in programs if setting_key(each) == setting_key(request.key)), None)
+    if name is None or queue.settings.has(request.key):
+        return queue.change_settings(
+            queue.settings.with_value(request.key, request.value, programs)
+        )
+    if not isinstance(request.value, str):
+        raise BadInputError(f"The setting {name} takes the path of the program, or nothing.")
+    path = request.value and os.path.normpath(os.path.join(request.cwd, with_home(request.value)))
+    is_new = path not in ("", queue.settings.programs.get(name))
+    if is_new and not await asyncio.to_thread(os.path.exists, path):
+        raise BadInputError(f"There is no {path}. Give the full path of {name}.")
+    return queue.change_settings(queue.settings.with_program(name, path))
 
-    async def _upkeep(self, request: protocol.Request[Any]) -> object:
-        queue, settings = self._queue, self._queue.settings
-        match request:
-            case protocol.Diagnose(environment):
-                return await self._inspector.diagnose(environment)
-            case protocol.InstallAddon(blender, environment):
-                return await self._inspector.install_addon(blender, environment)
-            case protocol.GetCatalog():
-                return await asyncio.to_thread((await self._library()).catalog)
-            case protocol.SaveRoute(route, replacing):
-                await asyncio.to_thread((await self._library()).save_route, route, replacing)
-            case protocol.GetSettings():
-                return settings.listed()
-            case protocol.SetSetting(key, value):
-                changed = settings.with_value(key, value)
-                for name, path in changed.programs.items():
-                    if path not in ("", settings.programs[name]) and not os.path.exists(path):
-                        raise BadInputError(f"There is no {path}. Give the full path of {name}.")
-                queue.change_settings(changed)
-            case protocol.SetLane(name, limit, gap, per_machine):
-                queue.change_settings(settings.with_lane(name, Lane(limit, gap, per_machine)))
-            case protocol.RemoveLane(name):
-                queue.change_settings(settings.without_lane(name))
-            case protocol.Pause(paused):
-                queue.change_settings(replace(settings, paused=paused))
-            case protocol.DismissNotice(notice):
-                dismissed = (*settings.dismissed_notices, notice)
-                queue.change_settings(replace(settings, dismissed_notices=dismissed))
-            case protocol.WhenFinished(action):
-                self._app.power.choose(action)
-            case protocol.Shutdown(handover):
-                self._app.handing_over = handover
-                self._app.stop()
-            case _:
-                return NOT_MINE
-        return None
 
-    async def _library(self) -> Library:
-        return await asyncio.to_thread(Library, self._queue.home.config)
+async def set_lane(context: Context, request: protocol.SetLane) -> None:
+    lane = Lane(request.limit, request.gap, request.per_machine)
+    context.queue.change_settings(context.queue.settings.with_lane(request.name, lane))
+
+
+async def remove_lane(context: Context, request: protocol.RemoveLane) -> None:
+    queue, name = context.queue, request.name
+    if name in queue.lanes and name not in queue.settings.lanes:
+        raise BadInputError(
+            f'The lane "{name}" belongs to a recipe, so it cannot be removed. '
+            'Set its limit to "none" instead.'
+        )
+    queue.change_settings(queue.settings.without_lane(name))
+
+
+async def dismiss_notice(context: Context, request: protocol.DismissNotice) -> None:
+    dismissed = (*context.queue.settings.dismissed_notices, request.notice)
+    context.queue.change_settings(replace(context.queue.settings, dismissed_notices=dismissed))
+
+
+async def when_finished(context: Context, request: protocol.WhenFinished) -> None:
+    context.app.power.choose(request.action)
+
+
+async def save_route(context: Context, request: protocol.SaveRoute) -> None:
+    library = await context.app.intake.library()
+    await asyncio.to_thread(library.save_route, request.route, request.replace)
+
+
+async def diagnose(context: Context, request: protocol.Diagnose) -> list[Finding]:
+    return await context.inspector.diagnose(request.environment)
+
+
+async def install_addon(context: Context, request: protocol.InstallAddon) -> str:
+    return await context.inspector.install_addon(request.program, request.environment)
+
+
+async def shut_down(context: Context, request: protocol.Shutdown) -> None:
+    context.app.shut_down(request.handover)

@@ -1,12 +1,10 @@
-"""How jobs hold each other up: running after another, or needing the same key or files."""
+"""Jobs that run after other jobs."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from prioq_gui.api.views import State
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Job
 
 
 class PastJob(NamedTuple):
@@ -59,7 +57,7 @@ class Dependencies:
                     f"It runs after job {job_id}, which {fate}. Retry runs this one anyway."
                 )
 
-    def waive_hopeless(self, live: LiveJob) -> None:
+    def drop_ended(self, live: LiveJob) -> None:
         """Stop waiting for jobs that have left the queue."""
         self.leave(live)
         live.job.after = [job_id for job_id in live.job.after if job_id in self._queued]
@@ -67,57 +65,3 @@ class Dependencies:
 
     def _ended(self, job_id: int) -> PastJob | None:
         return self._past.get(job_id) or self._look_up(job_id)
-
-
-class Claims:
-    """Jobs with one key, or with an output in common, take turns as whole jobs."""
-
-    def __init__(self) -> None:
-        self._wanted_by: dict[str, set[LiveJob]] = {}
-        self._holder: dict[str, LiveJob] = {}
-
-    def enter(self, live: LiveJob) -> None:
-        for claim in _claims(live.job):
-            self._wanted_by.setdefault(claim, set()).add(live)
-
-    def leave(self, live: LiveJob) -> None:
-        for claim in _claims(live.job):
-            rivals = self._wanted_by.get(claim, set())
-            rivals.discard(live)
-            if not rivals:
-                self._wanted_by.pop(claim, None)
-
-    def will_write(self, output: str, apart_from: int = 0) -> bool:
-        """Safe from any thread."""
-        rivals = self._wanted_by.get(output_claim(output), ())
-        return len(rivals) > 1 or any(live.id != apart_from for live in tuple(rivals))
-
-    def obstacle(self, live: LiveJob) -> LiveJob | None:
-        holders = (self._holder.get(claim, live) for claim in _claims(live.job))
-        return next((holder for holder in holders if holder is not live), None)
-
-    def hold(self, live: LiveJob, holding: bool) -> set[LiveJob]:
-        """Take or give up the job's claims, and return the other jobs that this affects."""
-        affected: set[LiveJob] = set()
-        for claim in _claims(live.job):
-            if holding and claim not in self._holder:
-                self._holder[claim] = live
-            elif not holding and self._holder.get(claim) is live:
-                del self._holder[claim]
-            else:
-                continue
-            affected.update(self._wanted_by.get(claim, ()))
-        return affected - {live}
-
-
-def output_claim(output: str) -> str:
-    # Folded, because the usual disks of Windows and macOS ignore case.
-    return "file:" + os.path.normpath(output).casefold()
-
-
-def _claims(job: Job) -> Iterator[str]:
-    if job.key:
-        yield f"key:{job.key}"
-    for stop in job.plan.stops:
-        if stop.output:
-            yield output_claim(stop.output)

@@ -1,0 +1,27 @@
+"""What a handler is given beside its request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from prioq_gui.api.protocol import Subscribe
+from prioq_gui.service.app import App
+from prioq_gui.service.intake.edit import JobEditor
+from prioq_gui.service.intake.inspector import Inspector
+from prioq_gui.service.queue import Queue
+from prioq_gui.service.sharing.roles import Caller
+
+
+@dataclass(frozen=True)
+class Context:
+    app: App
+    caller: Caller
+    inspector: Inspector  # this connection's, which remembers the files that it has looked at
+    subscribe: Callable[[Subscribe], None]  # starts this connection's updates
+
+    @property
+    def queue(self) -> Queue:
+        return self.app.queue
+
+    @property
+    def editor(self) -> JobEditor:
+        return JobEditor(self.app, self.inspector, self.caller)

@@ -1,0 +1,33 @@
+"""Requests about this queue's farm, and about lending this computer to another."""
+
+from prioq_gui.api import protocol
+from prioq_gui.api.farm import FarmView, LendingView
+from prioq_gui.service.server.context import Context
+
+
+async def view(context: Context, request: protocol.GetFarm) -> FarmView:
+    return context.app.farm.view()
+
+
+async def start(context: Context, request: protocol.StartFarm) -> str:
+    return await context.app.farm.start(request.listen, request.cluster, request.renew)
+
+
+async def stop(context: Context, request: protocol.StopFarm) -> None:
+    await context.app.farm.stop()
+
+
+async def set_machine(context: Context, request: protocol.SetMachine) -> None:
+    context.app.farm.change_machine(request.name, request.drained, request.hours)
+
+
+async def remove_machine(context: Context, request: protocol.RemoveMachine) -> None:
+    await context.app.farm.remove_machine(request.name)
+
+
+async def view_lending(context: Context, request: protocol.GetLending) -> LendingView:
+    return context.app.lending.view()
+
+
+async def lend(context: Context, request: protocol.Lend) -> None:
+    await context.app.lending.lend(request.offer)

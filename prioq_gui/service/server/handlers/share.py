@@ -1,0 +1,32 @@
+"""The host's requests about sharing the queue."""
+
+from prioq_gui.api import protocol
+from prioq_gui.api.sharing import SharingView
+from prioq_gui.service.server.context import Context
+
+
+async def view(context: Context, request: protocol.GetSharing) -> SharingView:
+    return context.app.sharing.view()
+
+
+async def switch(context: Context, request: protocol.SetSharing) -> None:
+    if request.on:
+        await context.app.sharing.turn_on(request.listen)
+    else:
+        context.app.sharing.turn_off()
+
+
+async def invite(context: Context, request: protocol.Invite) -> str:
+    return await context.app.sharing.invite(request.guest, request.listen)
+
+
+async def revoke(context: Context, request: protocol.Revoke) -> None:
+    context.app.sharing.revoke(request.name)
+
+
+async def share_folder(context: Context, request: protocol.ShareFolder) -> None:
+    await context.app.sharing.share_folder(request.folder)
+
+
+async def unshare_folder(context: Context, request: protocol.UnshareFolder) -> None:
+    context.app.sharing.unshare_folder(request.path)

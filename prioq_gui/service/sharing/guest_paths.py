@@ -1,0 +1,72 @@
+"""Puts the paths in a guest's request into the host's terms, and refuses any that is not shared.
+
+A guest's environment is always dropped, since it could name code to load.
+"""
+
+import asyncio
+import os
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.protocol import Add, DraftJob, Edit, FindSources
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.recipes.guests.access import GuestAccess
+from prioq_gui.service.queue import Queue
+
+Message = TypeVar("Message")
+
+
+async def no_paths(queue: Queue, access: GuestAccess, request: Message) -> Message:
+    """For a request that names no file or folder."""
+    return request
+
+
+async def of_add(queue: Queue, access: GuestAccess, request: Add) -> Add:
+    if len(request.jobs) > limits.JOBS_PER_GUEST_SUBMISSION:
+        raise BadInputError(f"Add at most {limits.JOBS_PER_GUEST_SUBMISSION:,} at a time.")
+
+    def admit() -> Add:
+        jobs = []
+        for index, job in enumerate(request.jobs):
+            try:
+                jobs.append(_admit(job, access, request.cwd))
+            except PrioQError as error:
+                origin = request.origins[index : index + 1]
+                raise type(error)(": ".join([*origin, str(error)])) from None
+        return replace(request, jobs=jobs, cwd=_working_folder(access, request.cwd), environment={})
+
+    return await asyncio.to_thread(admit)
+
+
+async def of_draft(queue: Queue, access: GuestAccess, request: DraftJob) -> DraftJob:
+    job = await asyncio.to_thread(_admit, request.job, access, request.cwd)
+    cwd = await asyncio.to_thread(_working_folder, access, request.cwd)
+    return replace(request, job=job, cwd=cwd, environment={})
+
+
+async def of_find_sources(queue: Queue, access: GuestAccess, request: FindSources) -> FindSources:
+    def admit() -> list[str]:
+        return [access.admit(path or ".", request.cwd) for path in request.paths]
+
+    return FindSources(await asyncio.to_thread(admit), "")
+
+
+async def of_edit(queue: Queue, access: GuestAccess, request: Edit) -> Edit:
+    cwd = queue.find(request.job).job.cwd
+    return replace(request, request=await asyncio.to_thread(_admit, request.request, access, cwd))
+
+
+def _admit(job: JobRequest, access: GuestAccess, cwd: str) -> JobRequest:
+    if job.command:
+        access.check_may_run("A command")
+    paths = {name: access.admit(getattr(job, name), cwd) for name in ("file", "output", "deliver")}
+    return replace(job, **paths)
+
+
+def _working_folder(access: GuestAccess, cwd: str) -> str:
+    """Where a guest's command runs."""
+    folders = [access.on_host(cwd), *access.paths]
+    return next(filter(os.path.isdir, filter(None, folders)), os.path.expanduser("~"))
