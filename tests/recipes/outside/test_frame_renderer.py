@@ -117,3 +117,15 @@ def test_a_task_goes_only_to_a_worker_with_the_same_series(queue, prioq, tmp_pat
     assert activity(queue, job) == "No machine has Dots 2"
     farm.join("right", program=prioq, HOME=str(tmp_path / "right"))
     assert {each.machine for each in attempts_of(queue.wait_for(job, "done"))} == {"right"}
+
+
+def test_the_manual_s_renderer_works_with_the_real_povray(queue, installed, tmp_path):
+    manual = (HERE.parents[2] / "docs" / "recipes.md").read_text()
+    code = manual.split("```python\n")[2].partition("```")[0]
+    queue.cli("list", program=installed("turning", code, "Turntable"))
+    text = (
+        "// frames 2\n#version 3.7; global_settings {assumed_gamma srgb} background {srgb clock/5}"
+    )
+    done = queue.wait_for(queue.add(write(tmp_path / "a shot.turn", text)), "done")
+    greys = [read_pixels(path)[0, 0, 0] for path in done.outputs]
+    assert greys == pytest.approx([0.2, 0.4], abs=0.01)
