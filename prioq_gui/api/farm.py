@@ -38,7 +38,7 @@ class MachineView(Struct, kw_only=True):
 
     @property
     def has(self) -> str:
-        """Such as "Blender 4.2.1, ffmpeg 6.1, gpu"."""
+        """Its programs and tags, such as "Blender 4.2.1, ffmpeg 6.1, gpu"."""
         programs = (self.programs or {}).items()
         titles = (
             f"{program_title(name, self.titles)} {each}".strip()
@@ -104,6 +104,6 @@ def parse_map(text: str) -> tuple[str, str]:
 
 
 def machine_name(text: str) -> str:
-    """One word, so that it can stand as a tag."""
+    """The text as one word, so that a machine's name can stand as a tag."""
     words = "".join(each if each.isprintable() and each not in ",;" else " " for each in text)
     return "-".join(words.split())[: limits.MACHINE_NAME_CHARACTERS]

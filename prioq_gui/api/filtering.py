@@ -17,7 +17,7 @@ FIELDS = (
 
 
 def checked_query(text: str, names: Collection[str]) -> Query:
-    """A misspelt name is an error; it would otherwise match nothing, and say nothing."""
+    """Parse a query, and refuse unknown names, which would silently match nothing."""
     try:
         query = Query(text)
     except QueryError as error:
@@ -37,7 +37,7 @@ def is_query(text: str) -> bool:
 
 
 def job_filter(text: str) -> Callable[[JobView], bool]:
-    """A query, or else words that must all appear."""
+    """A test of jobs, made from a query or else from words that must all appear."""
     if is_query(text):
         return job_query(text)
     words = text.casefold().split()

@@ -20,7 +20,7 @@ class Report(NamedTuple):
 
 
 def parse_report(datagram: bytes) -> Report | None:
-    """None for junk. A report with neither percent nor value says: read my news file."""
+    """Read a datagram; None if it is junk. With no percent or value, it announces news."""
     if len(datagram) > limits.DATAGRAM_BYTES:
         return None
     try:

@@ -181,7 +181,7 @@ def _cells(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str
 
 
 def _lines(text: str, separator: str) -> Iterator[str]:
-    """One that is far too wide is refused before its cells take up memory."""
+    """The text's lines. One that is far too wide is refused before its cells take up memory."""
     for line in io.StringIO(text, newline=None):
         if line.count(separator) > csv.field_size_limit():
             raise csv.Error(_TOO_WIDE)
@@ -238,7 +238,7 @@ def _path(text: str, folder: str) -> str:
 
 
 def _command(text: str) -> list[str] | str:
-    """A cell may hold a JSON list of arguments."""
+    """Read a cell as a JSON list of arguments, or else as a line for the shell."""
     try:
         return msgspec.json.decode(text, type=list[str])
     except msgspec.DecodeError:
@@ -262,7 +262,7 @@ def _checked_frames(text: str) -> str:
 
 
 def _commands(job: JobRequest) -> list[str]:
-    """A route or setting given in the list can name a program too."""
+    """What a row could run, to show first. That includes settings, which can name a program."""
     if job.command:
         return [job.command if isinstance(job.command, str) else shlex.join(job.command)]
     given = [job.settings, *(stop.settings for stop in job.stops)]

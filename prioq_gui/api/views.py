@@ -66,7 +66,7 @@ class JobView(Struct, kw_only=True):
 
     @property
     def late(self) -> bool:
-        """It ended, or is forecast to end, a minute or more after it is due."""
+        """Whether it ended, or is forecast to end, a minute or more after it is due."""
         return self.lateness >= LATE_SECONDS
 
     @property
@@ -75,7 +75,7 @@ class JobView(Struct, kw_only=True):
         return (time - self.due).total_seconds() if time and self.due else 0.0
 
     def ready_range(self, now: datetime) -> tuple[datetime, datetime] | None:
-        """None once the forecast is sure enough for one time to stand for it."""
+        """The earliest and latest ready times, or None if they are too close to matter."""
         if self.ready_time is None or self.ready_earliest is None or self.ready_latest is None:
             return None
         worth_telling = max((self.ready_time - now) / 4, timedelta(minutes=2))

@@ -24,7 +24,7 @@ class StopFrames:
 
 
 def chunk_size(left: int, at_once: int, startup_seconds: float, frame_seconds: float) -> int:
-    """Large enough to make the program's start-up negligible, yet leaving work for each slot.
+    """How many frames the next task gets: enough to hide start-up, with some left for each slot.
 
     A long chunk holds nobody up, because it can give way between frames.
     """

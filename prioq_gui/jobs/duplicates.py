@@ -101,7 +101,7 @@ def _merge(candidates: list[Candidate], twin: Job | None, priority: int) -> Merg
 
 
 def _all_frames(requests: list[JobRequest], source: Source | None) -> str:
-    """The first request's own text, unless the others add to it."""
+    """The frames of all the requests. It is the first one's own text if the others add none."""
     typed = dict.fromkeys(request.frames for request in requests)
     if source is None or len(typed) == 1:
         return requests[0].frames

@@ -181,7 +181,7 @@ def forecast(
     change: Callable[[StateMachine], None] | None = None,
     touched: Iterable[LiveJob] = (),
 ) -> Generator[None, None, Forecast]:
-    """As if the queue were not paused, and `change`, which needs the `touched` jobs, were made.
+    """Forecast the queue as if it were not paused, after `change` to the `touched` jobs.
 
     With a change there is no range, which takes a third of the time.
     """
@@ -220,6 +220,6 @@ def forecast(
 
 
 def _main_basis(seconds: dict[Basis, float]) -> Basis:
-    """The least certain that accounts for a real part of the time."""
+    """The least certain basis that accounts for a fifth of the time or more."""
     total = sum(seconds.values())
     return max((b for b in seconds if seconds[b] >= total / 5), key=_BY_CERTAINTY.index)

@@ -12,7 +12,7 @@ BENCH_SECONDS = 600.0
 
 
 def may_be_the_machine(scheduler: Scheduler, run: RunningAttempt, ending: Ending) -> bool:
-    """If so, a failure passes the machine over for this job, and uses up no retry."""
+    """Whether to blame a failure on the machine, which is then passed over at no retry."""
     machine, live = run.machine, run.live
     if machine is scheduler.here:
         return False

@@ -46,7 +46,7 @@ class Machine:
         self._hours_kept = (math.inf, math.inf)
 
     def keep_hours(self, now: float) -> bool:
-        """True if that changed how many slots are open."""
+        """Open and shut slots by the working hours. True if that changed anything."""
         if self._hours_kept[0] <= now < self._hours_kept[1]:
             return False
         before, self.pace.limit = self.pace.limit, self.hours.slots_at(now, self.slots)
@@ -85,7 +85,7 @@ class Machine:
         return 1 / max(self.heavy_tasks, 1) if stop.heavy else 1.0
 
     def worked(self, stop: Stop, now: float) -> float:
-        """A clock that runs at `rate`, so that a time measured in a crowd holds for one alone."""
+        """Read a clock that runs at `rate`, and so gives times as if the task had run alone."""
         return self._worked + (now - self._worked_at) * self.rate(stop) if stop.heavy else now
 
     def _count_heavy_tasks(self, by: int, now: float) -> None:

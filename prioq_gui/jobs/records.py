@@ -14,7 +14,7 @@ COMMAND_RETRIES = 0
 RECIPE_RETRIES = 2
 
 
-class Record(Struct, kw_only=True, omit_defaults=True):
+class Stored(Struct, kw_only=True, omit_defaults=True):
     """Stored without its defaults, so a default must never change meaning."""
 
 
@@ -26,7 +26,7 @@ class Lane(Struct, frozen=True):
     per_machine: bool = False
 
 
-class Source(Record, kw_only=True):
+class Source(Stored, kw_only=True):
     """What inspection found out about a dropped file."""
 
     kind: str  # the recipe that recognised it, or "command"
@@ -47,7 +47,7 @@ class Source(Record, kw_only=True):
     facts: dict[str, Any] = {}  # the recipes' own
 
 
-class Stop(Record, kw_only=True):
+class Stop(Stored, kw_only=True):
     """A stop as planned for one job. Editing its route later does not reach it."""
 
     name: str
@@ -71,7 +71,7 @@ class Stop(Record, kw_only=True):
     runs_code: bool = False  # whoever makes its file or settings can do anything on the machine
 
 
-class Plan(Record, kw_only=True):
+class Plan(Stored, kw_only=True):
     """What the recipes make of a request."""
 
     source: Source
@@ -83,13 +83,13 @@ class Plan(Record, kw_only=True):
     within: list[str] | None = None  # the folders that such a plan must stay inside
 
 
-class Change(Record, kw_only=True):
+class Change(Stored, kw_only=True):
     time: float
     who: str
     what: str
 
 
-class Job(Record, kw_only=True):
+class Job(Stored, kw_only=True):
     """The contents of a job's .qi file."""
 
     id: int
@@ -127,7 +127,10 @@ class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
     kept: bool = False  # it was there already, so it is never ours to replace
 
     def is_still(self, found: os.stat_result) -> bool:
-        """To the microsecond, as computers that share a disk round its times differently."""
+        """Whether the file is unchanged.
+
+        Times match to 1 µs, as computers round them differently.
+        """
         return found.st_size == self.size and abs(found.st_mtime_ns - self.mtime_ns) < 1000
 
 
@@ -137,7 +140,7 @@ class MadeFile(NamedTuple):
     passenger: Passenger
 
 
-class Attempt(Record, kw_only=True):
+class Attempt(Stored, kw_only=True):
     """One run of a task. Times are seconds since the epoch."""
 
     number: int
@@ -151,7 +154,7 @@ class Attempt(Record, kw_only=True):
     machine: str = ""  # empty for the queue's own
 
 
-class Task(Record, kw_only=True):
+class Task(Stored, kw_only=True):
     number: int
     stop: int
     frames: str = ""
@@ -161,7 +164,7 @@ class Task(Record, kw_only=True):
     interruptions: int = 0  # likewise
 
 
-class Timing(Record, kw_only=True):
+class Timing(Stored, kw_only=True):
     """Seconds as they would be with the machine to itself, for each frame or for a whole stop."""
 
     count: int = 0
@@ -170,7 +173,7 @@ class Timing(Record, kw_only=True):
     startup: float = 0.0  # of the latest task, before its first frame
 
 
-class Progress(Record, kw_only=True):
+class Progress(Stored, kw_only=True):
     """How far a job has come, apart from its tasks and files, which are stored row by row."""
 
     first_task: int = 1  # the job's; if they differ, this is the progress of an earlier plan

@@ -90,7 +90,7 @@ class NotifyRecipe(Recipe):
 
 
 def _host_of(address: str) -> str:
-    """The host alone goes into messages, since the rest of a webhook's address is its secret."""
+    """A webhook's host, for messages. The rest of its address is a secret."""
     try:
         parts = urllib.parse.urlsplit(address)
         plain = address.isascii() and address.isprintable() and " " not in address
@@ -109,7 +109,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 def _trusting_the_system() -> ssl.SSLContext:
-    """A packaged OpenSSL looks for certificates where they were on the computer that built it."""
+    """TLS with the system's certificates, which a packaged OpenSSL would not find."""
     import truststore
 
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

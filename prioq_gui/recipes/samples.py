@@ -18,7 +18,7 @@ _WIDTH, _HEIGHT = 480, 270
 
 
 def make_samples(folder: Path, tools: Tools) -> list[JobRequest]:
-    """Without Blender, there is no scene, and the sequence rides the route in its place."""
+    """Make the files, and return their jobs. Without Blender, the sequence rides the route."""
     tools.find(FFMPEG)
     jobs = []
     if tools.find_all(BLENDER):
@@ -34,7 +34,7 @@ def make_samples(folder: Path, tools: Tools) -> list[JobRequest]:
 
 
 def _once(path: Path, make: Callable[[Path, Tools], None], tools: Tools) -> str:
-    """A sample that is there stays, since someone may have been playing with it."""
+    """Make a sample unless it is there, since someone may have been playing with it."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:

@@ -168,7 +168,7 @@ class Previews:
 
 
 def _finish(encoder: subprocess.Popen[bytes]) -> tuple[str, float]:
-    """What it printed, and the processor time that it used, or else the time that it took."""
+    """Wait for an encoder. Returns what it printed, and its processor time or else wall time."""
     assert encoder.stdout is not None
     began = time.monotonic()
     said = encoder.stdout.read().decode(errors="replace").strip()
@@ -185,5 +185,5 @@ def _rendering_stop(live: LiveJob) -> int | None:
 
 
 def _note_failure(_: BusRoute, error: Exception) -> None:
-    """The frames go back to their stop, and ride with the next one. The render is not affected."""
+    """Log a failed preview. Its frames go with the next trip, and the render is unaffected."""
     _log.warning("A preview was not made: %s", error)

@@ -85,7 +85,7 @@ class Queue:
         return live
 
     def ended_jobs(self, newest: int = -1) -> list[LiveJob]:
-        """Newest first, and without their tasks and files."""
+        """The jobs that have ended, newest first, and without their tasks and files."""
         ended = self.store.with_history(lambda history: list(history.ended_jobs(newest)))
         return [live for live in ended if live.id not in self.state_machine.jobs]
 

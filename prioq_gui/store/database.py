@@ -19,7 +19,7 @@ _DAMAGE = (
 
 
 def is_damage(error: Exception) -> bool:
-    """As opposed to a full or unwritable disk, which leaves the file sound."""
+    """Whether the error means a damaged file, and not a full or unwritable disk."""
     if isinstance(error, sqlite3.OperationalError) and not hasattr(error, "sqlite_errorcode"):
         return True  # a stored text that is not UTF-8
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -27,7 +27,7 @@ def is_damage(error: Exception) -> bool:
 
 
 def open_database(path: Path, version: int, schema: str, check: bool = False) -> sqlite3.Connection:
-    """Private to this user, and flushed at each commit. `check` reads it all, to find damage."""
+    """Open a private database that flushes each commit. `check` reads it all, to find damage."""
     if not path.exists():
         path.touch(mode=0o600)
     with path.open("rb") as file:  # junk in this byte makes SQLite call the file read-only

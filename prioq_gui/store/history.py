@@ -16,7 +16,7 @@ from prioq_gui.store.database import open_database
 
 FORMAT = 1
 
-Record = TypeVar("Record")
+Kind = TypeVar("Kind")
 
 _SCHEMA = """
 CREATE TABLE progress (job INTEGER PRIMARY KEY, record BLOB NOT NULL);
@@ -92,7 +92,7 @@ class History:
                 ),
             )
 
-    def bring_to_life(self, job: Job) -> LiveJob:
+    def load_job(self, job: Job) -> LiveJob:
         """The job with all that is recorded of it."""
         row = self._db.execute("SELECT record FROM progress WHERE job = ?", (job.id,)).fetchone()
         progress = None if row is None else _decode(row[0], Progress)
@@ -114,10 +114,10 @@ class History:
 
     def ended_job(self, job_id: int) -> LiveJob | None:
         row = self._db.execute("SELECT record FROM ended WHERE job = ?", (job_id,)).fetchone()
-        return None if row is None else self.bring_to_life(_decode(row[0], Job))
+        return None if row is None else self.load_job(_decode(row[0], Job))
 
     def ended_jobs(self, newest: int = -1) -> Iterator[LiveJob]:
-        """Newest first, and without their tasks and files."""
+        """The jobs that have ended, newest first, and without their tasks and files."""
         rows = self._db.execute(
             "SELECT ended.record, progress.record FROM ended JOIN progress USING (job) "
             "WHERE NOT removed ORDER BY turn DESC LIMIT ?",
@@ -167,11 +167,11 @@ class History:
 
 
 def _sharer(job: Job) -> str:
-    """One environment serves all the jobs of a submission."""
+    """The key of a job's stored environment, which all the jobs of a submission share."""
     return job.submission or str(job.id)
 
 
-def _decode(record: object, kind: type[Record]) -> Record:
+def _decode(record: object, kind: type[Kind]) -> Kind:
     if not isinstance(record, bytes):
         raise DecodeError("damage has changed the column's type")
     return decode(record, type=kind)

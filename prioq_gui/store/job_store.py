@@ -74,12 +74,12 @@ class JobStore:
         return self._reconcile([job_payload.unpack_job(item.data) for item in items if item])
 
     def _reconcile(self, jobs: list[Job]) -> list[LiveJob]:
-        live_jobs = self.with_history(lambda history: [history.bring_to_life(job) for job in jobs])
+        live_jobs = self.with_history(lambda history: [history.load_job(job) for job in jobs])
         self._retire(live_jobs)
         return [live for live in live_jobs if not live.progress.end]
 
     def save(self, changes: Changes) -> None:
-        """Files, then the history, then deletions: a crash between any two loses nothing."""
+        """Write job files, then the history, then deletions. A crash between two loses nothing."""
         before = {job_id: self._files.get(job_id) for job_id in changes.jobs}
         try:
             self._save_files(changes)
@@ -98,7 +98,10 @@ class JobStore:
                 pass
 
     def _is_racing(self) -> bool:
-        """Waits a moment if so. While jobs end this fast, few would live to need their files."""
+        """Whether jobs end so fast that few would need their own files.
+
+        If so, it waits a moment.
+        """
         if is_racing := time.monotonic() - self._last_stir < _RACING_SECONDS:
             time.sleep(_RACING_SECONDS)
         return is_racing
@@ -112,7 +115,7 @@ class JobStore:
             self.with_history(lambda history: history.prune(limits.HISTORY_JOBS, needed, before))
 
     def environment(self, job: Job) -> dict[str, str]:
-        """Jobs share the result, so leave it unchanged."""
+        """The job's environment variables. Jobs share the dict, so leave it unchanged."""
         return job_payload.unpack_environment(self._packed_environment(job))
 
     def with_history(self, use: Callable[[History], Result]) -> Result:
@@ -159,7 +162,7 @@ class JobStore:
                 self._last_id_file.write_text(str(self.last_id), encoding="ascii")
 
     def _put_back(self, before: dict[int, StoredItem | None]) -> None:
-        """Or a change that the history refused would hold all the same, from its file."""
+        """Restore the job files, so that a change that the history refused does not survive."""
         now = [item for item in map(self._files.get, before) if item and item != before[item.id]]
         with contextlib.suppress(OSError):
             for item in now:
@@ -184,7 +187,7 @@ class JobStore:
         return packed
 
     def _environments_to_keep(self, live_jobs: Iterable[LiveJob]) -> list[tuple[Job, bytes]]:
-        """Those of jobs that end now and may run again, once for each submission."""
+        """The environments of jobs that end now and may run again, one for each submission."""
         kept = {}
         for live in live_jobs:
             job, end = live.job, live.progress.end

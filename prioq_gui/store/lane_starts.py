@@ -22,7 +22,7 @@ def load_starts(folder: Path) -> dict[str, float]:
 
 
 def save_starts(folder: Path, starts: dict[str, float]) -> None:
-    """Not flushed: losing it costs one short gap."""
+    """Save the times without a flush, since losing them costs only one short gap."""
     with contextlib.suppress(OSError):
         (folder / ".lanes.json").write_bytes(msgspec.json.encode(_File(FORMAT, starts)))
         os.replace(folder / ".lanes.json", folder / "lanes.json")

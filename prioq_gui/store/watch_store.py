@@ -145,7 +145,7 @@ class WatchStore:
         return int(rows.fetchone()[0])
 
     def forget_refusals(self, watch: int) -> None:
-        """So that those files are taken up again."""
+        """Forget the files that were refused, so that they are taken up again."""
         refused = "FROM skipped WHERE watch = ?1 AND refused"
         self._db.execute(
             f"DELETE FROM seen WHERE watch = ?1 AND path IN (SELECT path {refused})", (watch,)

@@ -15,7 +15,7 @@ _SECONDS = 120
 
 
 def install_addon(tools: Tools, chosen: str, home: str) -> str:
-    """Returns Blender's version. `home` is the queue's PRIOQ_HOME, if it has one."""
+    """Install the add-on, and return Blender's version. `home` is the queue's PRIOQ_HOME."""
     program = BLENDER.runnable(chosen) if chosen else tools.find(BLENDER)
     if program is None:
         raise BadInputError(f"{chosen} is not a program that you may run.")

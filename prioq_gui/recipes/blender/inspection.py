@@ -72,7 +72,7 @@ def is_whole(path: str, tools: Tools) -> bool:
 
 
 def _read_with_best(path: str, programs: list[str]) -> BlendFile:
-    """The usual Blender, unless the file is from a newer one and that is installed too."""
+    """Read a file with the usual Blender, or with a newer one if that saved it."""
     with open(path, "rb") as file:
         if not file.read(7).startswith(_MAGIC):
             raise BadInputError(

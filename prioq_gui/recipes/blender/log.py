@@ -86,7 +86,7 @@ class BlenderLog:
             self._last_error = (found[1] or found[2]).strip()[:300]
 
     def spoiled_frame(self) -> PrioQError | None:
-        """After a graphics card's error Blender can save half a picture, and exit with 0."""
+        """The error, if the graphics card had one. Blender may then save half a picture."""
         spoiling = self._fault is not None and "graphics card" in _FAULTS[self._fault][2]
         return self.as_error(0) if spoiling else None
 

@@ -215,7 +215,7 @@ def _effort(scene: Scene, pixels: int, samples: int) -> float:
 
 
 def spread_out(frames: list[int], previews: int = 9) -> list[int]:
-    """First, last, middle and the middles between those; then the rest in order."""
+    """Reorder frames: the first, last, middle and further middles, and then the rest."""
     early = [0, len(frames) - 1]
     spans = deque([(0, len(frames) - 1)])
     while len(early) < previews:
@@ -355,7 +355,7 @@ def _warn(planner: Planner, blend: BlendFile, scene: Scene, settings: Settings) 
 
 
 def _name_snapshot(planner: Planner, blend: BlendFile) -> None:
-    """Beside the original, so that the scene's relative paths still lead to its textures."""
+    """Name the snapshot. It lies beside the original, so that relative paths still work."""
     folder, name = os.path.split(planner.source.path)
     if blend.has_named_caches:
         why = "The scene's caches go by its file name"

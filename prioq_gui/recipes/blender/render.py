@@ -27,7 +27,7 @@ def render(task: RunningTask) -> None:
 
 
 def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
-    """The scene's sound over these frames."""
+    """Write the scene's sound over these frames to a file in `folder`."""
     sound, path = task.settings["sound"], folder / "sound.flac"
     orders = {"scene": sound["scene"], "first": first, "last": last, "path": str(path)}
     command = blender_command(
@@ -47,7 +47,7 @@ def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
 
 
 def _blender(task: RunningTask, planned: str) -> str:
-    """A worker has chosen its own, of the same series."""
+    """The Blender that the job was planned with, or on a worker its own of that series."""
     return (not task.is_on_farm and BLENDER.runnable(planned)) or task.tools.find(BLENDER)
 
 
@@ -186,6 +186,6 @@ class _Render:
 
 
 def _with_view(path: str, view: str, suffix: str) -> str:
-    """Stereo views add `_L` or `_R` to a frame's name, and an EXR's preview is a JPEG."""
+    """A frame's path for a stereo view, such as `_L`, or for an EXR's JPEG preview."""
     stem, extension = os.path.splitext(path)
     return stem + view + (suffix if suffix == ".jpg" and extension == ".exr" else extension)

@@ -16,7 +16,7 @@ _MARK = "PRIOQ "
 def blender_command(
     program: str, file: str | None, script: str, orders: Path, scripts: bool = False
 ) -> list[str]:
-    """The user's preferences hold, since they say which graphics card to use."""
+    """The command that opens a file and runs a script. The user's preferences choose the GPU."""
     options = ["-noaudio", "--python-exit-code", "1"]
     options += [
         "--enable-autoexec" if scripts else "--disable-autoexec",
@@ -26,7 +26,7 @@ def blender_command(
 
 
 def script_command(program: str, options: list[str], script: str, orders: Path) -> list[str]:
-    """`orders` lies in a scratch folder."""
+    """The command that runs one of our scripts. `orders` must lie in a scratch folder."""
     start, folder = [program], shipped("blender")
     if (name := os.path.basename(program)) == FLATPAK_BLENDER:
         # Its sandbox hides /tmp, and /usr with our scripts, so it is lent a folder with a copy.
@@ -37,7 +37,7 @@ def script_command(program: str, options: list[str], script: str, orders: Path) 
 
 
 def write_orders(folder: Path, orders: Mapping[str, Any]) -> Path:
-    """As a file, so that no path is ever pasted into a script's text."""
+    """Write a script's input as a file, so that no path is ever pasted into its text."""
     path = folder / "orders.json"
     path.write_text(json.dumps(orders), encoding="ascii")
     return path

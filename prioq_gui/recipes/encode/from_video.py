@@ -61,7 +61,7 @@ class _Transcode:
         return ["-map", f"{input_number}:a", *self._format.audio]
 
     def _encode(self, folder: Path, skip: int, ending: list[str]) -> None:
-        """Frames are skipped by count, after decoding: a seek could land a frame out."""
+        """Encode from frame `skip`. It decodes up to there, since a seek could land a frame out."""
         filters = [
             *self._picture_filters(),
             *([f"trim=start_frame={skip},setpts=PTS-STARTPTS"] if skip else []),
@@ -93,7 +93,7 @@ class _Transcode:
         self._task.warn(sentence)
 
     def _picture_filters(self) -> list[str]:
-        """A steady rate. A late start is filled, unless it is only a sound codec's run-up."""
+        """Filters for a steady rate. A late start is filled, unless it is only a sound's run-up."""
         filters = ["yadif=deint=interlaced"] if self._video.is_interlaced else []
         if self._video.delay < _RUN_UP_SECONDS:
             filters.append("setpts=PTS-STARTPTS")

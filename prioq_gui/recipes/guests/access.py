@@ -25,7 +25,7 @@ class GuestAccess:
         return path if path is not None and self.holds(path) else None
 
     def admit(self, typed: str, cwd: str) -> str:
-        """Empty stays empty. The refusal is the same whether or not such a file exists."""
+        """The host's name for a guest's path, or a refusal that does not tell whether it exists."""
         if typed and (path := self.on_host(typed, cwd)) is None:
             raise self._refusal(f"The host cannot see {foreign_path(typed, cwd)}")
         return typed and str(path)
@@ -57,7 +57,7 @@ class GuestAccess:
 
 
 def check_still_within(folders: list[str] | None, paths: Iterable[str]) -> None:
-    """For a running task, since a link can be made after the job was let in."""
+    """Refuse paths that have left the shared folders, as by a link made after the job was added."""
     for path in paths if folders is not None else ():
         if not lies_within(path, folders or ()):
             raise BadInputError(f"{path} now leads out of the folders that the host shares.")

@@ -36,7 +36,7 @@ def inspect_images(path: str, tools: Tools) -> Source:
 
 
 def _inspect_sequence(pattern: Pattern, frames: list[int], tools: Tools) -> Source:
-    """Reads only headers, to be quick. Encoding decodes every frame to its end."""
+    """Describe a sequence from its headers alone, to be quick."""
     name = os.path.basename(pattern.text)
     if len(frames) > limits.FRAMES_PER_JOB:
         raise BadInputError(f"A job can have at most {limits.FRAMES_PER_JOB:,} frames.")

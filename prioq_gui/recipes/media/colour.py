@@ -71,7 +71,7 @@ def _viewed(light: Pixels, look: Look | None) -> Pixels:
 
 
 def _through_config(light: Pixels, look: Look) -> Pixels | None:
-    """Blender's own OpenColorIO files give its own result."""
+    """Apply the view from the renderer's own OpenColorIO files. None if that fails."""
     if not os.path.isfile(look.config):
         return None
     result = oiio.ImageBufAlgo.ociodisplay(

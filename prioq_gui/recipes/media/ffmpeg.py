@@ -70,7 +70,7 @@ def run_ffmpeg(
     feed: Iterable[bytes] | None = None,
     log: bool = True,
 ) -> FfmpegErrors:
-    """Outputs are plain names inside `cwd`, so no user's path ever has to be escaped."""
+    """Run ffmpeg. Outputs are plain names inside `cwd`, so no path has to be escaped."""
     command = [
         *(tools.find(FFMPEG), "-hide_banner", "-nostats", "-loglevel", "level+warning"),
         *("-progress", "pipe:1", "-y", *(["-nostdin"] if feed is None else []), *arguments),
@@ -125,7 +125,7 @@ def finishing_filters(task: RunningTask, first_frame: int, folder: Path) -> list
 
 
 def count_frames(movie: Path, tools: Tools) -> int:
-    """0 for a movie that is unfinished or cannot be read."""
+    """How many frames a movie has. It is 0 for one that is unfinished or cannot be read."""
     try:
         return ffprobe.probe(movie, tools, count=True).packets
     except BadInputError:

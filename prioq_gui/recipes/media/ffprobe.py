@@ -48,7 +48,7 @@ class Video:
 
 
 def as_file(path: Path | str) -> str:
-    """So that ffmpeg takes no name for a protocol or an option."""
+    """Mark a path as a file, so that ffmpeg takes no name for a protocol or an option."""
     return f"file:{path}"
 
 
@@ -182,7 +182,7 @@ def inspect_video(path: str, tools: Tools) -> Source:
 
 
 def cached_picture(path: str, tools: Tools) -> Path:
-    """A new name for each save of a file, since earlier jobs still show the earlier picture."""
+    """Where a file's thumbnail goes. Each save has its own, as earlier jobs show theirs."""
     key = os.fsencode(f"{path} {os.stat(path).st_mtime_ns}")
     return Path(tools.cache, hashlib.blake2b(key, digest_size=12).hexdigest() + ".jpg")
 

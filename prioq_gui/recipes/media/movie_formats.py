@@ -27,7 +27,7 @@ class MovieFormat:
         return self.pixels == "pal8"
 
     def last_filters(self) -> list[str]:
-        """From any picture to what the encoder takes."""
+        """The filters that turn any picture into what the encoder takes."""
         if self.is_gif:  # a palette for each frame needs no second pass, and little memory
             return [
                 "format=rgb24,split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
@@ -53,7 +53,7 @@ def container_arguments(path: str) -> list[str]:
 
 
 def frame_rate(fps: float) -> Fraction:
-    """23.976 and 29.97 are short for 24000/1001 and 30000/1001."""
+    """The exact rate that a number stands for, such as 24000/1001 for 23.976."""
     whole = round(fps * 1.001)
     if whole >= 6 and abs(fps - whole / 1.001) < 0.005:
         return Fraction(whole * 1000, 1001)

@@ -114,7 +114,7 @@ def _main_layer(parts: list[oiio.ImageSpec]) -> tuple[int, list[int]]:
 
 
 def _in_full_window(pixels: Pixels, spec: oiio.ImageSpec) -> Pixels:
-    """An EXR may store only the part that has something in it, or more than is shown."""
+    """Pad or crop to the display window, since an EXR may store less or more than that."""
     if spec.roi == spec.roi_full:
         return pixels
     stored = oiio.ImageBuf(np.ascontiguousarray(pixels))
@@ -154,14 +154,14 @@ def centred(pixels: Pixels, width: int, height: int) -> Pixels:
 
 
 def labelled(pixels: Pixels, text: str) -> Pixels:
-    """With a dark strip below that carries the text."""
+    """The picture with a dark strip below it that carries the text."""
     buffer = oiio.ImageBuf(np.pad(pixels, [(0, 22), (0, 0), (0, 0)]))
     oiio.ImageBufAlgo.render_text(buffer, 4, pixels.shape[0] + 16, text, 14)
     return _pixels_of(buffer)
 
 
 def write_picture(path: Path, pixels: Pixels) -> None:
-    """Floats are light, and whole numbers are for a screen, as in `Picture`."""
+    """Write a file. Floats are linear light, and whole numbers are for a screen."""
     is_linear = pixels.dtype.kind == "f"
     height, width, channels = pixels.shape
     spec = oiio.ImageSpec(width, height, channels, "half" if is_linear else str(pixels.dtype))

@@ -21,7 +21,7 @@ BLOCK_FRAMES = 100
 
 
 def update_preview(order: task_messages.TaskOrder) -> int:
-    """Returns how many frames the preview now has."""
+    """Bring the preview up to date, and return how many frames it has."""
     folder, tools = Path(order.folder), Tools(order.programs, order.folder)
     pictures, blocks_folder = folder / task_messages.FRAME_PICTURES, folder / "preview"
     frames, present = sorted(unpack_frames(order.stop.frames)), set(names_in(str(pictures)))

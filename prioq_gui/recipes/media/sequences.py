@@ -113,7 +113,7 @@ def names_in(folder: str) -> list[str]:
 
 
 def usual_step(frames: list[int]) -> int:
-    """2 for animation on twos. Frames in no steady rhythm have a step of 1, and gaps."""
+    """The step between frames, such as 2 on twos. It is 1 if they have no steady rhythm."""
     steps = [later - earlier for earlier, later in pairwise(frames)]
     smallest = min(steps, default=1)
     return smallest if all(step % smallest == 0 for step in steps) else 1

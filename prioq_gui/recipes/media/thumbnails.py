@@ -23,7 +23,7 @@ def shrunk(picture: Picture, look: Look | None) -> Pixels:
 
 
 def save(path: Path, pixels: Pixels) -> bool:
-    """Going without a thumbnail is no reason to fail a job."""
+    """Write a thumbnail. False if that fails, which is no reason to fail a job."""
     with contextlib.suppress(OSError, PrioQError):
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{os.getpid()}.jpg")
@@ -63,7 +63,7 @@ def _brightest(pixels: Pixels) -> int:
 
 
 def _compare(*frames: tuple[int, int]) -> list[str]:
-    """A fade reaches black through dim frames, so it is not flagged."""
+    """Warn if one frame is black and the other lit. A fade passes, as it has dim frames."""
     (darker, frame), (lighter, _) = sorted(frames)
     is_odd = darker <= _BLACK and lighter >= _LIT
     return [f"Frame {frame} is all black, though a frame beside it is lit."] if is_odd else []

@@ -129,7 +129,7 @@ def _route_name(request: JobRequest, source: Source, library: Library) -> str:
 
 
 def _adapted_route(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
-    """In a built-in route, "Render" means whatever this file needs: another renderer, or none."""
+    """The route's stops. In a built-in route, Render becomes this file's renderer, or goes."""
     route = library.route(_route_name(request, source, library))
     first, *rest = route.stops
     is_another_renderer = library.recipe(first.recipe).renders and first.recipe != source.kind

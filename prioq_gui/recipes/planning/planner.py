@@ -55,7 +55,7 @@ def versions(path: str) -> Iterator[str]:
 
 
 def is_occupied(path: str) -> bool:
-    """An empty file holds nobody's work; a crashed renderer leaves such placeholders."""
+    """Whether someone's work is there. An empty file is only a crashed renderer's placeholder."""
     return os.path.lexists(path) and not (os.path.isfile(path) and os.path.getsize(path) == 0)
 
 

@@ -25,7 +25,7 @@ def is_ignored(path: str | Path) -> bool:
 
 
 def find_sources(paths: list[str], cwd: str, library: Library) -> list[str]:
-    """Absolute paths, each once. What is missing or unknown stays, for inspection to explain."""
+    """The sources in these paths. What is missing or unknown stays, for inspection to explain."""
     folders = Folders()
     found: list[str] = []
     for typed in paths:
@@ -43,7 +43,7 @@ def _as_source(path: str, folders: Folders) -> str:
 
 
 def _in_folder(folder: str, library: Library, folders: Folders, depth: int) -> list[str]:
-    """Subfolders and single pictures count only if there is nothing else: they are textures."""
+    """A folder's sources. Subfolders and single pictures count only if there is nothing else."""
     paths = [os.path.join(folder, name) for name in sorted(names_in(folder))]
     paths = [path for path in paths if not is_ignored(path)]
     known = {path: _as_source(path, folders) for path in paths if library.recipe_for(path)}

@@ -20,7 +20,7 @@ def check_template(template: str, known: Collection[str]) -> None:
 
 
 def fill(template: str, values: Mapping[str, object]) -> str:
-    """`{frame:04}` pads with zeros, and `{{` is a brace."""
+    """Put values into a template. `{frame:04}` pads with zeros, and `{{` is a brace."""
     check_template(template, values)
 
     def put(found: re.Match[str]) -> str:

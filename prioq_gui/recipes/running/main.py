@@ -87,7 +87,7 @@ def _is_whole(path: str, library: Library, tools: Tools) -> bool:
 
 @contextmanager
 def _cut_off_by_an_upgrade() -> Iterator[None]:
-    """A failure after our files were replaced is not the job's.
+    """Turn a failure after PrioQ's files were replaced into an interruption.
 
     With its keeper gone, the task counts as cut off: it runs again, and uses up no retry.
     """

@@ -157,7 +157,7 @@ def _flush(path: Path) -> None:
 
 
 def _rename_new(old: Path, new: str) -> None:
-    """Raises `FileExistsError` where a plain rename would overwrite."""
+    """Rename a file, and raise `FileExistsError` where a plain rename would overwrite."""
     try:
         os.link(old, new)
     except OSError:  # also on disks without hard links, such as exFAT and many shares

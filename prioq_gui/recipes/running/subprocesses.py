@@ -125,7 +125,7 @@ def output_lines(command: Sequence[str], cwd: str, stdout: Path | None = None) -
 
 
 def check_safe_for_batch_file(command: Sequence[str]) -> None:
-    """Windows runs a batch file through cmd.exe, which would obey signs in a file's name."""
+    """Refuse arguments with signs that cmd.exe would obey as it runs a batch file."""
     if not command[0].lower().endswith((".bat", ".cmd")):
         return
     for argument in command[1:]:

@@ -17,7 +17,7 @@ ALL_FILES = "{files}"
 
 
 def find_user_program(name: str, folder: str, whose: str) -> str:
-    """A name is looked for on PATH, and a relative path in `folder`."""
+    """Find a name on PATH, or a relative path in `folder`."""
     path = os.path.expanduser(name)
     found = shutil.which(os.path.join(folder, path) if os.path.dirname(path) else path)
     if found is None:
@@ -33,7 +33,7 @@ def check_files_stand_alone(command: Sequence[str]) -> None:
 
 
 def expand(command: Sequence[str], values: Mapping[str, object], files: list[str]) -> list[str]:
-    """A list takes as many arguments as it has items, if its placeholder stands alone."""
+    """Fill a command's placeholders. A list that stands alone gives an argument for each item."""
     lists = {f"{{{key}}}": value for key, value in values.items() if isinstance(value, list)}
     lists[ALL_FILES] = files
     return [

@@ -27,7 +27,10 @@ _PLAIN_TYPES = {
 
 
 def read_toml(path: Path, shape: type[Shape]) -> Shape:
-    """Raises `BadInputError` with the key and the cause; the caller names the file."""
+    """Read a file into a struct.
+
+    An error gives the key and the cause; the caller names the file.
+    """
     try:
         if path.stat().st_size > LARGEST_FILE_BYTES:
             raise BadInputError(f"it is larger than {LARGEST_FILE_BYTES // 1024} KB.")

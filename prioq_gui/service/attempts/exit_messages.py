@@ -19,7 +19,7 @@ def _signal_name(exit_status: int) -> str | None:
 
 
 def was_switched_off(exit_status: int) -> bool:
-    """Ended the way everything is at log-out or shut-down."""
+    """Whether it ended by a signal such as a log-out or shut-down sends."""
     return _signal_name(exit_status) in _SWITCH_OFFS
 
 

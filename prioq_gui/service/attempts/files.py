@@ -41,7 +41,7 @@ class AttemptFiles:
         self._news_read = 0
 
     def write_status(self, pid: int, secret: str) -> None:
-        """The keeper adds the exit status as a second line."""
+        """Record the keeper's pid. The keeper adds the exit status as a second line."""
         with open(self.status, "wb", buffering=0) as file:
             file.write(f"{_FORMAT} {pid} {secret}\n".encode())
 
@@ -95,7 +95,7 @@ class AttemptFiles:
                 path.unlink()
 
     def delete(self) -> None:
-        """All but the log, once the attempt's end is saved."""
+        """Delete all of them but the log. Call it once the attempt's end is saved."""
         for path in (self.order, self.news, self.give_way, self.status):
             with contextlib.suppress(OSError):
                 os.unlink(path)

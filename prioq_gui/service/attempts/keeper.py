@@ -37,7 +37,7 @@ def in_shell(line: str, environment: dict[str, str]) -> list[str]:
 
 
 def for_popen(command: list[str]) -> list[str] | str:
-    """cmd.exe reads its line as typed, and would misread an argument list's quoting."""
+    """The command as `Popen` needs it. For cmd.exe that is one line, as it misreads a list."""
     if sys.platform == "win32" and len(command) == 3 and command[1] == "/c":
         return f'"{command[0]}" /s /c "{command[2]}"'
     return command

@@ -11,7 +11,7 @@ IDLE = 19
 
 
 def lower_priority(pid: int, level: int) -> None:
-    """For a process that leads its own session. What it starts afterwards inherits this."""
+    """Lower the priority of a process that leads its own session, and of its later children."""
     with contextlib.suppress(psutil.Error, OSError):
         if sys.platform == "win32":
             low = psutil.IDLE_PRIORITY_CLASS, psutil.BELOW_NORMAL_PRIORITY_CLASS

@@ -39,7 +39,7 @@ def launch_for(
 def order_for(
     home: Home, live: LiveJob, stop: int, tag: str, programs: dict[str, str]
 ) -> task_messages.TaskOrder:
-    """With no frames or files yet."""
+    """The order for one of a job's stops, with no frames or files in it yet."""
     job, files = live.job, AttemptFiles(home, tag)
     return task_messages.TaskOrder(
         job=job.id,

@@ -144,7 +144,7 @@ class AttemptProcess:
             Path(self.files.give_way).touch()
 
     def _keeper(self) -> psutil.Process | None:
-        """Known by its arguments, since pids are reused and start times shift with the clock."""
+        """The keeper if it still runs. It is known by its arguments, since pids are reused."""
         with contextlib.suppress(psutil.Error):
             if self._keeper_pid is not None:
                 keeper = psutil.Process(self._keeper_pid)

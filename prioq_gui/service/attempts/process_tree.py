@@ -27,7 +27,7 @@ def descendants(process: psutil.Process) -> list[psutil.Process]:
 
 
 def end_tree(secret: str, session: int | None, known: list[psutil.Process]) -> None:
-    """Ask, wait, then kill, until none is left; a dying process may start another."""
+    """Ask an attempt's processes to end, wait, and then kill them until none is left."""
     deadline = time.monotonic() + GRACE_SECONDS
     asked: set[psutil.Process] = set()
     spared: set[psutil.Process] = set()  # another user's, which we may not signal
@@ -47,7 +47,7 @@ def end_tree(secret: str, session: int | None, known: list[psutil.Process]) -> N
 
 
 def _members(secret: str, session: int | None, known: list[psutil.Process]) -> set[psutil.Process]:
-    """A child may leave its session, clear its environment or lose its parent, so try all three."""
+    """An attempt's processes by session, secret and parent, as a child may lose any one."""
     found = {process for process in known if is_alive(process)}
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):

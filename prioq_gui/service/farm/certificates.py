@@ -20,7 +20,7 @@ class Credentials(NamedTuple):
 
 
 def credentials_from(secret: str) -> Credentials:
-    """Every member works out the same authority, and has it sign a fresh key of its own."""
+    """Derive the farm's authority from its secret, and have that sign a fresh key."""
     authority = Ed25519PrivateKey.from_private_bytes(hashlib.sha256(secret.encode()).digest())
     own = Ed25519PrivateKey.generate()
     return Credentials(_certify(authority, authority), _certify(own, authority), key_text(own))

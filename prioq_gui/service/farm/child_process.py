@@ -24,14 +24,14 @@ class ChildProcess:
         threading.Thread(target=self._write, daemon=True).start()
 
     def send(self, line: bytes) -> None:
-        """Never blocks."""
+        """Send a line, without blocking."""
         self._unsent.put(line + b"\n")
 
     def close(self) -> None:
         self._unsent.put(None)
 
     def lines(self) -> AsyncIterator[bytes]:
-        """Until it has ended."""
+        """The lines that it prints, until it ends."""
         return lines_of(self._read())
 
     @property
@@ -54,7 +54,7 @@ class ChildProcess:
 
 
 async def lines_of(blocking: Iterable[bytes]) -> AsyncIterator[bytes]:
-    """Through a thread, since Windows cannot wait for a pipe and sockets together."""
+    """Read lines in a thread, since Windows cannot wait for a pipe and sockets together."""
     loop = asyncio.get_running_loop()
     arrived: asyncio.Queue[bytes] = asyncio.Queue()
 

@@ -39,11 +39,11 @@ class _WithoutHttp:
         pass
 
 
-class Scheduler(_WithoutHttp, distributed.Scheduler):
+class DaskScheduler(_WithoutHttp, distributed.Scheduler):
     pass
 
 
-class Worker(_WithoutHttp, distributed.Worker):
+class DaskWorker(_WithoutHttp, distributed.Worker):
     pass
 
 
@@ -73,7 +73,7 @@ def causes(error: BaseException | None) -> list[BaseException]:
 
 
 def is_refusal(error: BaseException) -> bool:
-    """Either end turned the other's certificate down, and the line did not merely break."""
+    """Whether either end refused the other's certificate, as opposed to a broken connection."""
     reasons = (getattr(cause, "reason", None) for cause in causes(error))
     return any("CERTIFICATE" in str(reason) or "UNKNOWN_CA" in str(reason) for reason in reasons)
 

@@ -71,7 +71,7 @@ class Intake:
         self.planning = asyncio.Lock()  # or two submissions could choose one output
 
     async def library(self) -> Library:
-        return await asyncio.to_thread(Library, self._queue.home.config)
+        return await asyncio.to_thread(shared_library, self._queue.home.config)
 
     async def command_planner(
         self, requests: list[JobRequest], cwd: str, environment: dict[str, str]
@@ -80,7 +80,7 @@ class Intake:
         lanes = {}
         wanted = {each.lane for each in requests if each.command and each.lane}
         if wanted := wanted.difference(self._queue.settings.lanes):
-            library = await asyncio.to_thread(shared_library, self._queue.home.config)
+            library = await self.library()
             lanes = {name: library.lanes[name] for name in wanted.intersection(library.lanes)}
         return CommandPlanner(cwd, environment, lanes)
 

@@ -54,7 +54,7 @@ class JobEditor:
         return await self._redo(job_id, request, self.caller.access, "edited it")
 
     def _access_for_new_file(self, live: LiveJob) -> GuestAccess | None:
-        """The request is still its author's, but the caller may have changed the file."""
+        """The rights with which to read a job's file again. They are its author's."""
         plan = live.job.plan
         if self.caller.access is not None and any(stop.runs_code for stop in plan.stops):
             self.caller.access.check_may_run(f"Reading {plan.source.name} again")
@@ -63,7 +63,7 @@ class JobEditor:
     async def _redo(
         self, job_id: int, request: JobRequest, access: GuestAccess | None, what: str
     ) -> Added:
-        """The job is stopped only once its new request has proved to be good."""
+        """Start a job afresh from a request. It is stopped only once that has proved good."""
         queue = self._queue
         validate.check_request(request)
         for earlier in request.after:
@@ -96,7 +96,7 @@ class JobEditor:
 
     @contextlib.asynccontextmanager
     async def snapshots_renewed(self, live_jobs: list[LiveJob]) -> AsyncIterator[dict[int, Plan]]:
-        """For jobs that lost their copy on ending: plans with a new one, and the same outputs."""
+        """Take new snapshots for jobs that lost theirs on ending, and yield their plans."""
         plans = {}
         for live in live_jobs:
             old = live.job.plan

@@ -14,7 +14,7 @@ from prioq_gui.jobs.duplicates import identity_of
 from prioq_gui.jobs.records import Plan, Source
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.guests.routes import on_hosts_route
-from prioq_gui.recipes.library import Library
+from prioq_gui.recipes.library import shared_library
 from prioq_gui.recipes.planning.plan import plan_job, route_stops, routes_for, split_request
 from prioq_gui.recipes.planning.sources import find_sources
 from prioq_gui.recipes.running.task import files_of
@@ -30,14 +30,14 @@ class FilePlanner:
         will_write: Callable[[str, int], bool],
         access: GuestAccess | None,
     ) -> None:
-        self.library = Library(config)
+        self.library = shared_library(config)
         self._cwd = cwd
         self._will_write = will_write
         self._access = access
         self._claimed: set[str] = set()
 
     def per_source(self, request: JobRequest) -> list[JobRequest]:
-        """A folder stands for all that is in it."""
+        """One request for each source in the request's file or folder."""
         return [replace(request, file=path) for path in self.sources_in([request.file])]
 
     def sources_in(self, paths: list[str]) -> list[str]:
@@ -61,7 +61,7 @@ class FilePlanner:
         return on_hosts_route(request, source, self.library, self._access)
 
     def identity(self, request: JobRequest, source: Source) -> str:
-        """By what the request comes to, so that naming a default changes nothing."""
+        """The request's identity. Defaults are filled in first, so naming one changes nothing."""
         # Two parts of a render add up to a render, but two parts of a movie are two movies.
         adds_up = request.frames and self.sketch(request, source).stops[0].frames
         request = replace(

@@ -38,7 +38,7 @@ class Inspector:
         self._seen.clear()
 
     def forget_sequences(self) -> None:
-        """A pattern has no time of its own, so what is remembered of one may be out of date."""
+        """Forget inspected sequences, which have no time by which to tell that they changed."""
         self._seen = {key: source for key, source in self._seen.items() if key[2]}
 
     async def inspect(self, path: str, library: Library, environment: dict[str, str]) -> Source:

@@ -37,7 +37,7 @@ class Snapshots:
 
     @contextlib.asynccontextmanager
     async def taken(self, plans: Iterable[Plan]) -> AsyncIterator[None]:
-        """Copies that no saved job has come to need are discarded on leaving."""
+        """Take these plans' snapshots. On leaving, those that no saved job needs are deleted."""
         wanted = [plan for plan in plans if plan.snapshot]
         try:
             for plan in wanted:

@@ -103,7 +103,7 @@ class Server:
 
 
 async def _read_token(reader: asyncio.StreamReader) -> str:
-    """Reads a byte at a time, so that a stranger cannot make us hold a long line."""
+    """Read the greeting a byte at a time, so that a stranger cannot make us hold a long line."""
     line = bytearray()
     try:
         async with asyncio.timeout(limits.GREETING_SECONDS):

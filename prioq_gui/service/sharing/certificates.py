@@ -18,7 +18,7 @@ class Identity(NamedTuple):
 
 
 def make_identity(name: str) -> Identity:
-    """Signed by itself."""
+    """A new key, and a certificate that it has signed itself."""
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
     certificate = x509.CertificateBuilder(

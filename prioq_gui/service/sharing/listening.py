@@ -25,7 +25,7 @@ def fingerprint(certificate: str) -> str:
 
 
 async def bind(host: str, port: int) -> socket.socket:
-    """An empty host means every network. A name is looked up, which can take a while."""
+    """Open a listening socket, on every network if the host is empty."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     return await asyncio.to_thread(socket.create_server, (host, port), family=family)
 

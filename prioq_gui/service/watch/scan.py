@@ -31,7 +31,7 @@ class ScannedSource(NamedTuple):
 
 
 def scan(root: str, library: Library, left_out: Collection[str]) -> dict[str, ScannedSource]:
-    """Raises OSError if the folder itself cannot be listed. Links to folders are not followed."""
+    """The sources in a folder and below, without following links. Raises OSError if it is gone."""
     return {
         source.path: source for source in _sources_under(root, library, left_out, _DEEPEST_FOLDER)
     }
@@ -70,7 +70,7 @@ def _sources_under(
 
 
 def signal_for(source: ScannedSource, root: str, time: str) -> Signal:
-    """The fields of `watches.FILE_FIELDS`, and the stamp."""
+    """A source as the grouped queue holds it: `watches.FILE_FIELDS`, and its stamp."""
     name = os.path.basename(source.path)
     stem, extension = os.path.splitext(os.path.basename(source.files_in_it[0].path))
     numbered = split_name(stem + extension)

@@ -210,7 +210,10 @@ class Watcher:
             self._arriving.pop(path, None)
 
     async def _whole_ones(self, paths: list[str]) -> list[str]:
-        """A file that crashes its decoder is not whole, and must not hold up the others."""
+        """The files that are whole.
+
+        One that crashes its decoder is found by halving, and is not.
+        """
         try:
             return await self._inspector.whole_ones(paths, self.backlog.stored.environment)
         except CrashError:

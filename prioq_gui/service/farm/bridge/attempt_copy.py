@@ -42,7 +42,7 @@ class AttemptCopy:
             self.control.log_saved = os.path.getsize(self._files.log)
 
     def save(self, update: AttemptUpdate) -> tuple[list[task_messages.News], list[str]]:
-        """Returns what was new, and warnings. Blocks. Raises OSError if the news cannot be kept."""
+        """Write an update to disk, and return its fresh news and any warnings. Blocks."""
         control = self.control
         news = update.news[control.news_saved - update.news_start :]
         if log := update.log[control.log_saved - update.log_start :]:

@@ -105,7 +105,7 @@ def _security(setup: messages.Setup) -> dask_setup.Security:
 async def _start_scheduler(setup: messages.Setup, security: dask_setup.Security) -> tuple[str, int]:
     host = setup.listen or listening.EVERYWHERE[0]
     try:
-        scheduler = await dask_setup.Scheduler(
+        scheduler = await dask_setup.DaskScheduler(
             host=dask_setup.address_of(host, setup.port), security=security, dashboard=False
         )
     except (OSError, RuntimeError) as error:

@@ -290,7 +290,7 @@ class Workers:
 
 
 def _unfit(address: str, error: Exception) -> WorkerInfo:
-    """A worker of an existing cluster that cannot run PrioQ."""
+    """Describe a worker of an existing cluster that cannot run PrioQ."""
     host = address.partition("://")[2].rpartition(":")[0]
     is_missing = isinstance(error, ImportError)
     return WorkerInfo(

@@ -149,11 +149,11 @@ class RemoteAttempt:
         return request
 
     def _markers(self) -> list[str]:
-        """Only a worker that shares the output's disk can find the one in the nearest folder."""
+        """Where to put a file that proves that a worker shares the output's disk, nearest first."""
         folders = [Path(self._folder), *Path(self._folder).parents] if self._folder else []
         return [str(folder / f".prioq-{self._send.secret[:12]}") for folder in folders]
 
 
 def _existing(paths: list[str]) -> list[str]:
-    """What is gone for the queue as well is the job's trouble, and not a worker's."""
+    """The paths that exist here. A file that the queue lacks too is no fault of a worker's."""
     return [*filter(os.path.exists, list(dict.fromkeys(paths))[:_INPUTS_CHECKED])]

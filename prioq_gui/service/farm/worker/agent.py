@@ -87,7 +87,7 @@ async def _join_existing_cluster(farm: str, worker: distributed.Worker) -> "Agen
 class Agent:
     @classmethod
     async def start(cls, offer: LendingTerms, folder: Path, own_mark: str) -> "Agent":
-        """`own_mark` tells it from the other workers of this computer."""
+        """Prepare the folder and make an agent. `own_mark` tells one computer's workers apart."""
         programs, titles = await asyncio.to_thread(_prepare, Home.inside(folder))
         return cls(offer, Home.inside(folder), own_mark, programs, titles)
 

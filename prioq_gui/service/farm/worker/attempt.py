@@ -57,7 +57,7 @@ class WorkerAttempt:
         self._receipted = 0  # of the news
 
     def run(self) -> Ending:
-        """Blocks."""
+        """Run the attempt to its end. Blocks."""
         try:
             return self.process.run(self._launch(), lambda: None)
         except PrioQError as error:

@@ -51,7 +51,7 @@ def main(arguments: list[str]) -> int:
 
 
 async def _work(arguments: list[str]) -> bool:
-    """True if the farm sent it away."""
+    """Work for the farm until told to stop. True if the farm sent this worker away."""
     loop, parent, leaving = asyncio.get_running_loop(), lines_from_parent(), asyncio.Event()
     offer = msgspec.json.decode(
         arguments[0] if arguments else await anext(parent), type=LendingTerms
@@ -84,7 +84,7 @@ async def _until_end(lines: AsyncIterator[bytes]) -> None:
 
 
 def _claim_folder(home: Home, is_lent: bool) -> tuple[Path, BaseFileLock]:
-    """The first that is free, so that a worker started again is the same machine to the queue.
+    """Lock the first free folder, so that a restarted worker is the same machine to the queue.
 
     Number 0 is for the queue process's own worker, whose predecessor may still be leaving.
     """
@@ -99,7 +99,7 @@ def _claim_folder(home: Home, is_lent: bool) -> tuple[Path, BaseFileLock]:
 
 
 def _mark_of(folder: Path) -> str:
-    """An empty file's name, which tells apart computers that have the same name."""
+    """The random name, kept as an empty file, that tells apart computers of one name."""
     if not any(folder.glob("mark-*")):
         (folder / f"mark-{secrets.token_hex(8)}").touch()
     return min(folder.glob("mark-*")).name
@@ -122,7 +122,7 @@ class _FarmConnection:
                 print(news, flush=True)
 
     async def stay(self) -> None:
-        """Returns if the queue sends it away."""
+        """Keep connecting to the farm, until the queue sends this worker away."""
         farm = self._invitation.address
         while not (self._agent.last and self._agent.last.leave):
             try:
@@ -143,7 +143,7 @@ class _FarmConnection:
         await (
             await connect(self._address, 2, **self._security.get_connection_args("worker"))
         ).close()
-        worker = dask_setup.Worker(
+        worker = dask_setup.DaskWorker(
             self._address,
             host=await self._own_address(),
             protocol="tls",
@@ -170,8 +170,8 @@ class _FarmConnection:
             raise PrioQError(f"It cannot listen: {listening.explain(error, host, port)}") from None
         return format_address(host, port or 0)
 
-    async def _follow(self, worker: dask_setup.Worker) -> None:
-        """Until the connection breaks, or has been silent for so long that it must have."""
+    async def _follow(self, worker: dask_setup.DaskWorker) -> None:
+        """Wait until the connection breaks, or has been silent for so long that it must have."""
         agent, farm = self._agent, self._invitation.address
         closed = asyncio.ensure_future(worker.finished())
         while not (agent.last and agent.last.leave):
@@ -193,7 +193,7 @@ class _FarmConnection:
         return None
 
     async def hand_back(self) -> None:
-        """So that its tasks go to other machines at once, with every finished frame."""
+        """Stop all tasks and report them, so that they go to other machines at once."""
         agent = self._agent
         if self._is_connected:
             agent.take_no_more()

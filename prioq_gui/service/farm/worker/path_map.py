@@ -15,16 +15,16 @@ _SHELL_FLAGS = ("-c", "/c")
 
 class PathMap:
     def __init__(self, pairs: Sequence[tuple[str, str]]) -> None:
-        """Each is the queue's name for a folder, and this computer's."""
+        """Each pair is the queue's name for a folder, and this computer's."""
         self._inward = pairs
         self._outward = [(ours, theirs) for theirs, ours in pairs]
 
     def here(self, text: str) -> str:
-        """Text that is no path in a mapped folder stays as it is."""
+        """This computer's name for a path. Other text stays as it is."""
         return _mapped(text, self._inward)
 
     def command(self, command: list[str]) -> list[str]:
-        """Also after the = of `--out=PATH`. A line for a shell is left alone."""
+        """Map the arguments, also after the = of `--out=PATH`. A shell's line is left alone."""
         mapped = []
         for before, argument in zip(["", *command], command, strict=False):
             flag, equals, value = argument.partition("=")
@@ -37,7 +37,7 @@ class PathMap:
         return mapped
 
     def order(self, encoded: bytes) -> task_messages.TaskOrder:
-        """Recipes keep paths in their own settings, so every text in it is looked at."""
+        """Map every text in an order, since recipes keep paths in their own settings."""
         plain = msgspec.json.decode(encoded)
         return msgspec.convert(
             self._all_here(plain) if self._inward else plain, task_messages.TaskOrder
@@ -63,7 +63,7 @@ class PathMap:
         return news
 
     def environment(self, submitted: dict[str, str]) -> dict[str, str]:
-        """This computer's own, with those of the job's variables that can hold here."""
+        """This computer's variables, with those of the job's that make sense here."""
         mapped = {name: self.here(value) for name, value in submitted.items()}
         usable = {
             name: value
