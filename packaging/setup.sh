@@ -12,7 +12,7 @@ packages=("${qt[@]}" libgl1-mesa-dri libegl-mesa0)
 programs=(ffmpeg blender)
 project=.
 if [[ ${1:-} == --tests ]]; then
-    packages+=(xvfb desktop-file-utils libglib2.0-bin)
+    packages+=(xvfb desktop-file-utils libglib2.0-bin iproute2 mount)
     programs+=(xdotool povray git strace faketime)
     project='.[dev,farm,bundle]'
 elif [[ ${1:-} == --build ]]; then

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
-# Sets everything up, runs the linters, builds and checks the application, and runs the tests.
+# Sets everything up, runs the linters, builds and checks the application, and runs every test.
 # Arguments go to pytest.
-# Give -m '' to add the slow variations, which would take CI past its 15 minutes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 packaging/setup.sh --tests
@@ -15,5 +14,5 @@ trap 'kill "$build" 2>/dev/null || true' EXIT
 .venv/bin/lint-imports
 wait "$build"
 trap - EXIT
-.venv/bin/pytest --quiet --numprocesses 2 -m "not thorough" packaging/checks
-.venv/bin/pytest --numprocesses 3 --dist worksteal -m "not thorough" "$@"
+.venv/bin/pytest --quiet --numprocesses 2 packaging/checks
+.venv/bin/pytest --numprocesses 3 --dist worksteal "$@"

@@ -5,6 +5,23 @@ import pytest
 from tests.support.real_queue import RealQueue
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fail-on-skip",
+        action="store_true",
+        help="Fail any test that would be skipped, such as one that needs root. CI gives this.",
+    )
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.option.fail_on_skip:
+        _, _, reason = report.longrepr
+        report.outcome, report.longrepr = "failed", f"--fail-on-skip forbids this. {reason}"
+    return report
+
+
 def pytest_configure(config):
     """Debian's Blender ships no bytecode, and spends a second of every start compiling."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

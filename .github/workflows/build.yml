@@ -27,6 +27,11 @@ jobs:
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends python3 git ca-certificates
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # a test installs an earlier release from the history
+      # The checkout belongs to the runner's user, and git would refuse it to the container's root.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      # The container may not mount a disk or make a network namespace, so those tests skip here.
       - run: packaging/test.sh
 
   build:

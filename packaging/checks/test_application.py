@@ -99,7 +99,7 @@ def test_the_queue_starts_on_demand_and_encodes_a_sequence(queue):
     assert Path(psutil.Process(queue.pid()).exe()).samefile(PROGRAM)
 
 
-@pytest.mark.parametrize("theirs", [True, pytest.param(False, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("theirs", [True, False])
 def test_programs_get_the_users_own_environment(queue, theirs):
     names = ("LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH")
     given = {name: value for name, value in os.environ.items() if name not in names}
@@ -133,7 +133,6 @@ def comparable(path):
     }
 
 
-@pytest.mark.thorough
 def test_jobs_run_by_priority_and_tell_their_ends(queue):
     assert queue.pid() is None
     queue.cli("config", "set", "slots", 1)
@@ -153,7 +152,6 @@ def test_jobs_run_by_priority_and_tell_their_ends(queue):
     assert lines(queue.folder / "a b.txt") == ["one", "two"]
 
 
-@pytest.mark.thorough
 def test_cancel_ends_the_whole_tree(queue):
     parent = f"import subprocess, sys; subprocess.call([sys.executable, '-c', {WAITER!r}])"
     job, grandchild = queue.add_waiter(code=parent)
@@ -161,7 +159,6 @@ def test_cancel_ends_the_whole_tree(queue):
     assert (is_alive(grandchild), queue.job(job)["state"]) == (False, "cancelled")
 
 
-@pytest.mark.thorough
 def test_a_killed_queue_comes_back_and_adopts_its_task(queue):
     job, task = queue.add_waiter()
     psutil.Process(killed := queue.pid()).kill()
@@ -172,7 +169,6 @@ def test_a_killed_queue_comes_back_and_adopts_its_task(queue):
     assert lines(queue.folder / "begun") == [str(task)]
 
 
-@pytest.mark.thorough
 def test_after_a_power_cut_the_log_in_command_runs_the_task_again(queue):
     job, task = queue.add_waiter()
     queue.kill_everything()
@@ -184,7 +180,6 @@ def test_after_a_power_cut_the_log_in_command_runs_the_task_again(queue):
     queue.cli("wait", job)
 
 
-@pytest.mark.thorough
 def test_the_window_opens_whatever_qt_the_user_has_set_up(queue):
     plugins = queue.folder / "plugins" / "platforms"
     plugins.mkdir(parents=True)
@@ -201,7 +196,6 @@ def test_the_window_opens_whatever_qt_the_user_has_set_up(queue):
     assert (queue.home / "logs" / "window.log").read_text() == ""
 
 
-@pytest.mark.thorough
 @pytest.mark.skipif(sys.platform != "linux", reason="Windows keeps files that are in use")
 def test_a_task_whose_files_are_replaced_under_it_runs_again_at_no_cost(queue, tmp_path):
     """As when a Mac app, or a portable folder, is deleted and a newer one put in its place."""
@@ -230,7 +224,6 @@ def test_a_task_whose_files_are_replaced_under_it_runs_again_at_no_cost(queue, t
     assert frames_in(done["outputs"][0]) == 5
 
 
-@pytest.mark.thorough
 def test_the_queue_starts_and_stops_while_its_endpoint_is_being_read(queue):
     """Windows will not replace or delete a file that is open."""
     endpoint, done = queue.home / "endpoint.json", threading.Event()
@@ -251,7 +244,6 @@ def test_the_queue_starts_and_stops_while_its_endpoint_is_being_read(queue):
         done.set()
 
 
-@pytest.mark.thorough
 def test_a_worker_joins_the_farm_and_runs_a_task(queue):
     queue.cli("config", "set", "slots", 0)
     invitation = queue.cli("farm", "start", "--listen", "127.0.0.1:0").stdout.strip()

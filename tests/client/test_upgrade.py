@@ -59,7 +59,6 @@ def is_connected(process, port):
     return any(each.raddr[1:] == (port,) for each in psutil.Process(process.pid).net_connections())
 
 
-@pytest.mark.thorough
 def test_a_newer_protocol_is_refused_in_words_and_an_older_one_is_replaced(queue):
     queue.cli("list")
     queue.cli("list", program=(newer := prioq_of("99.0", protocol.VERSION + 1)))
@@ -91,14 +90,10 @@ def newer_job(folder):
 @pytest.mark.parametrize(
     ("name", "make_newer"),
     [
-        pytest.param("watches.db", newer_database, marks=pytest.mark.thorough),
+        ("watches.db", newer_database),
         ("queue", newer_job),
-        pytest.param("history.db", newer_database, marks=pytest.mark.thorough),
-        pytest.param(
-            "settings.json",
-            lambda path: path.write_text('{"format": 99}'),
-            marks=pytest.mark.thorough,
-        ),
+        ("history.db", newer_database),
+        ("settings.json", lambda path: path.write_text('{"format": 99}')),
     ],
 )
 def test_newer_data_is_refused_with_every_stored_file_untouched(queue, name, make_newer):

@@ -41,7 +41,6 @@ def test_an_output_folder_that_turns_read_only_is_named_and_costs_no_frame(queue
     assert (output / "f1.txt").stat().st_mtime_ns == first.st_mtime_ns
 
 
-@pytest.mark.thorough
 def test_an_output_disk_that_fills_up_is_named_and_leaves_no_broken_frame(queue, tmp_path):
     (output := tmp_path / "out").mkdir()
     mount = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
@@ -96,7 +95,7 @@ def set_clock(queue, tmp_path):
     no_watchdog.release()
 
 
-@pytest.mark.parametrize("days", [400, pytest.param(-400, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("days", [400, -400])
 def test_a_clock_that_jumps_changes_no_order_and_no_wait(queue, set_clock, tmp_path, days):
     queue.set("slots", 1)
     queue.set("countdown_seconds", 3600 if days > 0 else 1)

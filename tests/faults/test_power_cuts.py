@@ -12,7 +12,6 @@ def test_what_was_flushed_is_enough_at_every_moment(queue):
     assert figures["cuts after SQLite's pwrite64"] and figures["cuts after another rename"]
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("sabotage", ["flushes", "commits"])
 def test_a_missing_flush_is_caught(queue, sabotage):
     with pytest.raises(BrokenPromiseError, match="only what was flushed left"):

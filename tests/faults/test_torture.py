@@ -10,7 +10,6 @@ def test_every_promise_is_kept_through_each_kind_of_kill(queue):
     assert figures["added"] and figures["end"]
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize("sabotage", ["late", "moves", "endings"])
 def test_a_broken_save_is_caught(queue, sabotage):
     with pytest.raises(BrokenPromiseError):

@@ -8,6 +8,7 @@ import subprocess
 import threading
 
 import psutil
+import pytest
 
 from prioq_gui.api import protocol
 from prioq_gui.client.invitations import FarmInvitation, parse_farm_invitation
@@ -113,7 +114,9 @@ class Cable:
         self._name = name = f"prioq{os.getpid()}"
         network = f"10.231.{os.getpid() % 250}"
         self.host, self.before = f"{network}.1", ("ip", "netns", "exec", name)
-        _ip(f"netns add {name}")
+        made = subprocess.run(["ip", "netns", "add", name], capture_output=True, text=True)
+        if made.returncode:
+            pytest.skip(f"making a network namespace needs root: {made.stderr.strip()}")
         _ip(f"link add {name} type veth peer name far netns {name}")
         _ip(f"address add {self.host}/24 dev {name}")
         _ip(f"link set {name} up")

@@ -2,13 +2,10 @@
 
 import subprocess
 
-import pytest
-
 from tests.client.test_upgrade import prioq_of, running
 from tests.support.real_queue import PRIOQ, eventually, write
 
 
-@pytest.mark.thorough
 def test_an_older_window_makes_way_unless_it_holds_unqueued_work(queue, monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     older = subprocess.Popen(prioq_of("0.0.9"))

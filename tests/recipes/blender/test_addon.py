@@ -122,7 +122,6 @@ def test_the_dialog_sends_a_saved_scene_and_offers_the_users_routes(queue, artis
     assert len(list(scene.parent.glob("render/*.png"))) == 3
 
 
-@pytest.mark.thorough
 def test_changes_go_in_a_copy_unless_saving_is_asked_for(queue, artist, scene):
     queue.cli("pause")
     taken = write(scene.with_name("shot_sent_001.blend"), "someone's")
@@ -149,7 +148,6 @@ def test_changes_go_in_a_copy_unless_saving_is_asked_for(queue, artist, scene):
     assert taken.read_text() == "someone's"
 
 
-@pytest.mark.thorough
 def test_warnings_and_refusals_are_told(queue, artist, tmp_path):
     lost = """
     texture = cube.active_material.node_tree.nodes.new("ShaderNodeTexImage")
@@ -175,7 +173,6 @@ def test_warnings_and_refusals_are_told(queue, artist, tmp_path):
     assert len(queue.jobs()) == 1
 
 
-@pytest.mark.thorough
 def test_a_scene_that_was_never_saved_is_not_sent(queue, artist):
     steps = """
     assert call(bpy.ops.prioq.send, "INVOKE_DEFAULT") == {"CANCELLED"}
@@ -187,7 +184,6 @@ def test_a_scene_that_was_never_saved_is_not_sent(queue, artist):
     assert queue.jobs() == []
 
 
-@pytest.mark.thorough
 def test_blender_goes_on_while_prioq_is_slow(artist, scene, user_folder, tmp_path):
     gate = tmp_path / "gate"
     slow = stand_in(tmp_path, "slow", f"while [ ! -e '{gate}' ]; do sleep 0.05; done; exit 9")
@@ -197,7 +193,6 @@ def test_blender_goes_on_while_prioq_is_slow(artist, scene, user_folder, tmp_pat
     assert "gave no answer about shot.blend" in told
 
 
-@pytest.mark.thorough
 def test_installing_keeps_the_users_preferences(queue):
     run_in_blender(
         "import bpy; bpy.context.preferences.edit.undo_steps = 77; bpy.ops.wm.save_userpref()"

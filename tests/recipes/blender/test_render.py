@@ -48,7 +48,6 @@ def test_frames_are_blenders_own_wherever_the_files_are(queue, run, tmp_path, sc
     assert (job.warnings, job.progress, job.pictures > 0) == ([], 1, True)
 
 
-@pytest.mark.thorough
 def test_blenders_defaults_render_with_warnings_where_they_cannot_hold(run, tmp_path):
     changes = "scene.cycles.use_denoising = True; scene.cycles.device = 'GPU'; scene.frame_step = 2"
     job = run(make_scene(tmp_path / "a.blend", 9, changes))
@@ -59,7 +58,6 @@ def test_blenders_defaults_render_with_warnings_where_they_cannot_hold(run, tmp_
     assert any("denoiser" in warning for warning in job.warnings) != has_denoiser
 
 
-@pytest.mark.thorough
 def test_eevee_renders_negative_frames_without_a_screen(run, tmp_path):
     changes = """
         engines = scene.render.bl_rna.properties["engine"].enum_items.keys()
@@ -96,7 +94,6 @@ def test_existing_frames_are_versioned_kept_or_replaced(run, tmp_path, scene):
     assert np.array_equal(read_pixels(folder / first), read_pixels(folder / "v2" / first))
 
 
-@pytest.mark.thorough
 def test_a_job_renders_the_scene_as_it_was_queued(queue, tmp_path):
     texture = make_picture(tmp_path / "textures" / "sky.png", (0, 1, 0))
     changes = """
@@ -140,7 +137,6 @@ def test_what_cannot_render_is_refused_in_plain_words(queue, refusal, tmp_path, 
     assert not list(tmp_path.glob(".*"))
 
 
-@pytest.mark.thorough
 def test_scenes_cameras_layers_and_size_can_be_chosen(queue, tmp_path):
     changes = """
         other = scene.copy(); other.name = "Night"; other.frame_end = 1
@@ -167,7 +163,6 @@ def test_scenes_cameras_layers_and_size_can_be_chosen(queue, tmp_path):
     assert "Sample 2/2" in queue.cli("log", ids[0]).stdout
 
 
-@pytest.mark.thorough
 def test_a_scene_set_to_a_movie_makes_one_whole_movie_with_its_sound(run, tmp_path):
     make_video(tmp_path / "tone.mkv")
     changes = """
@@ -218,7 +213,6 @@ for kind, folder, name in outputs:
 """
 
 
-@pytest.mark.thorough
 def test_compositor_outputs_are_placed_checked_and_never_overwritten(run, tmp_path):
     scene = make_scene(tmp_path / "shot" / "a.blend", 2, COMPOSITOR)
     theirs = make_picture(scene.parent / "passes" / "sub" / "matte_0002.png").read_bytes()
@@ -233,9 +227,7 @@ def test_compositor_outputs_are_placed_checked_and_never_overwritten(run, tmp_pa
     assert names(tmp_path / "out") == ["deep/all.01.exr", "shot_0001.png", "sub/matte_0001.png"]
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param("OPEN_EXR", marks=pytest.mark.thorough), "OPEN_EXR_MULTILAYER"]
-)
+@pytest.mark.parametrize("kind", ["OPEN_EXR", "OPEN_EXR_MULTILAYER"])
 def test_a_movie_from_exr_looks_like_blenders_own_png(run, tmp_path, kind):
     changes = f"""
         view, settings = scene.view_settings, scene.render.image_settings
@@ -290,7 +282,6 @@ def test_a_frame_that_always_crashes_fails_alone_and_a_black_one_is_flagged(queu
     assert frame_count(queue.wait_for(job.id, "done").outputs[-1]) == 5
 
 
-@pytest.mark.thorough
 def test_a_bad_frame_is_thrown_away_and_rendered_again(run, tmp_path):
     """Blender exits with 0 over both: a graphics card's error, and a cut-off file."""
     once = str(tmp_path / "once")
@@ -312,7 +303,6 @@ def test_a_bad_frame_is_thrown_away_and_rendered_again(run, tmp_path):
     assert [read_pixels(path).shape[:2] for path in job.outputs] == [(48, 64)] * 2
 
 
-@pytest.mark.thorough
 def test_overwrite_off_skips_no_empty_frame_and_the_users_preferences_hold(
     queue, run, tmp_path, monkeypatch
 ):
@@ -330,7 +320,6 @@ def test_overwrite_off_skips_no_empty_frame_and_the_users_preferences_hold(
     assert "undo steps 77" in queue.cli("log", job.id).stdout
 
 
-@pytest.mark.thorough
 def test_an_exception_in_our_own_script_is_a_failure(run, tmp_path):
     hook = on_each_frame("pass") + "text.write('bpy.ops = None')"
     scene = make_scene(tmp_path / "a.blend", 1, hook)
@@ -339,7 +328,6 @@ def test_an_exception_in_our_own_script_is_a_failure(run, tmp_path):
     assert names(tmp_path / "render") == []
 
 
-@pytest.mark.thorough
 def test_hopeless_errors_are_not_retried(run, tmp_path):
     hook = on_each_frame("pass") + "text.write('bpy.context.scene.camera = None\\n')\n"
     hook += "text.write('bpy.data.objects.remove(bpy.data.objects[\"Camera\"])')"
@@ -349,7 +337,6 @@ def test_hopeless_errors_are_not_retried(run, tmp_path):
     assert names(tmp_path / "render") == []
 
 
-@pytest.mark.thorough
 def test_an_unbaked_simulation_is_right_from_any_frame(run, tmp_path):
     changes = """
         cube.animation_data_clear()

@@ -48,7 +48,6 @@ def test_the_combined_layer_of_an_exr_is_found_and_its_window_kept(run, tmp_path
     assert frame[24, 56, :3].max() <= 3
 
 
-@pytest.mark.thorough
 def test_every_format_keeps_red_red_and_lays_alpha_over_black_or_keeps_it(queue, tmp_path):
     make_sequence(tmp_path, (1, 2), "a{}.png", colour=(1, 0, 0, 0.25), size=(101, 75))
     ids = {key: queue.add("a#.png", "--set", f"format={key}", "--output", key) for key in FORMATS}
@@ -135,7 +134,6 @@ def test_a_video_keeps_its_frames_sound_and_colour_and_is_never_replaced(run, tm
     assert job.summary == "Video · H.264 to H.264"
 
 
-@pytest.mark.thorough
 def test_videos_of_many_kinds_come_out_whole(queue, tmp_path):
     hdr = ["-color_trc", "arib-std-b67", "-colorspace", "bt2020nc", "-color_primaries", "bt2020"]
     kinds = {
@@ -156,7 +154,6 @@ def test_videos_of_many_kinds_come_out_whole(queue, tmp_path):
         assert colours == pytest.approx(64 if job.name == "e.mov" else 255, abs=8), job.name
 
 
-@pytest.mark.thorough
 def test_existing_movies_are_versioned_kept_or_replaced_even_if_they_come_late(
     queue, run, tmp_path
 ):
@@ -193,9 +190,7 @@ def test_a_damaged_video_never_ends_as_done(run, refusal, tmp_path):
     assert "cut off" in run("c.mkv", "--set", "allow_damage=yes").warnings[0]
 
 
-@pytest.mark.parametrize(
-    "movie_format", ["h264", pytest.param("prores422", marks=pytest.mark.thorough)]
-)
+@pytest.mark.parametrize("movie_format", ["h264", "prores422"])
 def test_a_long_transcode_goes_on_from_its_finished_parts_with_no_seam(
     queue, tmp_path, movie_format
 ):

@@ -15,7 +15,7 @@ FRAMES = 16
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("link", ["relay", pytest.param("cable", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("link", ["relay", "cable"])
 def test_dailies_ride_through_a_killed_worker_a_cut_link_and_a_restart(queue, tmp_path, link):
     with contextlib.ExitStack() as stack:
         if link == "cable":

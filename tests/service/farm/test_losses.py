@@ -70,7 +70,7 @@ def test_a_command_is_dead_before_it_runs_elsewhere_and_is_picked_up_after_a_cra
     assert queue.client.send(protocol.ReadLog(job, 1, 2)).text == "before\nafter\n"
 
 
-@pytest.mark.parametrize("how", ["interrupt", pytest.param("stop", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("how", ["interrupt", "stop"])
 def test_leaving_in_good_order_hands_tasks_back_at_once(queue, farm, tmp_path, how):
     queue.set("lost_seconds", 3600)
     worker = farm.join("lent")

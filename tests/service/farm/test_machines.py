@@ -2,7 +2,6 @@ import json
 import os
 
 import psutil
-import pytest
 
 from prioq_gui.api import protocol
 from prioq_gui.api.activity import describe_activity
@@ -89,7 +88,6 @@ def test_paths_are_mapped_and_a_worker_that_cannot_see_them_is_passed_over(queue
     assert attempts_of(queue.wait_for(elsewhere, "done"))[-1].machine == ""
 
 
-@pytest.mark.thorough
 def test_a_worker_that_fails_everything_is_benched(queue, farm, tmp_path):
     farm.join("broken", "--slots", 1)
     farm.wait_for("broken")
@@ -103,7 +101,6 @@ def test_a_worker_that_fails_everything_is_benched(queue, farm, tmp_path):
     assert lines(tmp_path / "ran").count("broken") == 4
 
 
-@pytest.mark.thorough
 def test_a_scene_needs_its_own_blender_and_its_textures(queue, farm, tmp_path):
     texture = make_picture(tmp_path / "show" / "wood.png")
     use = f"bpy.data.materials[0].use_nodes = True\nimage = bpy.data.images.load('{texture}')\n"
@@ -127,7 +124,6 @@ def test_a_scene_needs_its_own_blender_and_its_textures(queue, farm, tmp_path):
     assert done.outputs[0] == f"{tmp_path}/show/render/shot_0001.png"
 
 
-@pytest.mark.thorough
 def test_a_shorter_patience_does_not_lose_a_worker_that_was_idle(queue, farm, tmp_path):
     queue.set("lost_seconds", 3600)
     worker = farm.join("ws1")
@@ -144,7 +140,6 @@ def test_a_shorter_patience_does_not_lose_a_worker_that_was_idle(queue, farm, tm
     assert activity(queue, picky) == "Waiting for ws1, which is away"
 
 
-@pytest.mark.thorough
 def test_lending_lasts_until_it_is_turned_off(queue, farm, tmp_path):
     lender = RealQueue(tmp_path / "lender", tmp_path)
     variables = os.environ | {"PRIOQ_HOME": str(lender.home)}

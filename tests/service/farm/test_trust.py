@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import psutil
-import pytest
 
 from prioq_gui.api import protocol
 from prioq_gui.client.invitations import parse_farm_invitation
@@ -52,7 +51,6 @@ def test_nothing_of_the_farm_answers_without_a_member_s_certificate(queue, farm,
     assert farm.workers["member"].wait() == 1
 
 
-@pytest.mark.thorough
 def test_dask_s_own_worker_without_a_certificate_is_refused(queue, farm):
     address = parse_farm_invitation(farm.invitation).address
     command = [sys.executable, "-m", "dask", "worker", f"tcp://{address}", "--host", "127.0.0.1"]
@@ -95,7 +93,6 @@ def both_of(pems):
     return pems["key"].read_text() + pems["cert"].read_text()
 
 
-@pytest.mark.thorough
 def test_a_farm_that_cannot_listen_says_why_and_stays_off(queue):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

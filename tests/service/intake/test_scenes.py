@@ -61,7 +61,6 @@ def test_a_job_renders_the_scene_as_queued_and_a_later_retry_the_newest(queue, s
     eventually(lambda: not copies(scene))
 
 
-@pytest.mark.thorough
 def test_updating_takes_the_latest_save_and_keeps_the_place(queue, scene, saves):
     before = queue.add_command("true", hold=True)
     job = queue.add(scene, "--hold")
@@ -77,7 +76,6 @@ def test_updating_takes_the_latest_save_and_keeps_the_place(queue, scene, saves)
     assert saves_seen(queue.wait_for(job, "done")) == [2, 2]
 
 
-@pytest.mark.thorough
 def test_each_camera_is_a_job_and_no_copy_outlives_its_job(queue, scene):
     both = JobRequest(file=str(scene), settings={"camera": "Camera, Side"}, hold=True)
     queue.set("max_jobs", 1)

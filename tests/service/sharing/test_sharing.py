@@ -234,7 +234,6 @@ def test_junk_and_oversized_messages_end_only_their_own_connection(queue, guest)
     queue.wait_for(queue.add_command("true"), "done")
 
 
-@pytest.mark.thorough
 def test_a_guest_who_never_reads_is_cut_off(queue, guest):
     queue.client.add(*[JobRequest(command=["true"], name="n" * 500, hold=True)] * 2000)
     with visit(guest("viewer").invitation) as connection:

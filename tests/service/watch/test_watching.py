@@ -61,7 +61,7 @@ def access(queue, inbox, name):
     eventually(lambda: name in [job.name for job in queue.jobs()])
 
 
-@pytest.mark.parametrize("name", [pytest.param("clip.mp4", marks=pytest.mark.thorough), "clip.mkv"])
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
 def test_a_slow_copy_that_stalls_is_transcoded_once_and_whole(queue, inbox, tmp_path, name):
     index_first = ["-movflags", "+faststart"]
     data = make_video(tmp_path / name, 4, sound=False, arguments=index_first).read_bytes()
@@ -89,7 +89,6 @@ def test_a_growing_sequence_becomes_one_job(queue, inbox):
     assert frame_count(queue.wait_for(job.id, "done").outputs[0]) == 8
 
 
-@pytest.mark.thorough
 def test_ten_thousand_files_are_each_taken_once_across_kills(queue, inbox, tmp_path):
     watch(queue, inbox, "--hold")
     names = [f"{number}.note" for number in range(10_000)]

@@ -28,7 +28,6 @@ def opened(monkeypatch):
     return paths
 
 
-@pytest.mark.thorough
 def test_scrub_render_again_and_play(queue, artist, scene, opened):
     (queue.folder / "shot.blend").write_bytes(scene)
     queue.add("shot.blend", "--route", "review")
