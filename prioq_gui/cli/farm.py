@@ -7,7 +7,7 @@ import msgspec
 
 from prioq_gui.api import protocol
 from prioq_gui.api.farm import CAUTION, Cluster, LendingTerms, MachineView, require_dask
-from prioq_gui.cli.looking import json_flag
+from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.main import Programs
 from prioq_gui.cli.output import print_json, print_table, say, warn
 from prioq_gui.client import Client

@@ -3,7 +3,7 @@
 import click
 
 from prioq_gui.api import protocol
-from prioq_gui.cli.looking import json_flag
+from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_json, print_table
 from prioq_gui.client import Client
 from prioq_gui.common.parsing import parse_limit, parse_seconds

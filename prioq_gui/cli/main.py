@@ -15,10 +15,10 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 
 # Each command's module is imported only when it is used, to keep `prioq add` quick.
 _MODULES = {
-    "adding": ("add", "duplicate", "update"),
-    "looking": ("list", "show", "log", "export"),
-    "waiting": ("wait",),
-    "steering": (
+    "add": ("add", "duplicate", "update"),
+    "job_info": ("list", "show", "log", "export"),
+    "wait": ("wait",),
+    "job_control": (
         "priority",
         "move",
         "pause",
@@ -32,12 +32,12 @@ _MODULES = {
         "run-now",
     ),
     "lanes": ("lane",),
-    "sharing": ("share", "connect", "disconnect"),
+    "share": ("share", "connect", "disconnect"),
     "farm": ("farm", "worker"),
-    "watching": ("watch",),
-    "reporting": ("report",),
+    "watch": ("watch",),
+    "report": ("report",),
     "addon": ("addon",),
-    "upkeep": ("demo", "doctor", "routes", "config", "when-finished"),
+    "admin": ("demo", "doctor", "routes", "config", "when-finished"),
     "service": ("service",),
 }
 _COMMANDS = {name: module for module, names in _MODULES.items() for name in names}

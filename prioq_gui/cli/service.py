@@ -8,7 +8,7 @@ import msgspec
 import psutil
 
 from prioq_gui.api import protocol
-from prioq_gui.cli.looking import json_flag
+from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_json, say, warn
 from prioq_gui.client import Client, login_item
 from prioq_gui.client.connection import NotRunningError

@@ -86,7 +86,7 @@ class Client:
     def _connect(self) -> socket.socket:
         if self._invitation is None:
             return open_connection(self._home, self._start)
-        from prioq_gui.client.visiting import UnreachableError, visit
+        from prioq_gui.client.remote_queue import UnreachableError, visit
 
         deadline = time.monotonic() + _SECONDS_TO_HEAL * self._was_connected
         while True:

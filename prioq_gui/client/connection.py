@@ -9,7 +9,7 @@ import msgspec
 from prioq_gui import __version__
 from prioq_gui.api import protocol
 from prioq_gui.api.protocol import Endpoint, Hello, Incoming, Refusal, Reply, Request, Welcome
-from prioq_gui.client import handover
+from prioq_gui.client import upgrade
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.home import Home
@@ -33,9 +33,9 @@ def open_connection(home: Home, start: bool) -> socket.socket:
     deadline = time.monotonic() + START_SECONDS
     connection, welcome = _reach(home, start, deadline)
     while start and compared_with_ours(welcome.version) < 0:
-        with handover.sole_starter(home) as ours_to_do:
+        with upgrade.sole_starter(home) as ours_to_do:
             if ours_to_do:
-                handover.ask_to_leave(connection, encode_call(1, protocol.Shutdown(handover=True)))
+                upgrade.ask_to_leave(connection, encode_call(1, protocol.Shutdown(handover=True)))
                 # Once only: our own program may have been replaced by an older one.
                 connection, welcome = _reach(home, start, deadline, handing_over=True)
                 break
@@ -77,7 +77,7 @@ def _reach(
             raise start_error(home)
         # Ours may have met another that was just leaving, so start one again now and then.
         due = watchdog is None or (watchdog.returncode is not None and now > next_start)
-        if due and (handing_over or not handover.is_under_way(home)):
+        if due and (handing_over or not upgrade.is_under_way(home)):
             watchdog, next_start = start_queue(home), now + _RESTART_SECONDS
         time.sleep(_POLL_SECONDS)
 

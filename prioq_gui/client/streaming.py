@@ -105,7 +105,7 @@ class StreamingClient:
 
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         if self.invitation is not None:
-            from prioq_gui.client.visiting import visit_streaming
+            from prioq_gui.client.remote_queue import visit_streaming
 
             return await visit_streaming(self.invitation, _LONGEST_LINE)
         opened: Future[socket.socket] = Future()

@@ -50,7 +50,7 @@ class Link(QObject):
     async def join(self, invitation: invitations.Invitation | None) -> None:
         """Use that queue from now on, or with none, this computer's own."""
         if invitation is not None:
-            from prioq_gui.client.visiting import visit
+            from prioq_gui.client.remote_queue import visit
 
             (await asyncio.to_thread(visit, invitation)).close()
         await asyncio.to_thread(invitations.join, self.home, invitation)

@@ -17,7 +17,7 @@ from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.sharing import Guest, SharedFolder
 from prioq_gui.client import Client, JobRequest, PrioQError
 from prioq_gui.client.invitations import join, parse_invitation
-from prioq_gui.client.visiting import visit
+from prioq_gui.client.remote_queue import visit
 from prioq_gui.common import limits
 from prioq_gui.home import Home
 from tests.support.media import make_picture, make_scene

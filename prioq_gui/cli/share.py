@@ -6,11 +6,11 @@ import click
 
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import CAUTION, DEFAULT_CEILING, Guest, GuestStanding, Role, SharedFolder
-from prioq_gui.cli.looking import json_flag
+from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client
 from prioq_gui.client.invitations import join, parse_invitation
-from prioq_gui.client.visiting import visit
+from prioq_gui.client.remote_queue import visit
 from prioq_gui.common.parsing import full_path, parse_priority
 from prioq_gui.home import Home
 

@@ -8,8 +8,8 @@ import click
 from prioq_gui import __version__
 from prioq_gui.api import protocol
 from prioq_gui.api.views import Finding, FinishAction
-from prioq_gui.cli.adding import add_and_print
-from prioq_gui.cli.looking import json_flag
+from prioq_gui.cli.add import add_and_print
+from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.main import Programs
 from prioq_gui.cli.output import print_json, print_table, say, warn
 from prioq_gui.client import Client
