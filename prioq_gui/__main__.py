@@ -1,7 +1,9 @@
 """Starts one of PrioQ's programs, and imports only that one."""
 
+import contextlib
 import gc
 import importlib
+import os
 import sys
 
 from prioq_gui.bundle import restore_user_environment
@@ -24,15 +26,28 @@ def main() -> int:
     restore_user_environment()
     arguments = sys.argv[1:]
     if arguments and arguments[0] in _ROLES:
-        return _play(arguments[0], arguments[1:])
+        return _run_role(arguments[0], arguments[1:])
     from prioq_gui.cli.main import run
 
-    status = run(arguments, lambda role, given: _play(f"--role={role}", given))
-    gc.freeze()  # which spares the exit a last search for garbage
+    status = run(arguments, lambda role, given: _run_role(f"--role={role}", given))
+    if arguments[:1] == ["add"]:
+        _exit_at_once(status)
+    gc.freeze()  # so that Python skips its last garbage collection on exit
     return status
 
 
-def _play(role: str, arguments: list[str]) -> int:
+def _exit_at_once(status: int) -> None:
+    """Exit without unloading the modules, which is a twentieth of the time of `prioq add`.
+
+    Returns if the output cannot be flushed, so that the ordinary exit reports that.
+    """
+    with contextlib.suppress(OSError):
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
+
+
+def _run_role(role: str, arguments: list[str]) -> int:
     program = importlib.import_module(_ROLES[role])
     restore_user_environment()  # on Windows, importing Qt puts its folder on PATH
     return int(program.main(arguments))

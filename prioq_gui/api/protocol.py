@@ -1,13 +1,28 @@
 """The messages between clients and the queue process, a JSON object on each line."""
 
-from datetime import datetime
-from typing import Generic, Literal, TypeVar
+# ruff: noqa: RUF012  (ruff cannot see that a `Request` is a `Struct`, which copies its defaults)
 
-import msgspec
-from msgspec import Raw, Struct
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
 
 from prioq_gui.api.farm import Cluster, FarmView, LendingTerms, LendingView
 from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.protocol_core import VERSION as VERSION
+from prioq_gui.api.protocol_core import Add as Add
+from prioq_gui.api.protocol_core import Added as Added
+from prioq_gui.api.protocol_core import Call as Call
+from prioq_gui.api.protocol_core import Duplicate as Duplicate
+from prioq_gui.api.protocol_core import Endpoint as Endpoint
+from prioq_gui.api.protocol_core import FindSources as FindSources
+from prioq_gui.api.protocol_core import Hello as Hello
+from prioq_gui.api.protocol_core import Refresh as Refresh
+from prioq_gui.api.protocol_core import Refusal as Refusal
+from prioq_gui.api.protocol_core import Reply as Reply
+from prioq_gui.api.protocol_core import Request as Request
+from prioq_gui.api.protocol_core import Welcome as Welcome
+from prioq_gui.api.protocol_core import encode as encode
 from prioq_gui.api.routes import Catalog, Route, Value
 from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
 from prioq_gui.api.views import (
@@ -23,52 +38,6 @@ from prioq_gui.api.views import (
     ShotList,
 )
 from prioq_gui.api.watches import WatchContents, WatchRule
-from prioq_gui.common.errors import BadInputError, PrioQError
-
-VERSION = 1
-
-Result = TypeVar("Result")
-
-
-class Endpoint(Struct):
-    """How to reach the queue process; only its own user can read the file."""
-
-    format: int
-    pid: int
-    port: int
-    token: str
-    proof: str  # the queue answers with this, which a stranger on a stale port cannot
-
-
-class Hello(Struct):
-    protocol: int
-    token: str
-
-
-class Welcome(Struct, tag="welcome"):
-    protocol: int
-    proof: str
-    version: str = ""  # of PrioQ
-
-
-class Request(Struct, Generic[Result], tag_field="op", forbid_unknown_fields=True):
-    """The type parameter is what the reply holds."""
-
-
-class Added(Struct):
-    ids: list[int]
-    warnings: list[str]  # each begins with its job's name
-    merged: list[int] = []  # those of the ids that were waiting already, and took in a duplicate
-
-
-class Add(Request[Added], tag="add"):
-    """All or nothing. Sending a `submission` again gives the same ids, and no new jobs."""
-
-    jobs: list[JobRequest]
-    submission: str
-    cwd: str
-    environment: dict[str, str] = {}
-    origins: list[str] = []  # where each job was written down; an error begins with it
 
 
 class ReadList(Request[ShotList], tag="read_list"):
@@ -77,31 +46,11 @@ class ReadList(Request[ShotList], tag="read_list"):
     path: str
 
 
-class Duplicate(Request[Added], tag="duplicate"):
-    """Add each job again as a job of its own, from its file as that now is."""
-
-    jobs: list[int]
-    submission: str
-
-
 class Edit(Request[Added], tag="edit"):
     """Start a job afresh from this request, keeping its id and place. Its files stay."""
 
     job: int
     request: JobRequest
-
-
-class Refresh(Request[Added], tag="refresh"):
-    """Update jobs to the latest save of their files, and start them afresh."""
-
-    jobs: list[int]
-
-
-class FindSources(Request[list[str]], tag="find_sources"):
-    """What these paths hold: a folder's files, and one entry for all frames of a sequence."""
-
-    paths: list[str]
-    cwd: str
 
 
 class DraftJob(Request[Draft], tag="draft"):
@@ -412,25 +361,6 @@ class Shutdown(Request[None], tag="stop"):
     handover: bool = False  # a newer PrioQ is about to take its place
 
 
-class Call(Struct):
-    id: int
-    request: Raw
-
-
-class Reply(Struct, tag="reply"):
-    id: int
-    result: Raw
-
-
-class Refusal(Struct, tag="refusal"):
-    id: int
-    error: str
-    bad_input: bool = False
-
-    def as_error(self) -> PrioQError:
-        return BadInputError(self.error) if self.bad_input else PrioQError(self.error)
-
-
 class Update(Struct, tag="update"):
     """Jobs as they now stand. A connection's updates are numbered from 1, with no gaps."""
 
@@ -449,12 +379,3 @@ class Goodbye(Struct, tag="goodbye"):
 
 
 Incoming = Welcome | Reply | Refusal | Update | Goodbye
-
-
-def encode(message: Struct) -> bytes:
-    try:
-        return msgspec.json.encode(message) + b"\n"
-    except UnicodeEncodeError as error:
-        raise BadInputError(
-            f"{error.object!a} is not valid Unicode text. Rename the file and try again."
-        ) from None

@@ -3,14 +3,13 @@
 import os
 import sys
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
-from prioq_gui.api import protocol
 from prioq_gui.api.job_request import DEFAULT_PRIORITY, JobRequest
+from prioq_gui.api.protocol_core import Added, Duplicate, FindSources, Refresh, Request
 from prioq_gui.api.routes import Value
 from prioq_gui.cli.output import print_ids, warn
 from prioq_gui.client import Client
@@ -106,13 +105,15 @@ def add_command(
         if command:
             jobs = [replace(template, command=command)]
         else:
-            sources = client.send(protocol.FindSources(list(files), os.getcwd()))
+            sources = client.send(FindSources(list(files), os.getcwd()))
             jobs = [replace(template, file=path) for path in sources]
         return add_and_print(client, submission(jobs))
 
 
 def _add_list(name: str, flags: JobRequest) -> None:
     """The flags stand in for whatever a row leaves out."""
+    from pathlib import Path
+
     from prioq_gui.api.shot_lists import read_list_from, read_shot_list
 
     flags.output = flags.output and os.path.abspath(flags.output)
@@ -129,7 +130,7 @@ def _add_list(name: str, flags: JobRequest) -> None:
         )
 
 
-def add_and_print(client: Client, request: protocol.Request[protocol.Added]) -> None:
+def add_and_print(client: Client, request: Request[Added]) -> None:
     added = client.send(request)
     print_ids(added.ids)
     for warning in dict.fromkeys(added.warnings):
@@ -141,7 +142,7 @@ def add_and_print(client: Client, request: protocol.Request[protocol.Added]) -> 
 def duplicate_command(job_ids: tuple[int, ...]) -> None:
     """Add jobs again, and print the new ids."""
     with Client() as client:
-        add_and_print(client, protocol.Duplicate(list(job_ids), os.urandom(16).hex()))
+        add_and_print(client, Duplicate(list(job_ids), os.urandom(16).hex()))
 
 
 @click.command("update")
@@ -149,7 +150,7 @@ def duplicate_command(job_ids: tuple[int, ...]) -> None:
 def update_command(job_ids: tuple[int, ...]) -> None:
     """Start jobs afresh from the latest save of their files. Each keeps its id and place."""
     with Client() as client:
-        add_and_print(client, protocol.Refresh(list(job_ids)))
+        add_and_print(client, Refresh(list(job_ids)))
 
 
 def _are_plain_files(arguments: list[str]) -> bool:

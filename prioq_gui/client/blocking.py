@@ -5,15 +5,17 @@ import os
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO, Self, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 
-from prioq_gui.api import protocol
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.api.protocol import Goodbye, Incoming, Refusal, Reply, Request, Update
+from prioq_gui.api.protocol_core import Add, Refusal, Reply, Request
 from prioq_gui.client.connection import decode, open_connection, result_of
 from prioq_gui.client.invitations import encode_for, joined, keeps_dropping
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
+
+if TYPE_CHECKING:
+    from prioq_gui.api.protocol import Incoming, Update
 
 Result = TypeVar("Result")
 _RESENDS = 5
@@ -29,9 +31,9 @@ def caller_environment() -> dict[str, str]:
     }
 
 
-def submission(jobs: Sequence[JobRequest]) -> protocol.Add:
+def submission(jobs: Sequence[JobRequest]) -> Add:
     """A request to add these jobs, in this process's folder and environment."""
-    return protocol.Add(list(jobs), os.urandom(16).hex(), os.getcwd(), caller_environment())
+    return Add(list(jobs), os.urandom(16).hex(), os.getcwd(), caller_environment())
 
 
 class Client:
@@ -98,10 +100,12 @@ class Client:
                     raise
                 time.sleep(1)
 
-    def updates(self, jobs: Sequence[int] | None = None) -> Iterator[Update]:
+    def updates(self, jobs: Sequence[int] | None = None) -> Iterator["Update"]:
         """These jobs, or all, and then every change. After a crash it begins again at number 1."""
+        from prioq_gui.api.protocol import Goodbye, Subscribe, Update
+
         while True:
-            self.send(protocol.Subscribe(None if jobs is None else list(jobs)))
+            self.send(Subscribe(None if jobs is None else list(jobs)))
             with contextlib.suppress(OSError):
                 while not isinstance(message := self._receive(), Goodbye):
                     if isinstance(message, Update):
@@ -110,7 +114,7 @@ class Client:
                     raise PrioQError("The queue was stopped. Its jobs are kept for the next start.")
             self.close()
 
-    def _receive(self) -> Incoming:
+    def _receive(self) -> "Incoming":
         line = self._link[1].readline() if self._link else b""
         if not line.endswith(b"\n"):
             raise ConnectionResetError

@@ -1,19 +1,33 @@
-"""Opening a connection to the queue, and reading its messages."""
+"""Opening a connection to the queue, and reading its messages.
+
+Every command loads this module, so what only a start or an upgrade needs is imported there.
+"""
 
 import socket
 import time
-from typing import Any, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import msgspec
 
 from prioq_gui import __version__
-from prioq_gui.api import protocol
-from prioq_gui.api.protocol import Endpoint, Hello, Incoming, Refusal, Reply, Request, Welcome
-from prioq_gui.client import upgrade
+from prioq_gui.api.protocol_core import (
+    VERSION,
+    Call,
+    Endpoint,
+    Hello,
+    Refusal,
+    Reply,
+    Request,
+    Welcome,
+    encode,
+)
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.home import Home
 from prioq_gui.versions import compared_with_ours
+
+if TYPE_CHECKING:
+    from prioq_gui.api.protocol import Incoming
 
 START_SECONDS = 60.0
 _GREETING_SECONDS = 10.0
@@ -21,7 +35,7 @@ _RESTART_SECONDS = 1.0
 _POLL_SECONDS = 0.02
 
 Result = TypeVar("Result")
-_decoder = msgspec.json.Decoder(Incoming)
+_answer_decoder = msgspec.json.Decoder(Welcome | Reply | Refusal)
 
 
 class NotRunningError(PrioQError):
@@ -33,9 +47,12 @@ def open_connection(home: Home, start: bool) -> socket.socket:
     deadline = time.monotonic() + START_SECONDS
     connection, welcome = _reach(home, start, deadline)
     while start and compared_with_ours(welcome.version) < 0:
+        from prioq_gui.api.protocol import Shutdown
+        from prioq_gui.client import upgrade
+
         with upgrade.sole_starter(home) as ours_to_do:
             if ours_to_do:
-                upgrade.ask_to_leave(connection, encode_call(1, protocol.Shutdown(handover=True)))
+                upgrade.ask_to_leave(connection, encode_call(1, Shutdown(handover=True)))
                 # Once only: our own program may have been replaced by an older one.
                 connection, welcome = _reach(home, start, deadline, handing_over=True)
                 break
@@ -44,9 +61,9 @@ def open_connection(home: Home, start: bool) -> socket.socket:
         connection.close()
         time.sleep(_POLL_SECONDS)
         connection, welcome = _reach(home, start, deadline)
-    if welcome.protocol != protocol.VERSION:
+    if welcome.protocol != VERSION:
         connection.close()
-        newer = welcome.protocol > protocol.VERSION
+        newer = welcome.protocol > VERSION
         remedy = (
             "Open the newer PrioQ instead." if newer else "Open this PrioQ's window to update it."
         )
@@ -68,7 +85,8 @@ def _reach(
             return greeted
         if not start:
             raise NotRunningError("The queue is not running.")
-        from prioq_gui.client.starter import start_error, start_queue  # seldom needed, and slow
+        from prioq_gui.client import upgrade
+        from prioq_gui.client.starter import start_error, start_queue
 
         now = time.monotonic()
         status = None if watchdog is None else watchdog.poll()
@@ -84,7 +102,8 @@ def _reach(
 
 def read_endpoint(home: Home) -> Endpoint | None:
     try:
-        return msgspec.json.decode(home.endpoint.read_bytes(), type=Endpoint)
+        with open(home.endpoint_file, "rb") as file:
+            return msgspec.json.decode(file.read(), type=Endpoint)
     except (OSError, msgspec.DecodeError):
         return None
 
@@ -95,7 +114,7 @@ def _greet(endpoint: Endpoint) -> tuple[socket.socket, Welcome] | None:
         connection.settimeout(_GREETING_SECONDS)
         connection.connect(("127.0.0.1", endpoint.port))
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.sendall(protocol.encode(Hello(protocol.VERSION, endpoint.token)))
+        connection.sendall(encode(Hello(VERSION, endpoint.token)))
         with connection.makefile("rb", buffering=0) as stream:
             answer = decode(stream.readline(limits.GREETING_BYTES))
         if isinstance(answer, Welcome) and answer.proof == endpoint.proof:
@@ -107,13 +126,20 @@ def _greet(endpoint: Endpoint) -> tuple[socket.socket, Welcome] | None:
     return None
 
 
-def decode(line: bytes) -> Incoming:
-    message: Incoming = _decoder.decode(line)
+def decode(line: bytes) -> "Incoming":
+    """Read a message. The rest of the protocol is loaded only for one that is not an answer."""
+    message: Incoming
+    try:
+        message = _answer_decoder.decode(line)
+    except msgspec.ValidationError:
+        from prioq_gui.api import protocol
+
+        message = msgspec.json.decode(line, type=protocol.Incoming)
     return message
 
 
 def encode_call(call_id: int, request: Request[Any]) -> bytes:
-    line = protocol.encode(protocol.Call(call_id, msgspec.Raw(protocol.encode(request)[:-1])))
+    line = encode(Call(call_id, msgspec.Raw(encode(request)[:-1])))
     if len(line) > limits.MESSAGE_BYTES:
         raise BadInputError(
             f"That is more than {limits.MESSAGE_BYTES >> 20} MB at once. Send it in parts."

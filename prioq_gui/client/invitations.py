@@ -1,19 +1,21 @@
 """The strings that let a guest or a worker in, and the note of which queue this user has joined."""
 
+import contextlib
+import os
 import re
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from prioq_gui.api.farm import LendingTerms, machine_name, parse_map
-from prioq_gui.api.needs import parse_tags
-from prioq_gui.api.protocol import Request
+from prioq_gui.api.protocol_core import Request
 from prioq_gui.client.connection import encode_call
 from prioq_gui.common import limits
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.engine.durable import write_durably
 from prioq_gui.home import Home
+
+if TYPE_CHECKING:
+    from prioq_gui.api.farm import LendingTerms
 
 SCHEME = "prioq://"
 FARM_SCHEME = "prioq-farm://"
@@ -21,8 +23,8 @@ TOKEN_BYTES = 16
 FARM_SECRET_BYTES = 32
 
 _LONGEST_PASTE = 10_000
-_INVITATION = re.compile(rf"{SCHEME}([^/]+)/([0-9a-f]{{64}})/([0-9a-f]{{{2 * TOKEN_BYTES}}})")
-_FARM_INVITATION = re.compile(rf"{FARM_SCHEME}([^/]+)/([0-9a-f]{{{2 * FARM_SECRET_BYTES}}})")
+_INVITATION = rf"{SCHEME}([^/]+)/([0-9a-f]{{64}})/([0-9a-f]{{{2 * TOKEN_BYTES}}})"
+_FARM_INVITATION = rf"{FARM_SCHEME}([^/]+)/([0-9a-f]{{{2 * FARM_SECRET_BYTES}}})"
 
 
 class Invitation(msgspec.Struct, frozen=True):
@@ -71,19 +73,23 @@ def parse_farm_invitation(text: str) -> FarmInvitation:
     return FarmInvitation(*_parts(text, _FARM_INVITATION, "a farm", FARM_SCHEME))
 
 
-def _parts(text: str, pattern: re.Pattern[str], place: str, scheme: str) -> tuple[Any, ...]:
+def _parts(text: str, pattern: str, place: str, scheme: str) -> tuple[Any, ...]:
     """Mail and chat wrap lines and add words, quotes and brackets, none of which matters."""
     bare = re.sub(r"[\s>\u200b\u00ad]", "", text[:_LONGEST_PASTE].lower())
     if scheme not in bare:
         raise BadInputError(f"That is not an invitation to {place}. One begins with {scheme}")
-    found = pattern.search(bare)
+    found = re.search(pattern, bare)
     host, port = parse_address(found[1]) if found else ("", None)
     if found is None or not host or port is None:
         raise BadInputError("Part of that invitation is missing. Copy all of it, and try again.")
     return host, port, *found.groups()[1:]
 
 
-def checked_terms(offer: LendingTerms) -> LendingTerms:
+def checked_terms(offer: "LendingTerms") -> "LendingTerms":
+    """A worker's terms, checked and in their standard spelling."""
+    from prioq_gui.api.farm import machine_name, parse_map
+    from prioq_gui.api.needs import parse_tags
+
     if not 1 <= offer.slots <= limits.SLOTS:
         raise BadInputError(f"A worker has from 1 to {limits.SLOTS} slots, not {offer.slots}.")
     if len(offer.maps) > limits.SHARED_FOLDERS:
@@ -118,22 +124,26 @@ def keeps_dropping(home: Home, invitation: Invitation | None) -> PrioQError:
 
 def joined(home: Home) -> Invitation | None:
     """None while this computer's own queue is in use."""
-    path = home.config / "joined.json"
     try:
-        return msgspec.json.decode(path.read_bytes(), type=_Joined).invitation
+        with open(home.joined_file, "rb") as file:
+            return msgspec.json.decode(file.read(), type=_Joined).invitation
     except FileNotFoundError:
         return None
     except (msgspec.DecodeError, UnicodeDecodeError):
         # Falling back to this computer would send jobs to a queue that nobody meant.
         raise PrioQError(
-            f"{path} is damaged, or from a newer PrioQ. Connect again, or use: prioq disconnect"
+            f"{home.joined_file} is damaged, or from a newer PrioQ. "
+            "Connect again, or use: prioq disconnect"
         ) from None
 
 
 def join(home: Home, invitation: Invitation | None) -> None:
-    path = home.config / "joined.json"
+    """Record which queue this user's commands and window use: None is their own."""
+    from prioq_gui.engine.durable import write_durably  # imports pathlib; see `Home`
+
     if invitation is None:
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(home.joined_file)
     else:
         home.create()
-        write_durably(path, msgspec.json.encode(_Joined(1, invitation)))
+        write_durably(home.joined_file, msgspec.json.encode(_Joined(1, invitation)))

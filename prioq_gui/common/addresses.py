@@ -4,7 +4,7 @@ import re
 
 from prioq_gui.common.errors import BadInputError
 
-_ADDRESS = re.compile(
+_ADDRESS = (
     r"(?P<bare>(?:[0-9a-f]*:){2,7}[0-9a-f.]*)"
     r"|(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>(?:[a-z0-9_-]{1,63}\.?){0,8}+))(?::(?P<port>\d{1,5}))?"
 )
@@ -12,7 +12,7 @@ _ADDRESS = re.compile(
 
 def parse_address(text: str) -> tuple[str, int | None]:
     """`HOST`, `HOST:PORT` or `:PORT`."""
-    found = _ADDRESS.fullmatch(text.strip().lower())
+    found = re.fullmatch(_ADDRESS, text.strip().lower())
     if found is None or int(found["port"] or 0) > 65535:
         raise BadInputError(
             f'"{text[:60]}" is not an address. Write a name or a number, such as studio-pc or '

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from datetime import date, datetime, time, timedelta
 
 from prioq_gui.common.errors import BadInputError
@@ -11,21 +10,18 @@ from prioq_gui.engine.priority import conform_priority
 _YES = ("yes", "y", "true", "t", "on", "1", "x")
 _NO = ("no", "n", "false", "f", "off", "0")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION = re.compile(
+# Patterns stay text until they are used: most commands need none, and compiling them is slow.
+_DURATION = (
     r"((?:\d{1,18}(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d\d?)?)\s*"
     r"(|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)"
 )
-_CLOCK = re.compile(
-    r"(?:(today|tomorrow)\s+(?:at\s+)?)?(\d{1,2})(?:[:.](\d\d)(?::\d\d)?)?\s*(am|pm)?"
-)
-_DATED = re.compile(
-    r"""(?P<date> \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]\d{4}
+_CLOCK = r"(?:(today|tomorrow)\s+(?:at\s+)?)?(\d{1,2})(?:[:.](\d\d)(?::\d\d)?)?\s*(am|pm)?"
+_DATED = r"""(?x)
+        (?P<date> \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]\d{4}
                 | \d\d?[-.\s]+[a-z]{3,9}[-.,\s]+\d{4} | [a-z]{3,9}\.?\s\d\d?,?\s\d{4} )
-        (?: ,?\s(?:at\s)? (?P<clock> \d\d?(?:[:.]\d\d){0,2}\s?(?:am|pm)? ) )?""",
-    re.VERBOSE,
-)
+        (?: ,?\s(?:at\s)? (?P<clock> \d\d?(?:[:.]\d\d){0,2}\s?(?:am|pm)? ) )?"""
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS = r"[1-9]\d{0,2}[.,]\d{3}"
 
 
 def parse_priority(text: str) -> int:
@@ -58,10 +54,10 @@ def parse_switch(text: str) -> bool:
 
 def parse_seconds(text: str) -> float:
     """`90`, `1.5 min` or `2h`."""
-    found = _DURATION.fullmatch(plain(text))
+    found = re.fullmatch(_DURATION, plain(text))
     if found is None:
         raise BadInputError(f'"{text[:40]}" is not a length of time. Write it like 90, 5m or 2h.')
-    if _THOUSANDS.fullmatch(found[1]):
+    if re.fullmatch(_THOUSANDS, found[1]):
         raise BadInputError(
             f'"{found[1]}" could be thousands or a fraction. '
             "Leave out the separator, or write another number of decimals."
@@ -88,9 +84,9 @@ def parse_due(text: str, now: datetime) -> datetime:
     """A time of day is the next such time, and a date alone is the end of that day."""
     typed = plain(text)
     try:
-        if found := _CLOCK.fullmatch(typed):
+        if found := re.fullmatch(_CLOCK, typed):
             return _time_of_day(found, now)
-        if (dated := _DATED.fullmatch(typed)) is None:
+        if (dated := re.fullmatch(_DATED, typed)) is None:
             return datetime.fromisoformat(typed.upper()).astimezone()
         day, clock = _date(dated["date"]), time(23, 59)
         if dated["clock"]:
@@ -124,7 +120,7 @@ def _date(typed: str) -> date:
 
 def parse_clock(text: str) -> time:
     """`19`, `19:30` or `7.30 pm`. Raises `ValueError`."""
-    return _clock(_CLOCK.fullmatch(plain(text)))
+    return _clock(re.fullmatch(_CLOCK, plain(text)))
 
 
 def _clock(found: re.Match[str] | None) -> time:
@@ -146,4 +142,6 @@ def _time_of_day(found: re.Match[str], now: datetime) -> datetime:
 
 def plain(text: str) -> str:
     """Lower case, with full-width forms and unusual spaces made ordinary."""
+    import unicodedata  # most commands parse no such text
+
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())

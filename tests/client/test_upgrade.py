@@ -22,7 +22,7 @@ def prioq_of(version, protocol_number=protocol.VERSION):
     """This PrioQ, calling itself and the programs that it starts by another version."""
     code = (
         f"import sys, prioq_gui; prioq_gui.__version__ = {version!r};"
-        f"from prioq_gui.api import protocol; protocol.VERSION = {protocol_number};"
+        f"from prioq_gui.api import protocol_core; protocol_core.VERSION = {protocol_number};"
         "from prioq_gui import launch; launch._AS_MODULE = sys.orig_argv[1:3];"
         "from prioq_gui.__main__ import main; sys.exit(main())"
     )
