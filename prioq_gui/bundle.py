@@ -26,7 +26,7 @@ def restore_user_environment() -> None:
     if sys.platform == "win32":
         import ctypes
 
-        # Children inherit the folder that the start has set, but not one that is added so.
+        # Swap PyInstaller's DLL folder, which children inherit, for an added one, which they don't.
         os.add_dll_directory(FILES)
         ctypes.windll.kernel32.SetDllDirectoryW(None)
 
@@ -37,6 +37,7 @@ def _is_ours(folder: str) -> bool:
 
 
 def _identity() -> tuple[int, int] | None:
+    """The inode and time of this program's file, or None if it is gone."""
     try:
         found = os.stat(sys.executable)
     except OSError:
@@ -53,13 +54,13 @@ def was_replaced() -> bool:
 
 
 def program(windowed: bool = False) -> str:
-    """Windows and macOS have a second program, for starts that should show no console."""
+    """The path of the packaged program. `windowed` shows no console on Windows and macOS."""
     name = "prioq-window" if windowed and sys.platform != "linux" else "prioq"
     return os.path.join(os.path.dirname(sys.executable), name + _EXTENSION)
 
 
 def lasting_program(windowed: bool = False) -> str:
-    """The same, by a path that outlives an upgrade: the .deb gives each build its own folder."""
+    """`program`, by a path that outlives an upgrade: the .deb gives each build its own folder."""
     folder, name = os.path.split(program(windowed))
     current = os.path.join(os.path.dirname(folder), "current")
     return os.path.join(current if os.path.islink(current) else folder, name)

@@ -1,4 +1,4 @@
-"""Which of two PrioQs is the newer."""
+"""Compares another PrioQ's version with this one's."""
 
 from prioq_gui import __version__
 

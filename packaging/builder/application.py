@@ -47,8 +47,8 @@ def describe() -> None:
         # replaces while older processes are still importing.
         noarchive=True,
     )
-    # PyInstaller's start-up hooks would load Qt into every command, and put its paths in the
-    # environment.
+    # Leave out PyInstaller's start-up hooks, which would load Qt into every command and put its
+    # paths in the environment.
     scripts = [script for script in found.scripts if script[0] == "entry"]
     files = contents.choose([*found.binaries, *found.datas])
     names, libraries = [name for name, _, _ in files], contents.system_libraries(files)
@@ -82,7 +82,7 @@ def _programs(plan: Plan, modules: PYZ, scripts: list[Any]) -> list[EXE]:
 
 
 def _stage(plan: Plan) -> Path:
-    """The package as pip would lay it out."""
+    """Copy the package into a scratch folder, laid out as pip would install it."""
     source, leftovers = plan.scratch("source"), shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(ROOT / "prioq_gui", source / "prioq_gui", ignore=leftovers)
     shutil.copytree(ROOT / "resources", package / "resources", ignore=leftovers)
@@ -93,7 +93,7 @@ def _stage(plan: Plan) -> Path:
 
 
 def _modules_in(package: Path) -> list[str]:
-    """All of them, since most are imported by name. The scripts for Blender are only data."""
+    """Every module's name, since most are imported by name. Scripts for Blender are left out."""
     files = (file for file in package.rglob("*.py") if (file.parent / "__init__.py").exists())
     names = (".".join(file.relative_to(package.parent).with_suffix("").parts) for file in files)
     return sorted(name.removesuffix(".__init__") for name in names)

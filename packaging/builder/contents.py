@@ -62,7 +62,7 @@ def _is_from_a_wheel(source: str) -> bool:
 
 
 def _without_idle_qt_libraries(entries: list[Entry]) -> list[Entry]:
-    """Those that only a dropped plugin needed. A Mac's frameworks are folders, and all stay."""
+    """Drop the Qt libraries that only a dropped plugin needed. On a Mac, all frameworks stay."""
     if sys.platform == "darwin":
         return entries
     binaries = [e for e in entries if e[2] in ("BINARY", "EXTENSION") and "PySide6" in e[1]]
@@ -79,9 +79,9 @@ def _link_has_target(link: Entry, names: set[PurePath]) -> bool:
 
 
 def _stripped(entry: Entry, scratch: Path) -> Entry:
-    """Python's own binaries may carry debugging data, and look for libraries where they were built.
+    """A copy of one of Python's own binaries, without debugging data or its build's library paths.
 
-    Stripping a wheel's can break them.
+    A wheel's binaries are left alone, since stripping can break them.
     """
     name, source, kind = entry
     if kind not in ("BINARY", "EXTENSION") or _is_from_a_wheel(source):

@@ -16,7 +16,7 @@ _QT = ("pyside6_essentials", "shiboken6")  # whose wheels carry no licence
 
 
 def write(path: Path, names: Iterable[str], system_libraries: Iterable[Path]) -> Path:
-    """`names` are the files' names in the bundle."""
+    """Write the licences of all that is bundled. `names` are the files' names in the bundle."""
     parts = {
         "PrioQ": _read(ROOT / "LICENSE"),
         f"Python {sys.version.split()[0]}": _python(),
@@ -35,7 +35,7 @@ def as_text(parts: Iterable[tuple[str, str]]) -> str:
 
 
 def of_system_libraries(libraries: Iterable[Path]) -> Iterator[tuple[str, str]]:
-    """Known only where there is dpkg. Elsewhere, the built-in libraries' file covers Python's."""
+    """Each library's package and licence, from dpkg. With no dpkg, built-in.txt covers them."""
     for library in sorted(libraries) if shutil.which("dpkg-query") else ():
         search = ["dpkg-query", "--search", f"*/{library.resolve().name}"]
         package = subprocess.run(search, capture_output=True, text=True).stdout.partition(":")[0]

@@ -72,7 +72,7 @@ def build_archive(plan: Plan) -> Path:
 
 
 def _debian_version(plan: Plan) -> str:
-    """A tilde sorts a trial version before its release."""
+    """The version in Debian's form, where a tilde sorts a trial version before its release."""
     return re.sub(r"\.?(a|b|rc|dev)", r"~\1", plan.version)
 
 

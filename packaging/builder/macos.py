@@ -41,7 +41,7 @@ def info(version: str) -> dict[str, object]:
 
 
 def signing() -> dict[str, str]:
-    """With no identity, PyInstaller signs for this Mac alone."""
+    """PyInstaller's signing options. With no identity, it signs for this Mac alone."""
     if not (identity := os.environ.get(_IDENTITY)):
         return {}
     entitlements = PACKAGING / "macos" / "entitlements.plist"

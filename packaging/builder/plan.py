@@ -30,7 +30,7 @@ class Plan:
 
     @property
     def build_name(self) -> str:
-        """Each build's files have a folder of their own, so an upgrade disturbs no running one."""
+        """The name of this build's own folder, which keeps an upgrade off a running one's files."""
         return f"build-{self.version}-{time.strftime('%Y%m%d%H%M%S', self.moment)}"
 
     @property
@@ -38,7 +38,7 @@ class Plan:
         return self.dist / ("PrioQ.app" if sys.platform == "darwin" else "prioq")
 
     def scratch(self, name: str) -> Path:
-        """An empty folder."""
+        """Make an empty working folder of this name."""
         folder = self.work / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)

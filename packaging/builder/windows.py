@@ -15,7 +15,7 @@ _TIME_SERVER = "PRIOQ_SIGN_TIME_SERVER"
 
 
 def version_resource(version: str) -> Any:
-    """Task Manager and "Open with" name a program by this."""
+    """The version resource, by which Task Manager and "Open with" name a program."""
     from PyInstaller.utils.win32 import versioninfo as info
 
     texts = {"FileDescription": "PrioQ", "ProductName": "PrioQ", "ProductVersion": version}

@@ -65,7 +65,7 @@ class Computer:
         return window
 
     def drop(self, name):
-        """With the mouse, and then Enter on the sheet. Returns the job's id."""
+        """Drop a file with the mouse, press Enter on the sheet, and return the job's id."""
         before = len(self.ask("list", "--all"))
         command = [sys.executable, file_manager.__file__, HOME / name]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as manager:

@@ -44,7 +44,7 @@ class Packaged(RealQueue):
         return job, int(eventually(lambda: lines(self.folder / "begun"))[0])
 
     def processes(self):
-        """By their arguments too, since not every system shows another's environment."""
+        """Also finds them by their arguments, since some systems hide their environment."""
         found = set(super().processes())
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
@@ -125,7 +125,7 @@ def test_programs_get_the_users_own_environment(queue, theirs):
 
 
 def comparable(path):
-    """Less what PrioQ tells a task, and what any shell sets."""
+    """The environment saved in this file, less what PrioQ and any shell add."""
     seen = json.loads(Path(path).read_text())
     left_out = ("PRIOQ_", "PWD", "OLDPWD", "SHLVL", "__CF", "WINE")
     return {

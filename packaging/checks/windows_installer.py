@@ -32,7 +32,7 @@ def registered(key, name):
 
 
 def uninstall():
-    """`_?=` makes it work in place, so that its end and its exit status can be awaited."""
+    """Run the uninstaller and return its status. `_?=` keeps it from detaching."""
     return subprocess.call(f'"{FOLDER / "uninstall.exe"}" /S _?={FOLDER}')
 
 

@@ -22,7 +22,7 @@ def main(on: bool) -> int:
         except FileNotFoundError:
             path, kind = "", winreg.REG_EXPAND_SZ
         folders = [each for each in path.split(";") if path and each.lower() != ours.lower()]
-        winreg.SetValueEx(key, "Path", 0, kind, ";".join(folders + [ours] * on))
+        winreg.SetValueEx(key, "Path", 0, kind, ";".join(folders + ([ours] if on else [])))
     ctypes.windll.user32.SendMessageTimeoutW(
         _EVERY_WINDOW, _SETTING_CHANGED, 0, "Environment", _SKIP_HUNG_ONES, 2000, None
     )

@@ -56,7 +56,7 @@ def _keys() -> str:
 
 
 def _farm() -> str:
-    """With Dask's settings, which are data files."""
+    """Check that Dask imports and finds its settings, which are data files."""
     import dask.config
     import distributed  # noqa: F401
 

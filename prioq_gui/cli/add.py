@@ -1,4 +1,7 @@
-"""`prioq add`."""
+"""`prioq add`, `duplicate` and `update`.
+
+Importing is most of the time that `prioq add` takes: see tests/cli/test_imports.py.
+"""
 
 import os
 import sys
@@ -111,7 +114,7 @@ def add_command(
 
 
 def _add_list(name: str, flags: JobRequest) -> None:
-    """The flags stand in for whatever a row leaves out."""
+    """Add the jobs of a shot list. The flags fill in whatever a row leaves out."""
     from pathlib import Path
 
     from prioq_gui.api.shot_lists import read_list_from, read_shot_list
@@ -154,7 +157,7 @@ def update_command(job_ids: tuple[int, ...]) -> None:
 
 
 def _are_plain_files(arguments: list[str]) -> bool:
-    """`prioq add -- -take1.mov` is how many people protect a leading dash."""
+    """Whether what follows `--` is files and not a command, as in `prioq add -- -take1.mov`."""
     return bool(arguments) and arguments[0][:1] == "-" and all(map(os.path.exists, arguments))
 
 

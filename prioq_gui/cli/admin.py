@@ -1,4 +1,4 @@
-"""Commands about PrioQ itself."""
+"""`prioq demo`, `doctor`, `routes`, `config` and `when-finished`."""
 
 import subprocess
 import sys
@@ -54,7 +54,8 @@ def doctor_command() -> int:
     rows = []
     for finding in findings:
         rows.append(("ok" if finding.ok else "PROBLEM", finding.name, finding.detail))
-        rows += [("", "", finding.remedy)] * bool(finding.remedy)
+        if finding.remedy:
+            rows.append(("", "", finding.remedy))
     print_table(rows)
     return int(not all(finding.ok for finding in findings))
 
@@ -93,7 +94,8 @@ def routes_command(as_json: bool) -> None:
     print_table(rows, "  ")
     for recipe in catalog.recipes:
         say()
-        say(f"Recipe {recipe.name}{' (untested)' * recipe.untested}: {recipe.description}")
+        untested = " (untested)" if recipe.untested else ""
+        say(f"Recipe {recipe.name}{untested}: {recipe.description}")
         settings = [
             (f"{option.key}={option.default}", option.label, ", ".join(option.choices))
             for option in recipe.options

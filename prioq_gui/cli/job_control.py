@@ -1,4 +1,4 @@
-"""Commands that change jobs already in the queue."""
+"""Commands that change jobs already in the queue: `prioq pause`, `cancel`, `move` and so on."""
 
 import sys
 from datetime import datetime

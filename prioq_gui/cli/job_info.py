@@ -1,4 +1,4 @@
-"""`prioq list`, `show` and `log`."""
+"""`prioq list`, `show`, `log` and `export`."""
 
 import shlex
 import sys
@@ -35,7 +35,7 @@ def list_command(finished: bool, where: str | None, as_json: bool) -> None:
         print_json(jobs)
     elif not jobs:
         empty = "No jobs." if where is None else "No jobs match."
-        say(empty + " `--all` lists finished jobs too." * (not finished))
+        say(empty if finished else f"{empty} `--all` lists finished jobs too.")
     else:
         rows = [
             (
@@ -53,11 +53,14 @@ def list_command(finished: bool, where: str | None, as_json: bool) -> None:
 
 
 def _ready(job: JobView) -> str:
+    """When the job ended or should end, such as "14:05 to 14:30 (a guess)"."""
     span = job.ready_range(datetime.now().astimezone())
     time = " to ".join(map(short_time, span or [job.end_time or job.ready_time]))
-    notes = ["a guess"] * (job.ready_basis == "guess") + [
-        f"{duration(job.lateness)} late"
-    ] * job.late
+    notes = []
+    if job.ready_basis == "guess":
+        notes.append("a guess")
+    if job.late:
+        notes.append(f"{duration(job.lateness)} late")
     return f"{time} ({', '.join(notes)})" if notes else time
 
 
@@ -86,7 +89,7 @@ def show_command(job_id: int, as_json: bool) -> None:
         ("Value", job.value or ""),
         ("Recovered", job.recovered),
         ("Preview", job.preview and f"{job.preview_frames} frames, {job.preview}"),
-        ("Newer save", f"To render that one: prioq update {job.id}" * job.newer_save),
+        ("Newer save", f"To render that one: prioq update {job.id}" if job.newer_save else ""),
         *(("Changed", f"{short_time(c.time)} {c.who} {c.what}") for c in job.changes),
     ]
     print_table([fact for fact in facts if fact[1]], "  ")
@@ -114,7 +117,7 @@ def _task_row(task: TaskView) -> tuple[str, ...]:
     return (
         task.name,
         task.state,
-        f"{count} attempt{'s' * (count != 1)}",
+        "1 attempt" if count == 1 else f"{count} attempts",
         f"{seconds:.1f} s" if seconds else "",
         ", ".join(dict.fromkeys(attempt.machine for attempt in task.attempts if attempt.machine)),
         errors[-1] if errors else "",

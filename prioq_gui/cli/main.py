@@ -13,7 +13,8 @@ from prioq_gui import __version__
 from prioq_gui.cli.output import warn
 from prioq_gui.common.errors import BadInputError, PrioQError
 
-# Each command's module is imported only when it is used, to keep `prioq add` quick.
+# The commands of each module in this package, in the order of `prioq --help`. To add one, write a
+# click command called NAME_command and list it here. A module is imported only when it is used.
 _MODULES = {
     "add": ("add", "duplicate", "update"),
     "job_info": ("list", "show", "log", "export"),
@@ -95,6 +96,7 @@ def run(arguments: list[str], programs: Programs) -> int:
 
 
 def _is_for_window(arguments: list[str]) -> bool:
+    """Whether the arguments are files to open, or none. Raises for a mistyped command."""
     if not arguments:
         return True
     first = arguments[0]

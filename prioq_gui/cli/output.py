@@ -1,4 +1,4 @@
-"""Printing. Names come from users, so control characters never reach the terminal."""
+"""Prints lines, tables and JSON. Control characters in users' names become spaces."""
 
 import sys
 from collections.abc import Sequence
@@ -6,15 +6,15 @@ from datetime import datetime
 
 import msgspec
 
-_HARMLESS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
+_CONTROLS_TO_SPACES = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
 
 def say(text: str = "") -> None:
-    print(text.translate(_HARMLESS))
+    print(text.translate(_CONTROLS_TO_SPACES))
 
 
 def warn(text: str) -> None:
-    print(text.translate(_HARMLESS), file=sys.stderr)
+    print(text.translate(_CONTROLS_TO_SPACES), file=sys.stderr)
 
 
 def print_ids(ids: Sequence[int]) -> None:

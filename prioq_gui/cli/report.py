@@ -27,7 +27,7 @@ def report_command(progress: str | None, value: str | None) -> None:
     if value is not None:
         if len(value.encode(errors="replace")) > limits.VALUE_BYTES:
             raise BadInputError(f"A value may be at most {limits.VALUE_BYTES:,} bytes long.")
-        # The file keeps the value if the datagram is lost or the queue is restarting.
+        # Write it to the task's file too, in case the datagram is lost or the queue is restarting.
         news = os.environ.get(reports.NEWS_VARIABLE, "")
         with contextlib.suppress(OSError), open(news, "ab") as file:
             file.write(encode(Returned(value)))

@@ -100,7 +100,12 @@ def share_list(as_json: bool) -> None:
         return print_json(sharing)
     say(f"The queue is shared at {sharing.address}." if sharing.on else "Sharing is off.")
     rows = [
-        (guest.name, guest.rights, short_time(guest.invited), "connected" * guest.connected)
+        (
+            guest.name,
+            guest.rights,
+            short_time(guest.invited),
+            "connected" if guest.connected else "",
+        )
         for guest in sharing.guests
     ]
     print_table([("GUEST", "ROLE", "INVITED", ""), *rows] if rows else [])

@@ -38,6 +38,7 @@ def wait_command(job_ids: tuple[int, ...]) -> int:
 
 
 def _watch(client: Client, wanted: list[int]) -> dict[int, JobView]:
+    """Show progress until none of these jobs is queued or running; return those not removed."""
     jobs: dict[int, JobView] = {}
     active: dict[int, JobView] = {}
     console = Console(stderr=True)
@@ -70,7 +71,7 @@ def _watch(client: Client, wanted: list[int]) -> dict[int, JobView]:
             if console.is_terminal:
                 shown = min(active.values(), key=lambda job: job.state != "running")
                 ended = len(wanted) - len(active)
-                count = f" ({ended} of {len(wanted)} ended)" * (len(wanted) > 1)
+                count = f" ({ended} of {len(wanted)} ended)" if len(wanted) > 1 else ""
                 bar.update(
                     line,
                     completed=ended + sum(job.progress for job in active.values()),

@@ -74,6 +74,7 @@ def _rule_flags(command: Command) -> Command:
 
 
 def _changed(rule: WatchRule, flags: dict[str, Any]) -> WatchRule:
+    """The rule with the flags that were given applied to it."""
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     read = {name: _READERS[name](given[name]) for name in given.keys() & _READERS}
     changed = replace(rule, **(given | read))
@@ -82,6 +83,7 @@ def _changed(rule: WatchRule, flags: dict[str, Any]) -> WatchRule:
 
 
 def _find(client: Client, typed: str) -> WatchView:
+    """The watch with this id, or else the one on this folder."""
     watches = client.send(protocol.GetStatus()).watches
     for watch in sorted(watches, key=lambda watch: str(watch.id) != typed):
         if str(watch.id) == typed or os.path.realpath(watch.rule.folder) == os.path.realpath(typed):

@@ -1,4 +1,4 @@
-"""The protocol, and the clients that the window and the command line use."""
+"""The clients through which the window, the command line and scripts reach the queue."""
 
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.client.blocking import Client

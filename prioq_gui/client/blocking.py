@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 _RESENDS = 5
-_SECONDS_TO_HEAL = 120
+_RECONNECT_SECONDS = 120
 
 
 def caller_environment() -> dict[str, str]:
@@ -90,7 +90,8 @@ class Client:
             return open_connection(self._home, self._start)
         from prioq_gui.client.remote_queue import UnreachableError, visit
 
-        deadline = time.monotonic() + _SECONDS_TO_HEAL * self._was_connected
+        # A first connection fails at once; one that has dropped is given time to come back.
+        deadline = time.monotonic() + (_RECONNECT_SECONDS if self._was_connected else 0)
         while True:
             try:
                 connection, self._was_connected = visit(self._invitation), True
@@ -101,7 +102,10 @@ class Client:
                 time.sleep(1)
 
     def updates(self, jobs: Sequence[int] | None = None) -> Iterator["Update"]:
-        """These jobs, or all, and then every change. After a crash it begins again at number 1."""
+        """Yield the state of these jobs, or all, and then every change.
+
+        If the queue restarts, the updates begin again at number 1.
+        """
         from prioq_gui.api.protocol import Goodbye, Subscribe, Update
 
         while True:

@@ -43,7 +43,10 @@ class NotRunningError(PrioQError):
 
 
 def open_connection(home: Home, start: bool) -> socket.socket:
-    """A socket to the queue process, with the greetings done. With `start`, of no older a PrioQ."""
+    """Connect to the queue process and exchange greetings.
+
+    With `start`, start it if it is not running, and replace it if it is an older version.
+    """
     deadline = time.monotonic() + START_SECONDS
     connection, welcome = _reach(home, start, deadline)
     while start and compared_with_ours(welcome.version) < 0:
@@ -53,7 +56,7 @@ def open_connection(home: Home, start: bool) -> socket.socket:
         with upgrade.sole_starter(home) as ours_to_do:
             if ours_to_do:
                 upgrade.ask_to_leave(connection, encode_call(1, Shutdown(handover=True)))
-                # Once only: our own program may have been replaced by an older one.
+                # Replace it only once: our own program may now be an older one on disk.
                 connection, welcome = _reach(home, start, deadline, handing_over=True)
                 break
         if time.monotonic() > deadline:
@@ -77,6 +80,7 @@ def open_connection(home: Home, start: bool) -> socket.socket:
 def _reach(
     home: Home, start: bool, deadline: float, handing_over: bool = False
 ) -> tuple[socket.socket, Welcome]:
+    """Greet the queue process, starting its watchdog until one answers if `start` is set."""
     watchdog = None
     next_start = 0.0
     while True:
@@ -90,10 +94,10 @@ def _reach(
 
         now = time.monotonic()
         status = None if watchdog is None else watchdog.poll()
-        # Ours leaves with 0 if there is another, which may be failing in its turn.
+        # Our watchdog exits with 0 if another is running, and that one's queue may have failed.
         if now > deadline or (status or 0) > 0 or (status == 0 and home.start_error.exists()):
             raise start_error(home)
-        # Ours may have met another that was just leaving, so start one again now and then.
+        # Start a watchdog again now and then: ours may have given way to one that was exiting.
         due = watchdog is None or (watchdog.returncode is not None and now > next_start)
         if due and (handing_over or not upgrade.is_under_way(home)):
             watchdog, next_start = start_queue(home), now + _RESTART_SECONDS
@@ -109,12 +113,14 @@ def read_endpoint(home: Home) -> Endpoint | None:
 
 
 def _greet(endpoint: Endpoint) -> tuple[socket.socket, Welcome] | None:
+    """Connect and say hello. None if nothing answers there, or not with our queue's proof."""
     connection = socket.socket()
     try:
         connection.settimeout(_GREETING_SECONDS)
         connection.connect(("127.0.0.1", endpoint.port))
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.sendall(encode(Hello(VERSION, endpoint.token)))
+        # Unbuffered, so that whatever follows the welcome is left for the caller.
         with connection.makefile("rb", buffering=0) as stream:
             answer = decode(stream.readline(limits.GREETING_BYTES))
         if isinstance(answer, Welcome) and answer.proof == endpoint.proof:
@@ -148,6 +154,7 @@ def encode_call(call_id: int, request: Request[Any]) -> bytes:
 
 
 def result_of(request: Request[Result], answer: Reply | Refusal) -> Result:
+    """Decode a reply as the type that its request declares, or raise the refusal."""
     if isinstance(answer, Refusal):
         raise answer.as_error()
     (result_type,) = get_args(cast(Any, request).__orig_bases__[0])

@@ -40,7 +40,7 @@ class QueueFacts(NamedTuple):
 
 
 def describe(home: Home, queue: QueueFacts | None, window: Mapping[str, str]) -> str:
-    """Blocks. `queue` is None when it does not answer."""
+    """The report's text. Blocks on the disk. `queue` is None if it does not answer."""
     facts = {**_computer(home), **window, **(_queue(queue) if queue else {"Queue": _why_not(home)})}
     for log in (home.service_log, home.logs / "window.log"):
         facts[f"Faults in {log.name}"] = "".join(f"\n  {each}" for each in _faults(log)) or "none"

@@ -74,7 +74,10 @@ def parse_farm_invitation(text: str) -> FarmInvitation:
 
 
 def _parts(text: str, pattern: str, place: str, scheme: str) -> tuple[Any, ...]:
-    """Mail and chat wrap lines and add words, quotes and brackets, none of which matters."""
+    """Find an invitation's host, port and secrets in pasted text.
+
+    The line breaks, quote marks and words that mail and chat add are ignored.
+    """
     bare = re.sub(r"[\s>\u200b\u00ad]", "", text[:_LONGEST_PASTE].lower())
     if scheme not in bare:
         raise BadInputError(f"That is not an invitation to {place}. One begins with {scheme}")
@@ -105,7 +108,7 @@ def checked_terms(offer: "LendingTerms") -> "LendingTerms":
 
 
 def encode_for(invitation: Invitation | None, call_id: int, request: Request[Any]) -> bytes:
-    """A guest's environment stays at home: the host has no use for it, and it may hold secrets."""
+    """Encode a call. A guest's goes without its environment, which may hold secrets."""
     if invitation is None:
         return encode_call(call_id, request)
     if hasattr(request, "environment"):
@@ -117,20 +120,21 @@ def encode_for(invitation: Invitation | None, call_id: int, request: Request[Any
 
 
 def keeps_dropping(home: Home, invitation: Invitation | None) -> PrioQError:
+    """The error for a request whose connection was lost each time that it was sent."""
     if invitation is None:
         return PrioQError(f"The queue keeps stopping. See {home.service_log}.")
     return PrioQError(f"The connection to {invitation.address} keeps dropping.")
 
 
 def joined(home: Home) -> Invitation | None:
-    """None while this computer's own queue is in use."""
+    """The invitation to the queue that this user has joined, or None if they use their own."""
     try:
         with open(home.joined_file, "rb") as file:
             return msgspec.json.decode(file.read(), type=_Joined).invitation
     except FileNotFoundError:
         return None
     except (msgspec.DecodeError, UnicodeDecodeError):
-        # Falling back to this computer would send jobs to a queue that nobody meant.
+        # Refuse, since falling back to this computer would send jobs to the wrong queue.
         raise PrioQError(
             f"{home.joined_file} is damaged, or from a newer PrioQ. "
             "Connect again, or use: prioq disconnect"

@@ -1,4 +1,4 @@
-"""Noticing that the other end of a quiet connection has gone."""
+"""Turns on TCP keep-alive, which notices that the other end of a quiet connection has gone."""
 
 import contextlib
 import socket

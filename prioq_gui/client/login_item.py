@@ -27,7 +27,7 @@ def is_on() -> bool:
             return bool(winreg.QueryValueEx(key, "PrioQ")[0])
         return False
     try:
-        # A desktop's own list of start-up programs switches one off by adding a line.
+        # It is off if the desktop's own list of start-up programs has added one of these lines.
         return not re.search(rb"(?m)^(Hidden=true|X-GNOME-Autostart-enabled=false)", _read())
     except OSError:
         return False

@@ -18,11 +18,11 @@ from prioq_gui.common.errors import PrioQError
 
 
 class UnreachableError(PrioQError):
-    """The host did not answer, which may pass."""
+    """The host did not answer; a later try may succeed."""
 
 
 def visit(invitation: Invitation) -> socket.socket:
-    """A socket with the greetings done."""
+    """Connect to the host, check its certificate and exchange greetings."""
     with _explained(invitation), contextlib.ExitStack() as on_failure:
         plain = socket.create_connection(
             (invitation.host, invitation.port), limits.GREETING_SECONDS
@@ -42,6 +42,7 @@ def visit(invitation: Invitation) -> socket.socket:
 async def visit_streaming(
     invitation: Invitation, longest_line: int
 ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """`visit`, for asyncio."""
     with _explained(invitation), contextlib.ExitStack() as on_failure:
         async with asyncio.timeout(limits.GREETING_SECONDS):
             reader, writer = await asyncio.open_connection(
@@ -56,7 +57,7 @@ async def visit_streaming(
 
 
 def _context() -> ssl.SSLContext:
-    """No authority vouches for a host: `_hello` knows its certificate by the invitation."""
+    """TLS with no certificate authority: `_hello` checks the certificate's fingerprint instead."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -64,6 +65,7 @@ def _context() -> ssl.SSLContext:
 
 
 def _hello(invitation: Invitation, certificate: bytes | None) -> bytes:
+    """The greeting with our token. Raises unless the certificate is the invitation's."""
     if hashlib.sha256(certificate or b"").hexdigest() != invitation.fingerprint:
         raise PrioQError(
             f"The computer at {invitation.address} is not the one that made this invitation: its "
@@ -84,6 +86,7 @@ def _check_welcome(invitation: Invitation, line: bytes) -> None:
 
 @contextlib.contextmanager
 def _explained(invitation: Invitation) -> Iterator[None]:
+    """Turn network errors into an `UnreachableError` that says what to check."""
     try:
         yield
     except (OSError, msgspec.DecodeError, UnicodeError) as error:

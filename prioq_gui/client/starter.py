@@ -1,4 +1,4 @@
-"""Starting the queue process, and why that failed."""
+"""Starts the queue process, and explains a start that failed."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ _LEAST_FREE_BYTES = 64 * 1024
 
 def start_queue(home: Home) -> subprocess.Popen[bytes]:
     """Start the watchdog, which starts the queue. If either is there already, it just exits."""
-    # A queue started from inside a task must not be taken for part of that task.
+    # Drop a task's variables, or a queue started from inside one would count as part of it.
     task_variables = (ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE)
     environment = {name: value for name, value in os.environ.items() if name not in task_variables}
     try:

@@ -1,4 +1,4 @@
-"""The asyncio client: calls and updates on one connection, which heals itself."""
+"""The asyncio client: calls and updates on one connection, which is reopened if it drops."""
 
 import asyncio
 import contextlib
@@ -117,13 +117,16 @@ class StreamingClient:
             except PrioQError as error:
                 opened.set_exception(error)
 
-        # Not an executor's thread, which would keep a closed window's process waiting.
+        # A daemon thread, since an executor's would keep a closed window's process alive.
         threading.Thread(target=connect, daemon=True).start()
         connection = await asyncio.wrap_future(opened)
         return await asyncio.open_connection(sock=connection, limit=_LONGEST_LINE)
 
     async def _keep_in_touch(self, writer: asyncio.StreamWriter) -> None:
-        """A pulled cable or a sleeping host closes nothing, so silence has to be noticed."""
+        """Ping a quiet host, and drop the connection if it stays silent.
+
+        A pulled cable or a sleeping host would otherwise leave it open for ever.
+        """
         while self._silent_beats < _SILENT_BEATS:
             await asyncio.sleep(BEAT_SECONDS)
             self._silent_beats += 1
@@ -147,7 +150,7 @@ class StreamingClient:
                         return
                     case Update():
                         self._on_update(message)
-                        await asyncio.sleep(0)  # a long snapshot must leave room for painting
+                        await asyncio.sleep(0)  # let the window paint during a long snapshot
                     case Reply() | Refusal():
                         answer = self._answers.get(message.id)
                         if answer is not None and not answer.done():

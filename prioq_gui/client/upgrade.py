@@ -1,4 +1,4 @@
-"""A newer client has an older queue process make way for its own."""
+"""Stops a queue process of an older version, so that this version's can take over."""
 
 import contextlib
 import socket
@@ -12,9 +12,9 @@ _PARTING_SECONDS = 30.0
 
 @contextlib.contextmanager
 def sole_starter(home: Home) -> Iterator[bool]:
-    """Whether we alone may start a queue now.
+    """Try to take the lock that keeps other clients from starting a queue; yield whether we did.
 
-    The older queue's clients connect again as it leaves, and would start their own version first.
+    Without it, the older queue's clients would start their own version again as it stops.
     """
     from filelock import FileLock, Timeout
 
@@ -31,6 +31,7 @@ def sole_starter(home: Home) -> Iterator[bool]:
 
 
 def is_under_way(home: Home) -> bool:
+    """Whether another client is replacing the queue process now."""
     if not (home.data / _LOCK).exists():
         return False
     with sole_starter(home) as free:
@@ -38,7 +39,7 @@ def is_under_way(home: Home) -> bool:
 
 
 def ask_to_leave(connection: socket.socket, stop_call: bytes) -> None:
-    """Returns once it has gone or refused. Its running tasks go on, for the next one to adopt."""
+    """Ask the queue to stop, and wait until it has or refuses. Its running tasks go on."""
     with contextlib.suppress(OSError), connection, connection.makefile("rb") as stream:
         connection.settimeout(_PARTING_SECONDS)
         connection.sendall(stop_call)

@@ -11,7 +11,7 @@ _ADDRESS = (
 
 
 def parse_address(text: str) -> tuple[str, int | None]:
-    """`HOST`, `HOST:PORT` or `:PORT`."""
+    """The host and port in `HOST`, `HOST:PORT` or `:PORT`."""
     found = re.fullmatch(_ADDRESS, text.strip().lower())
     if found is None or int(found["port"] or 0) > 65535:
         raise BadInputError(

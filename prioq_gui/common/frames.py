@@ -23,7 +23,7 @@ def parse_frames(text: str) -> list[int]:
 
 
 def parse_spans(text: str) -> list[range]:
-    """The ranges as typed, which checks them without the cost of listing every frame."""
+    """Check the text and return its ranges, without the cost of listing every frame."""
     typed = text.translate(_DASHES).strip().strip(" \t\r\n,;")
     spans: list[range] = []
     position = counted = 0
@@ -73,7 +73,10 @@ def format_frames(frames: Iterable[int]) -> str:
         if step > 1 and end - start < 2:
             end = start
         first, last = numbers[start], numbers[end]
-        parts.append(f"{first}" if end == start else f"{first}-{last}" + f"x{step}" * (step > 1))
+        if end == start:
+            parts.append(f"{first}")
+        else:
+            parts.append(f"{first}-{last}x{step}" if step > 1 else f"{first}-{last}")
         start = end + 1
     return ",".join(parts)
 

@@ -32,7 +32,7 @@ _EXAMPLE = '"Mon-Fri 19:00-08:00; Sat-Sun all day; Mon-Fri 12:00-13:00 1 slot"'
 
 
 class Period(NamedTuple):
-    """It begins on each of its days. If it ends no later than it starts, that is the next day."""
+    """A span that starts on each of `days`. An `end` not after `start` is on the next day."""
 
     days: frozenset[int]  # Monday is 0
     start: time = MIDNIGHT
@@ -47,7 +47,7 @@ class Period(NamedTuple):
 
 
 class Hours(NamedTuple):
-    """Nothing runs outside the periods, and the later one decides where two overlap."""
+    """The periods in which tasks may run. Where two overlap, the later in the list decides."""
 
     periods: tuple[Period, ...] = ()  # none means always
 
@@ -68,7 +68,7 @@ class Hours(NamedTuple):
         return next((edge for edge in later if self.slots_at(edge, most) != now), None)
 
     def _spans(self, moment: float, days: int) -> Iterator[tuple[float, float, Period]]:
-        """By the local clock, so that summer time moves them too."""
+        """Each period's start and end from yesterday on, by the local clock and its summer time."""
         today = datetime.fromtimestamp(moment).date()
         for period in self.periods:
             for day in (today + timedelta(offset) for offset in range(-1, days)):
@@ -88,7 +88,7 @@ def parse_hours(text: str) -> Hours:
         return Hours()
     periods = tuple(map(_period, parts))
     if periods and all(period.slots == 0 for period in periods):
-        periods = (Period(_EVERY_DAY), *periods)  # they can only be exceptions to "always"
+        periods = (Period(_EVERY_DAY), *periods)  # "off" alone means "always, but for these"
     return Hours(periods)
 
 
@@ -109,7 +109,7 @@ def _period(typed: str) -> Period:
 
 
 def parse_edge(typed: str) -> time:
-    """The start or end of a period. Raises `ValueError`."""
+    """Read the start or end of a period, where 24:00 is allowed. Raises `ValueError`."""
     return MIDNIGHT if plain(typed) in ("24", "24:00", "24.00") else parse_clock(plain(typed))
 
 

@@ -5,7 +5,10 @@ from prioq_gui.common.errors import BadInputError
 
 
 def check_json_size(data: bytes, subject: str) -> None:
-    """The marks are counted inside texts too, which is quick, and still far above real use."""
+    """Raise if the JSON has too many objects or values.
+
+    It counts brackets and commas, even inside strings: the limits are far above real use.
+    """
     for marks, most, things in (
         (b"{", limits.JSON_OBJECTS, "objects"),
         (b",[", limits.JSON_VALUES, "values"),

@@ -18,7 +18,7 @@ _POWERSHELL = (
 
 
 def notify(title: str, text: str) -> bool:
-    """Whether it could be shown. Blocks, for a few seconds at most."""
+    """Show a notification, and return whether that worked. Blocks for a few seconds at most."""
     title, text = title.replace("\0", ""), text.replace("\0", "")
     try:
         shown = subprocess.run(
@@ -38,6 +38,6 @@ def _command(title: str, text: str) -> list[str]:
         return ["osascript", "-e", _APPLESCRIPT, "--", title, text]
     if sys.platform == "win32":
         return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL]
-    # The body is read as markup, after backslash escapes.
+    # Escape the body, in which notify-send reads backslash escapes and then markup.
     body = html.escape(text, quote=False).replace("\\", "\\\\")
     return [shutil.which("notify-send") or "notify-send", "--app-name=PrioQ", "--", title, body]

@@ -34,12 +34,12 @@ def parse_priority(text: str) -> int:
 
 
 def full_path(text: str) -> str:
-    """Empty stays empty."""
+    """The absolute path, with `~` expanded. Empty text stays empty."""
     return text and os.path.abspath(with_home(text))
 
 
 def with_home(text: str) -> str:
-    """With `~` spelt out."""
+    """The path with `~` expanded."""
     if "\0" in text:
         raise BadInputError("A path cannot contain a null character.")
     return os.path.expanduser(text)
@@ -53,7 +53,7 @@ def parse_switch(text: str) -> bool:
 
 
 def parse_seconds(text: str) -> float:
-    """`90`, `1.5 min` or `2h`."""
+    """The seconds in a length of time such as `90`, `1.5 min` or `2h`."""
     found = re.fullmatch(_DURATION, plain(text))
     if found is None:
         raise BadInputError(f'"{text[:40]}" is not a length of time. Write it like 90, 5m or 2h.')
@@ -66,7 +66,7 @@ def parse_seconds(text: str) -> float:
 
 
 def parse_interval(text: str) -> float:
-    """Negative for "only when asked"."""
+    """The seconds between a watch folder's batches, or -1 for "manual"."""
     word = text.strip().lower()
     return -1.0 if word == "manual" or re.fullmatch(r"-\d+(\.\d+)?", word) else parse_seconds(text)
 
@@ -81,7 +81,7 @@ def parse_limit(text: str, subject: str) -> int | None:
 
 
 def parse_due(text: str, now: datetime) -> datetime:
-    """A time of day is the next such time, and a date alone is the end of that day."""
+    """Read a due time. A time alone means its next occurrence; a date alone, that day's end."""
     typed = plain(text)
     try:
         if found := re.fullmatch(_CLOCK, typed):
@@ -100,7 +100,7 @@ def parse_due(text: str, now: datetime) -> datetime:
 
 
 def _date(typed: str) -> date:
-    """Spreadsheets rewrite dates in the local order, so take any that has only one meaning."""
+    """Read a date in any order that has only one meaning, since spreadsheets reorder dates."""
     parts = re.findall(r"\d+|[a-z]{3,}", typed)
     if len(parts[0]) == 4 and parts[0].isdecimal():
         return date(*map(int, parts))
@@ -109,7 +109,7 @@ def _date(typed: str) -> date:
         month, day = (first, second) if first.isalpha() else (second, first)
         return date(int(year), _MONTHS.index(month[:3]) + 1, int(day))
     low, high = sorted((int(first), int(second)))
-    if "." in typed:  # only ever written day first
+    if "." in typed:  # a date with dots is always day first
         return date(int(year), int(second), int(first))
     if low != high <= 12:
         raise BadInputError(
@@ -119,7 +119,7 @@ def _date(typed: str) -> date:
 
 
 def parse_clock(text: str) -> time:
-    """`19`, `19:30` or `7.30 pm`. Raises `ValueError`."""
+    """Read a time of day such as `19`, `19:30` or `7.30 pm`. Raises `ValueError`."""
     return _clock(re.fullmatch(_CLOCK, plain(text)))
 
 
@@ -128,7 +128,7 @@ def _clock(found: re.Match[str] | None) -> time:
         raise ValueError
     hour, half = int(found[2]), found[4]
     if half and 1 <= hour <= 12:
-        hour = hour % 12 + 12 * (half == "pm")
+        hour = hour % 12 + (12 if half == "pm" else 0)
     return time(hour, int(found[3] or 0))
 
 
@@ -141,7 +141,7 @@ def _time_of_day(found: re.Match[str], now: datetime) -> datetime:
 
 
 def plain(text: str) -> str:
-    """Lower case, with full-width forms and unusual spaces made ordinary."""
+    """The text in lower case, with full-width forms and unusual spaces made ordinary."""
     import unicodedata  # most commands parse no such text
 
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())

@@ -1,4 +1,4 @@
-"""One folder under its names on different systems, and what lies inside a folder."""
+"""Maps paths between computers, and checks that a path is inside a folder."""
 
 import ntpath
 import os
@@ -22,19 +22,24 @@ def is_absolute(typed: str) -> bool:
 
 
 def translate(path: PurePath, pairs: Iterable[tuple[str, str]]) -> str | None:
-    """The path under the second name of the deepest folder that it is in by the first name."""
+    """Map a path by the (old, new) pair with the deepest old folder that holds it, if any does."""
     found = []
     for old, new in pairs:
-        folder = foreign_path(old + "\\" * old.endswith(":"))
+        folder = _folder(old)
         if type(folder) is type(path) and path.is_relative_to(folder):
             rest = path.relative_to(folder).parts
-            start = foreign_path(new + "\\" * new.endswith(":"))
+            start = _folder(new)
             found.append((len(rest), str(start.joinpath(*rest))))
     return min(found)[1] if found else None
 
 
+def _folder(typed: str) -> PurePath:
+    """A bare drive, such as `P:`, is taken as that drive's root."""
+    return foreign_path(typed + "\\" if typed.endswith(":") else typed)
+
+
 def lies_within(path: str, folders: Iterable[str]) -> bool:
-    """Where links lead is what counts, both for the file and for the folder that lists it."""
+    """Whether the path, and a file's own folder, are in these folders once links are followed."""
     real = [Path(os.path.realpath(folder)) for folder in folders]
 
     def is_in(place: str) -> bool:

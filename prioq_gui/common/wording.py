@@ -7,7 +7,7 @@ from prioq_gui.common.frames import format_frames
 
 
 def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    return f"1 {thing}" if number == 1 else f"{number:,} {thing}s"
 
 
 def frames_are(frames: Collection[int]) -> str:
