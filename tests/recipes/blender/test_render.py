@@ -1,9 +1,12 @@
 import os
+import re
 import shutil
 
 import numpy as np
 import pytest
 
+from prioq_gui.api import protocol
+from prioq_gui.client import BadInputError, JobRequest
 from prioq_gui.recipes.blender.recipe import spread_out
 from tests.support.media import (
     frame_count,
@@ -29,6 +32,7 @@ def attempts(job):
     return [attempt for task in job.tasks for attempt in task.attempts]
 
 
+@pytest.mark.smoke
 def test_frames_are_blenders_own_wherever_the_files_are(queue, run, tmp_path, scene):
     awkward = tmp_path / "my shots 100% #1 {x}" / '-it\'s "シーン": 1.blend'
     awkward.parent.mkdir()
@@ -49,12 +53,16 @@ def test_frames_are_blenders_own_wherever_the_files_are(queue, run, tmp_path, sc
 
 
 def test_blenders_defaults_render_with_warnings_where_they_cannot_hold(run, tmp_path):
-    changes = "scene.cycles.use_denoising = True; scene.cycles.device = 'GPU'; scene.frame_step = 2"
+    changes = f"""
+        scene.cycles.use_denoising, scene.cycles.device, scene.frame_step = True, "GPU", 2
+        import _cycles, pathlib
+        pathlib.Path({str(tmp_path / "denoiser")!r}).write_text(str(_cycles.with_openimagedenoise))
+    """
     job = run(make_scene(tmp_path / "a.blend", 9, changes))
     assert names(tmp_path / "render") == [f"shot_000{frame}.png" for frame in (1, 3, 5, 7, 9)]
     assert job.progress == 1
     assert any("on the CPU" in warning for warning in job.warnings)
-    has_denoiser = "True" in run_in_blender("import _cycles; print(_cycles.with_openimagedenoise)")
+    has_denoiser = (tmp_path / "denoiser").read_text() == "True"
     assert any("denoiser" in warning for warning in job.warnings) != has_denoiser
 
 
@@ -120,18 +128,33 @@ def test_a_job_renders_the_scene_as_it_was_queued(queue, tmp_path):
     assert warned == "a.blend: sky.png is missing; the scene looks for it in textures/.\n"
 
 
-def test_what_cannot_render_is_refused_in_plain_words(queue, refusal, tmp_path, scene):
-    no_camera = make_scene(tmp_path / "a.blend", changes="bpy.data.objects.remove(scene.camera)")
-    assert "has no active camera. Add one" in refusal(no_camera)
-    no_layer = make_scene(tmp_path / "b.blend", changes="scene.view_layers[0].use = False")
-    assert "is turned off for rendering. Choose one: ViewLayer." in refusal(no_layer)
-    changes = "scene.use_nodes = True; nodes = scene.node_tree.nodes; nodes['Composite'].mute = 1"
-    assert "has no output node" in refusal(make_scene(tmp_path / "c.blend", changes=changes))
+UNRENDERABLE_SCENES = """
+no_camera = bpy.data.scenes.new("No camera")
+no_layer = scene.copy(); no_layer.name = "No layer"; no_layer.view_layers[0].use = False
+no_output = scene.copy(); no_output.name = "No output"; no_output.use_nodes = True
+no_output.node_tree.nodes["Composite"].mute = True
+for each in (no_camera, no_layer, no_output):
+    each.use_fake_user = True
+"""
+
+
+def test_what_cannot_render_is_refused_in_plain_words(queue, refusal, tmp_path):
+    scene = make_scene(tmp_path / "a.blend", changes=UNRENDERABLE_SCENES)
+    refusals = {
+        "No camera": "has no active camera. Add one",
+        "No layer": "is turned off for rendering. Choose one: ViewLayer.",
+        "No output": "has no output node",
+        "Sceen": 'no scene "Sceen". Did you mean "Scene"?',
+    }
+    # Drafts are planned as jobs are, and those on one connection share one start of Blender.
+    for name, words in refusals.items():
+        request = JobRequest(file=str(scene), settings={"scene": name})
+        with pytest.raises(BadInputError, match=re.escape(words)):
+            queue.client.send(protocol.DraftJob(request, str(tmp_path)))
     (tmp_path / "cut.blend").write_bytes(scene.read_bytes()[:20_000])
     assert "cut.blend is damaged or cut off" in refusal("cut.blend")
     (tmp_path / "text.blend").write_text("not a scene")
     assert "not a Blender file" in refusal("text.blend")
-    assert 'no scene "Sceen". Did you mean "Scene"?' in refusal(scene, "--set", "scene=Sceen")
     assert "is a file, so" in refusal(scene, "--output", "text.blend/frames")
     assert queue.order() == []
     assert not list(tmp_path.glob(".*"))

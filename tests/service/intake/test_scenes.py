@@ -19,15 +19,14 @@ scene.collection.objects.link(side)
 
 @pytest.fixture(scope="module")
 def saves(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("saves")
-    return (
-        make_scene(folder / "first.blend", 2, SECOND_CAMERA),
-        make_scene(
-            folder / "second.blend",
-            2,
-            "scene.render.film_transparent = True; cube.hide_render = True",
-        ),
-    )
+    """Two saves of a scene, from one start of Blender. The second is see-through."""
+    first = tmp_path_factory.mktemp("saves") / "first.blend"
+    changes = f"""{SECOND_CAMERA}
+bpy.ops.wm.save_as_mainfile(filepath={str(first)!r}, copy=True, relative_remap=False)
+bpy.data.objects.remove(side)
+scene.render.film_transparent, cube.hide_render = True, True
+"""
+    return first, make_scene(first.with_name("second.blend"), 2, changes)
 
 
 @pytest.fixture
