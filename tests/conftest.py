@@ -7,14 +7,33 @@ from tests.support.real_queue import RealQueue
 
 def pytest_addoption(parser):
     parser.addoption(
+        "--quick",
+        action="store_true",
+        help="Leave out tests marked slow, and those with a real queue unless marked smoke.",
+    )
+    parser.addoption(
         "--fail-on-skip",
         action="store_true",
         help="Fail any test that would be skipped, such as one that needs root. CI gives this.",
     )
 
 
+def pytest_collection_modifyitems(config, items):
+    if config.option.quick:
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
+
+
+def is_quick(test):
+    """Whether --quick runs it. Tests of a real queue process take nearly all of the time."""
+    if test.get_closest_marker("smoke"):
+        return True
+    return "queue_home" not in test.fixturenames and not test.get_closest_marker("slow")
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item):
+    """Turns a skip into a failure under --fail-on-skip."""
     report = yield
     if report.skipped and not hasattr(report, "wasxfail") and item.config.option.fail_on_skip:
         _, _, reason = report.longrepr
@@ -23,21 +42,28 @@ def pytest_runtest_makereport(item):
 
 
 def pytest_configure(config):
-    """Debian's Blender ships no bytecode, and spends a second of every start compiling."""
+    """Caches bytecode, without which Debian's Blender spends a second of every start compiling."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(config.cache.mkdir("bytecode"))
 
 
 @pytest.fixture
-def queue(tmp_path, monkeypatch):
-    """A real queue process in its own home, started on first use and killed afterwards."""
-    monkeypatch.setenv("PRIOQ_HOME", str(tmp_path / "home"))
-    # Or the tests would notify, and keep awake, the desktop of whoever runs them.
+def queue_home(tmp_path, monkeypatch):
+    """The folder of a real queue process. Whatever test uses it, --quick leaves out."""
+    home = tmp_path / "home"
+    monkeypatch.setenv("PRIOQ_HOME", str(home))
+    # No session bus, or the tests would notify, and keep awake, the desktop of whoever runs them.
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
-    real = RealQueue(tmp_path / "home", tmp_path)
-    # At a low priority, tasks would hardly move on a busy machine.
-    real.home.mkdir(mode=0o700)
-    (real.home / "settings.json").write_text('{"low_priority": false}')
+    home.mkdir(mode=0o700)
+    # Normal priority, since at a low one tasks would hardly move on a busy machine.
+    (home / "settings.json").write_text('{"low_priority": false}')
+    return home
+
+
+@pytest.fixture
+def queue(queue_home, tmp_path):
+    """A real queue process in its own home, started on first use and killed afterwards."""
+    real = RealQueue(queue_home, tmp_path)
     yield real
     real.client.close()
     real.kill_everything()

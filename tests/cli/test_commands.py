@@ -104,6 +104,7 @@ def test_a_name_that_is_not_text_is_refused_in_words(queue, tmp_path):
     assert "Rename the file" in refusal(queue, "add", name)
 
 
+@pytest.mark.smoke
 def test_json_has_the_promised_fields(queue):
     job = queue.add("--name", "a", "--project", "p", "--", "true")
     assert queue.cli("wait", job).stdout == ""

@@ -39,6 +39,7 @@ def imported_by(queue, *arguments):
 
 
 @pytest.mark.parametrize("job", [["--", "true"], ["notes.note"]], ids=["command", "file"])
+@pytest.mark.smoke
 def test_adding_to_a_running_queue_imports_nothing_slow(queue, job):
     queue.recipe("note", "true")
     write(queue.folder / "notes.note")

@@ -200,7 +200,7 @@ class Queue(RuleBasedStateMachine):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("lifetimes", [10, 300])
+@pytest.mark.parametrize("lifetimes", [10, pytest.param(300, marks=pytest.mark.slow)])
 def test_the_queue_agrees_with_the_model(lifetimes):
     seeded = settings(derandomize=True, deadline=None, database=None, max_examples=lifetimes)
     run_state_machine_as_test(Queue, settings=seeded)

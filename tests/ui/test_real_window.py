@@ -103,6 +103,7 @@ def test_killing_the_window_does_not_disturb_the_render(queue, start):
     start("PrioQ", *PRIOQ)  # and what the dead window left behind does not keep a new one out
 
 
+@pytest.mark.smoke
 def test_a_second_start_hands_its_files_to_the_first_window(queue, start):
     queue.add_command("true", hold=True)
     start("PrioQ", *PRIOQ)

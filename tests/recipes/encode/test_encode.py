@@ -21,6 +21,7 @@ def middle(frames):
     return frames[:, frames.shape[1] // 2 - 8, frames.shape[2] // 2 - 8]
 
 
+@pytest.mark.smoke
 def test_mid_grey_exr_from_1001_is_not_dark(run, tmp_path):
     make_sequence(tmp_path / "50% done", range(1001, 1006), "-a: #b.{}.exr")
     job = run("50% done")

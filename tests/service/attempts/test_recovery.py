@@ -18,6 +18,7 @@ def held_jobs(queue, *priorities):
     return [queue.add_command("true", hold=True, priority=priority) for priority in priorities]
 
 
+@pytest.mark.smoke
 def test_a_killed_queue_comes_back_unasked_and_adopts_its_command(queue, tmp_path):
     queue.set("slots", 1)
     ran = tmp_path / "ran"

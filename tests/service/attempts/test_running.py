@@ -9,6 +9,7 @@ from prioq_gui.client import BadInputError, JobRequest, PrioQError
 from tests.support.real_queue import PRIOQ, eventually, is_alive, lines, until_exists
 
 
+@pytest.mark.smoke
 def test_higher_priority_goes_first_and_equals_keep_their_order(queue, tmp_path):
     queue.set("slots", 1)
     queue.client.send(protocol.Pause())
