@@ -85,7 +85,7 @@ def test_killing_everything_at_each_stop_ends_in_one_delivered_movie(queue, tmp_
 
 KILL_AT = """
 import os, signal, sys
-from prioq_gui.recipes import placing
+from prioq_gui.recipes.running import placing
 from prioq_gui.recipes.deliver import DeliverRecipe
 
 class Dying(DeliverRecipe):
