@@ -13,12 +13,13 @@ from prioq_gui import __version__
 from prioq_gui.cli.output import warn
 from prioq_gui.common.errors import BadInputError, PrioQError
 
-# Each command's module is imported only when it is used, to keep `prioq add` quick.
+# The commands of each module in this package, in the order of `prioq --help`. To add one, write a
+# click command called NAME_command and list it here. A module is imported only when it is used.
 _MODULES = {
-    "adding": ("add", "duplicate", "update"),
-    "looking": ("list", "show", "log", "export"),
-    "waiting": ("wait",),
-    "steering": (
+    "add": ("add", "duplicate", "update"),
+    "job_info": ("list", "show", "log", "export"),
+    "wait": ("wait",),
+    "job_control": (
         "priority",
         "move",
         "pause",
@@ -32,12 +33,12 @@ _MODULES = {
         "run-now",
     ),
     "lanes": ("lane",),
-    "sharing": ("share", "connect", "disconnect"),
+    "share": ("share", "connect", "disconnect"),
     "farm": ("farm", "worker"),
-    "watching": ("watch",),
-    "reporting": ("report",),
+    "watch": ("watch",),
+    "report": ("report",),
     "addon": ("addon",),
-    "upkeep": ("demo", "doctor", "routes", "config", "when-finished"),
+    "admin": ("demo", "doctor", "routes", "config", "when-finished"),
     "service": ("service",),
 }
 _COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
@@ -95,6 +96,7 @@ def run(arguments: list[str], programs: Programs) -> int:
 
 
 def _is_for_window(arguments: list[str]) -> bool:
+    """Whether the arguments are files to open, or none. Raises for a mistyped command."""
     if not arguments:
         return True
     first = arguments[0]

@@ -5,19 +5,21 @@ import os
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO, Self, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
 
-from prioq_gui.api import protocol
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.api.protocol import Goodbye, Incoming, Refusal, Reply, Request, Update
+from prioq_gui.api.protocol_core import Add, Refusal, Reply, Request
 from prioq_gui.client.connection import decode, open_connection, result_of
 from prioq_gui.client.invitations import encode_for, joined, keeps_dropping
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 
+if TYPE_CHECKING:
+    from prioq_gui.api.protocol import Incoming, Update
+
 Result = TypeVar("Result")
 _RESENDS = 5
-_SECONDS_TO_HEAL = 120
+_RECONNECT_SECONDS = 120
 
 
 def caller_environment() -> dict[str, str]:
@@ -29,9 +31,9 @@ def caller_environment() -> dict[str, str]:
     }
 
 
-def submission(jobs: Sequence[JobRequest]) -> protocol.Add:
+def submission(jobs: Sequence[JobRequest]) -> Add:
     """A request to add these jobs, in this process's folder and environment."""
-    return protocol.Add(list(jobs), os.urandom(16).hex(), os.getcwd(), caller_environment())
+    return Add(list(jobs), os.urandom(16).hex(), os.getcwd(), caller_environment())
 
 
 class Client:
@@ -86,9 +88,10 @@ class Client:
     def _connect(self) -> socket.socket:
         if self._invitation is None:
             return open_connection(self._home, self._start)
-        from prioq_gui.client.visiting import UnreachableError, visit
+        from prioq_gui.client.remote_queue import UnreachableError, visit
 
-        deadline = time.monotonic() + _SECONDS_TO_HEAL * self._was_connected
+        # A first connection fails at once; one that has dropped is given time to come back.
+        deadline = time.monotonic() + (_RECONNECT_SECONDS if self._was_connected else 0)
         while True:
             try:
                 connection, self._was_connected = visit(self._invitation), True
@@ -98,10 +101,15 @@ class Client:
                     raise
                 time.sleep(1)
 
-    def updates(self, jobs: Sequence[int] | None = None) -> Iterator[Update]:
-        """These jobs, or all, and then every change. After a crash it begins again at number 1."""
+    def updates(self, jobs: Sequence[int] | None = None) -> Iterator["Update"]:
+        """Yield the state of these jobs, or all, and then every change.
+
+        If the queue restarts, the updates begin again at number 1.
+        """
+        from prioq_gui.api.protocol import Goodbye, Subscribe, Update
+
         while True:
-            self.send(protocol.Subscribe(None if jobs is None else list(jobs)))
+            self.send(Subscribe(None if jobs is None else list(jobs)))
             with contextlib.suppress(OSError):
                 while not isinstance(message := self._receive(), Goodbye):
                     if isinstance(message, Update):
@@ -110,7 +118,7 @@ class Client:
                     raise PrioQError("The queue was stopped. Its jobs are kept for the next start.")
             self.close()
 
-    def _receive(self) -> Incoming:
+    def _receive(self) -> "Incoming":
         line = self._link[1].readline() if self._link else b""
         if not line.endswith(b"\n"):
             raise ConnectionResetError

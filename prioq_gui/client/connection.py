@@ -1,19 +1,33 @@
-"""Opening a connection to the queue, and reading its messages."""
+"""Opening a connection to the queue, and reading its messages.
+
+Every command loads this module, so what only a start or an upgrade needs is imported there.
+"""
 
 import socket
 import time
-from typing import Any, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
 
 import msgspec
 
 from prioq_gui import __version__
-from prioq_gui.api import protocol
-from prioq_gui.api.protocol import Endpoint, Hello, Incoming, Refusal, Reply, Request, Welcome
-from prioq_gui.client import handover
+from prioq_gui.api.protocol_core import (
+    VERSION,
+    Call,
+    Endpoint,
+    Hello,
+    Refusal,
+    Reply,
+    Request,
+    Welcome,
+    encode,
+)
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.home import Home
 from prioq_gui.versions import compared_with_ours
+
+if TYPE_CHECKING:
+    from prioq_gui.api.protocol import Incoming
 
 START_SECONDS = 60.0
 _GREETING_SECONDS = 10.0
@@ -21,7 +35,7 @@ _RESTART_SECONDS = 1.0
 _POLL_SECONDS = 0.02
 
 Result = TypeVar("Result")
-_decoder = msgspec.json.Decoder(Incoming)
+_answer_decoder = msgspec.json.Decoder(Welcome | Reply | Refusal)
 
 
 class NotRunningError(PrioQError):
@@ -29,14 +43,20 @@ class NotRunningError(PrioQError):
 
 
 def open_connection(home: Home, start: bool) -> socket.socket:
-    """A socket to the queue process, with the greetings done. With `start`, of no older a PrioQ."""
+    """Connect to the queue process and exchange greetings.
+
+    With `start`, start it if it is not running, and replace it if it is an older version.
+    """
     deadline = time.monotonic() + START_SECONDS
     connection, welcome = _reach(home, start, deadline)
     while start and compared_with_ours(welcome.version) < 0:
-        with handover.sole_starter(home) as ours_to_do:
+        from prioq_gui.api.protocol import Shutdown
+        from prioq_gui.client import upgrade
+
+        with upgrade.sole_starter(home) as ours_to_do:
             if ours_to_do:
-                handover.ask_to_leave(connection, encode_call(1, protocol.Shutdown(handover=True)))
-                # Once only: our own program may have been replaced by an older one.
+                upgrade.ask_to_leave(connection, encode_call(1, Shutdown(handover=True)))
+                # Replace it only once: our own program may now be an older one on disk.
                 connection, welcome = _reach(home, start, deadline, handing_over=True)
                 break
         if time.monotonic() > deadline:
@@ -44,9 +64,9 @@ def open_connection(home: Home, start: bool) -> socket.socket:
         connection.close()
         time.sleep(_POLL_SECONDS)
         connection, welcome = _reach(home, start, deadline)
-    if welcome.protocol != protocol.VERSION:
+    if welcome.protocol != VERSION:
         connection.close()
-        newer = welcome.protocol > protocol.VERSION
+        newer = welcome.protocol > VERSION
         remedy = (
             "Open the newer PrioQ instead." if newer else "Open this PrioQ's window to update it."
         )
@@ -60,6 +80,7 @@ def open_connection(home: Home, start: bool) -> socket.socket:
 def _reach(
     home: Home, start: bool, deadline: float, handing_over: bool = False
 ) -> tuple[socket.socket, Welcome]:
+    """Greet the queue process, starting its watchdog until one answers if `start` is set."""
     watchdog = None
     next_start = 0.0
     while True:
@@ -68,34 +89,38 @@ def _reach(
             return greeted
         if not start:
             raise NotRunningError("The queue is not running.")
-        from prioq_gui.client.starter import start_error, start_queue  # seldom needed, and slow
+        from prioq_gui.client import upgrade
+        from prioq_gui.client.starter import start_error, start_queue
 
         now = time.monotonic()
         status = None if watchdog is None else watchdog.poll()
-        # Ours leaves with 0 if there is another, which may be failing in its turn.
+        # Our watchdog exits with 0 if another is running, and that one's queue may have failed.
         if now > deadline or (status or 0) > 0 or (status == 0 and home.start_error.exists()):
             raise start_error(home)
-        # Ours may have met another that was just leaving, so start one again now and then.
+        # Start a watchdog again now and then: ours may have given way to one that was exiting.
         due = watchdog is None or (watchdog.returncode is not None and now > next_start)
-        if due and (handing_over or not handover.is_under_way(home)):
+        if due and (handing_over or not upgrade.is_under_way(home)):
             watchdog, next_start = start_queue(home), now + _RESTART_SECONDS
         time.sleep(_POLL_SECONDS)
 
 
 def read_endpoint(home: Home) -> Endpoint | None:
     try:
-        return msgspec.json.decode(home.endpoint.read_bytes(), type=Endpoint)
+        with open(home.endpoint_file, "rb") as file:
+            return msgspec.json.decode(file.read(), type=Endpoint)
     except (OSError, msgspec.DecodeError):
         return None
 
 
 def _greet(endpoint: Endpoint) -> tuple[socket.socket, Welcome] | None:
+    """Connect and say hello. None if nothing answers there, or not with our queue's proof."""
     connection = socket.socket()
     try:
         connection.settimeout(_GREETING_SECONDS)
         connection.connect(("127.0.0.1", endpoint.port))
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.sendall(protocol.encode(Hello(protocol.VERSION, endpoint.token)))
+        connection.sendall(encode(Hello(VERSION, endpoint.token)))
+        # Unbuffered, so that whatever follows the welcome is left for the caller.
         with connection.makefile("rb", buffering=0) as stream:
             answer = decode(stream.readline(limits.GREETING_BYTES))
         if isinstance(answer, Welcome) and answer.proof == endpoint.proof:
@@ -107,13 +132,20 @@ def _greet(endpoint: Endpoint) -> tuple[socket.socket, Welcome] | None:
     return None
 
 
-def decode(line: bytes) -> Incoming:
-    message: Incoming = _decoder.decode(line)
+def decode(line: bytes) -> "Incoming":
+    """Read a message. The rest of the protocol is loaded only for one that is not an answer."""
+    message: Incoming
+    try:
+        message = _answer_decoder.decode(line)
+    except msgspec.ValidationError:
+        from prioq_gui.api import protocol
+
+        message = msgspec.json.decode(line, type=protocol.Incoming)
     return message
 
 
 def encode_call(call_id: int, request: Request[Any]) -> bytes:
-    line = protocol.encode(protocol.Call(call_id, msgspec.Raw(protocol.encode(request)[:-1])))
+    line = encode(Call(call_id, msgspec.Raw(encode(request)[:-1])))
     if len(line) > limits.MESSAGE_BYTES:
         raise BadInputError(
             f"That is more than {limits.MESSAGE_BYTES >> 20} MB at once. Send it in parts."
@@ -122,6 +154,7 @@ def encode_call(call_id: int, request: Request[Any]) -> bytes:
 
 
 def result_of(request: Request[Result], answer: Reply | Refusal) -> Result:
+    """Decode a reply as the type that its request declares, or raise the refusal."""
     if isinstance(answer, Refusal):
         raise answer.as_error()
     (result_type,) = get_args(cast(Any, request).__orig_bases__[0])

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from datetime import date, datetime, time, timedelta
 
 from prioq_gui.common.errors import BadInputError
@@ -11,21 +10,18 @@ from prioq_gui.engine.priority import conform_priority
 _YES = ("yes", "y", "true", "t", "on", "1", "x")
 _NO = ("no", "n", "false", "f", "off", "0")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION = re.compile(
+# Patterns stay text until they are used: most commands need none, and compiling them is slow.
+_DURATION = (
     r"((?:\d{1,18}(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d\d?)?)\s*"
     r"(|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)"
 )
-_CLOCK = re.compile(
-    r"(?:(today|tomorrow)\s+(?:at\s+)?)?(\d{1,2})(?:[:.](\d\d)(?::\d\d)?)?\s*(am|pm)?"
-)
-_DATED = re.compile(
-    r"""(?P<date> \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]\d{4}
+_CLOCK = r"(?:(today|tomorrow)\s+(?:at\s+)?)?(\d{1,2})(?:[:.](\d\d)(?::\d\d)?)?\s*(am|pm)?"
+_DATED = r"""(?x)
+        (?P<date> \d{4}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]\d{4}
                 | \d\d?[-.\s]+[a-z]{3,9}[-.,\s]+\d{4} | [a-z]{3,9}\.?\s\d\d?,?\s\d{4} )
-        (?: ,?\s(?:at\s)? (?P<clock> \d\d?(?:[:.]\d\d){0,2}\s?(?:am|pm)? ) )?""",
-    re.VERBOSE,
-)
+        (?: ,?\s(?:at\s)? (?P<clock> \d\d?(?:[:.]\d\d){0,2}\s?(?:am|pm)? ) )?"""
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS = r"[1-9]\d{0,2}[.,]\d{3}"
 
 
 def parse_priority(text: str) -> int:
@@ -38,12 +34,12 @@ def parse_priority(text: str) -> int:
 
 
 def full_path(text: str) -> str:
-    """Empty stays empty."""
+    """The absolute path, with `~` expanded. Empty text stays empty."""
     return text and os.path.abspath(with_home(text))
 
 
 def with_home(text: str) -> str:
-    """With `~` spelt out."""
+    """The path with `~` expanded."""
     if "\0" in text:
         raise BadInputError("A path cannot contain a null character.")
     return os.path.expanduser(text)
@@ -57,11 +53,11 @@ def parse_switch(text: str) -> bool:
 
 
 def parse_seconds(text: str) -> float:
-    """`90`, `1.5 min` or `2h`."""
-    found = _DURATION.fullmatch(plain(text))
+    """The seconds in a length of time such as `90`, `1.5 min` or `2h`."""
+    found = re.fullmatch(_DURATION, plain(text))
     if found is None:
         raise BadInputError(f'"{text[:40]}" is not a length of time. Write it like 90, 5m or 2h.')
-    if _THOUSANDS.fullmatch(found[1]):
+    if re.fullmatch(_THOUSANDS, found[1]):
         raise BadInputError(
             f'"{found[1]}" could be thousands or a fraction. '
             "Leave out the separator, or write another number of decimals."
@@ -70,7 +66,7 @@ def parse_seconds(text: str) -> float:
 
 
 def parse_interval(text: str) -> float:
-    """Negative for "only when asked"."""
+    """The seconds between a watch folder's batches, or -1 for "manual"."""
     word = text.strip().lower()
     return -1.0 if word == "manual" or re.fullmatch(r"-\d+(\.\d+)?", word) else parse_seconds(text)
 
@@ -85,12 +81,12 @@ def parse_limit(text: str, subject: str) -> int | None:
 
 
 def parse_due(text: str, now: datetime) -> datetime:
-    """A time of day is the next such time, and a date alone is the end of that day."""
+    """Read a due time. A time alone means its next occurrence; a date alone, that day's end."""
     typed = plain(text)
     try:
-        if found := _CLOCK.fullmatch(typed):
+        if found := re.fullmatch(_CLOCK, typed):
             return _time_of_day(found, now)
-        if (dated := _DATED.fullmatch(typed)) is None:
+        if (dated := re.fullmatch(_DATED, typed)) is None:
             return datetime.fromisoformat(typed.upper()).astimezone()
         day, clock = _date(dated["date"]), time(23, 59)
         if dated["clock"]:
@@ -104,7 +100,7 @@ def parse_due(text: str, now: datetime) -> datetime:
 
 
 def _date(typed: str) -> date:
-    """Spreadsheets rewrite dates in the local order, so take any that has only one meaning."""
+    """Read a date in any order that has only one meaning, since spreadsheets reorder dates."""
     parts = re.findall(r"\d+|[a-z]{3,}", typed)
     if len(parts[0]) == 4 and parts[0].isdecimal():
         return date(*map(int, parts))
@@ -113,7 +109,7 @@ def _date(typed: str) -> date:
         month, day = (first, second) if first.isalpha() else (second, first)
         return date(int(year), _MONTHS.index(month[:3]) + 1, int(day))
     low, high = sorted((int(first), int(second)))
-    if "." in typed:  # only ever written day first
+    if "." in typed:  # a date with dots is always day first
         return date(int(year), int(second), int(first))
     if low != high <= 12:
         raise BadInputError(
@@ -123,8 +119,8 @@ def _date(typed: str) -> date:
 
 
 def parse_clock(text: str) -> time:
-    """`19`, `19:30` or `7.30 pm`. Raises `ValueError`."""
-    return _clock(_CLOCK.fullmatch(plain(text)))
+    """Read a time of day such as `19`, `19:30` or `7.30 pm`. Raises `ValueError`."""
+    return _clock(re.fullmatch(_CLOCK, plain(text)))
 
 
 def _clock(found: re.Match[str] | None) -> time:
@@ -132,7 +128,7 @@ def _clock(found: re.Match[str] | None) -> time:
         raise ValueError
     hour, half = int(found[2]), found[4]
     if half and 1 <= hour <= 12:
-        hour = hour % 12 + 12 * (half == "pm")
+        hour = hour % 12 + (12 if half == "pm" else 0)
     return time(hour, int(found[3] or 0))
 
 
@@ -145,5 +141,7 @@ def _time_of_day(found: re.Match[str], now: datetime) -> datetime:
 
 
 def plain(text: str) -> str:
-    """Lower case, with full-width forms and unusual spaces made ordinary."""
+    """The text in lower case, with full-width forms and unusual spaces made ordinary."""
+    import unicodedata  # most commands parse no such text
+
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())

@@ -50,7 +50,7 @@ class QueueConnection(QObject):
     async def join(self, invitation: invitations.Invitation | None) -> None:
         """Switch to the invitation's queue, or with None, to this computer's own."""
         if invitation is not None:
-            from prioq_gui.client.visiting import visit
+            from prioq_gui.client.remote_queue import visit
 
             (await asyncio.to_thread(visit, invitation)).close()
         await asyncio.to_thread(invitations.join, self.home, invitation)

@@ -3,8 +3,6 @@
 import json
 import subprocess
 
-import pytest
-
 from prioq_gui import __version__
 from tests.client.test_upgrade import prioq_of
 from tests.support.real_queue import PRIOQ, eventually, write
@@ -15,7 +13,6 @@ def version_of(queue):
     return json.loads(queue.cli("service", "status", "--json").stdout).get("version")
 
 
-@pytest.mark.thorough
 def test_an_older_window_makes_way_unless_it_holds_unqueued_work(queue, monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     older = subprocess.Popen(prioq_of("0.0.9"))

@@ -1,9 +1,12 @@
 import os
+import re
 import shutil
 
 import numpy as np
 import pytest
 
+from prioq_gui.api import protocol
+from prioq_gui.client import BadInputError, JobRequest
 from prioq_gui.recipes.blender.recipe import spread_out
 from tests.support.media import (
     frame_count,
@@ -29,6 +32,7 @@ def attempts(job):
     return [attempt for task in job.tasks for attempt in task.attempts]
 
 
+@pytest.mark.smoke
 def test_frames_are_blenders_own_wherever_the_files_are(queue, run, tmp_path, scene):
     awkward = tmp_path / "my shots 100% #1 {x}" / '-it\'s "シーン": 1.blend'
     awkward.parent.mkdir()
@@ -48,18 +52,20 @@ def test_frames_are_blenders_own_wherever_the_files_are(queue, run, tmp_path, sc
     assert (job.warnings, job.progress, job.pictures > 0) == ([], 1, True)
 
 
-@pytest.mark.thorough
 def test_blenders_defaults_render_with_warnings_where_they_cannot_hold(run, tmp_path):
-    changes = "scene.cycles.use_denoising = True; scene.cycles.device = 'GPU'; scene.frame_step = 2"
+    changes = f"""
+        scene.cycles.use_denoising, scene.cycles.device, scene.frame_step = True, "GPU", 2
+        import _cycles, pathlib
+        pathlib.Path({str(tmp_path / "denoiser")!r}).write_text(str(_cycles.with_openimagedenoise))
+    """
     job = run(make_scene(tmp_path / "a.blend", 9, changes))
     assert names(tmp_path / "render") == [f"shot_000{frame}.png" for frame in (1, 3, 5, 7, 9)]
     assert job.progress == 1
     assert any("on the CPU" in warning for warning in job.warnings)
-    has_denoiser = "True" in run_in_blender("import _cycles; print(_cycles.with_openimagedenoise)")
+    has_denoiser = (tmp_path / "denoiser").read_text() == "True"
     assert any("denoiser" in warning for warning in job.warnings) != has_denoiser
 
 
-@pytest.mark.thorough
 def test_eevee_renders_negative_frames_without_a_screen(run, tmp_path):
     changes = """
         engines = scene.render.bl_rna.properties["engine"].enum_items.keys()
@@ -96,7 +102,6 @@ def test_existing_frames_are_versioned_kept_or_replaced(run, tmp_path, scene):
     assert np.array_equal(read_pixels(folder / first), read_pixels(folder / "v2" / first))
 
 
-@pytest.mark.thorough
 def test_a_job_renders_the_scene_as_it_was_queued(queue, tmp_path):
     texture = make_picture(tmp_path / "textures" / "sky.png", (0, 1, 0))
     changes = """
@@ -123,24 +128,38 @@ def test_a_job_renders_the_scene_as_it_was_queued(queue, tmp_path):
     assert warned == "a.blend: sky.png is missing; the scene looks for it in textures/.\n"
 
 
-def test_what_cannot_render_is_refused_in_plain_words(queue, refusal, tmp_path, scene):
-    no_camera = make_scene(tmp_path / "a.blend", changes="bpy.data.objects.remove(scene.camera)")
-    assert "has no active camera. Add one" in refusal(no_camera)
-    no_layer = make_scene(tmp_path / "b.blend", changes="scene.view_layers[0].use = False")
-    assert "is turned off for rendering. Choose one: ViewLayer." in refusal(no_layer)
-    changes = "scene.use_nodes = True; nodes = scene.node_tree.nodes; nodes['Composite'].mute = 1"
-    assert "has no output node" in refusal(make_scene(tmp_path / "c.blend", changes=changes))
+UNRENDERABLE_SCENES = """
+no_camera = bpy.data.scenes.new("No camera")
+no_layer = scene.copy(); no_layer.name = "No layer"; no_layer.view_layers[0].use = False
+no_output = scene.copy(); no_output.name = "No output"; no_output.use_nodes = True
+no_output.node_tree.nodes["Composite"].mute = True
+for each in (no_camera, no_layer, no_output):
+    each.use_fake_user = True
+"""
+
+
+def test_what_cannot_render_is_refused_in_plain_words(queue, refusal, tmp_path):
+    scene = make_scene(tmp_path / "a.blend", changes=UNRENDERABLE_SCENES)
+    refusals = {
+        "No camera": "has no active camera. Add one",
+        "No layer": "is turned off for rendering. Choose one: ViewLayer.",
+        "No output": "has no output node",
+        "Sceen": 'no scene "Sceen". Did you mean "Scene"?',
+    }
+    # Drafts are planned as jobs are, and those on one connection share one start of Blender.
+    for name, words in refusals.items():
+        request = JobRequest(file=str(scene), settings={"scene": name})
+        with pytest.raises(BadInputError, match=re.escape(words)):
+            queue.client.send(protocol.DraftJob(request, str(tmp_path)))
     (tmp_path / "cut.blend").write_bytes(scene.read_bytes()[:20_000])
     assert "cut.blend is damaged or cut off" in refusal("cut.blend")
     (tmp_path / "text.blend").write_text("not a scene")
     assert "not a Blender file" in refusal("text.blend")
-    assert 'no scene "Sceen". Did you mean "Scene"?' in refusal(scene, "--set", "scene=Sceen")
     assert "is a file, so" in refusal(scene, "--output", "text.blend/frames")
     assert queue.order() == []
     assert not list(tmp_path.glob(".*"))
 
 
-@pytest.mark.thorough
 def test_scenes_cameras_layers_and_size_can_be_chosen(queue, tmp_path):
     changes = """
         other = scene.copy(); other.name = "Night"; other.frame_end = 1
@@ -167,7 +186,6 @@ def test_scenes_cameras_layers_and_size_can_be_chosen(queue, tmp_path):
     assert "Sample 2/2" in queue.cli("log", ids[0]).stdout
 
 
-@pytest.mark.thorough
 def test_a_scene_set_to_a_movie_makes_one_whole_movie_with_its_sound(run, tmp_path):
     make_video(tmp_path / "tone.mkv")
     changes = """
@@ -218,7 +236,6 @@ for kind, folder, name in outputs:
 """
 
 
-@pytest.mark.thorough
 def test_compositor_outputs_are_placed_checked_and_never_overwritten(run, tmp_path):
     scene = make_scene(tmp_path / "shot" / "a.blend", 2, COMPOSITOR)
     theirs = make_picture(scene.parent / "passes" / "sub" / "matte_0002.png").read_bytes()
@@ -233,9 +250,7 @@ def test_compositor_outputs_are_placed_checked_and_never_overwritten(run, tmp_pa
     assert names(tmp_path / "out") == ["deep/all.01.exr", "shot_0001.png", "sub/matte_0001.png"]
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param("OPEN_EXR", marks=pytest.mark.thorough), "OPEN_EXR_MULTILAYER"]
-)
+@pytest.mark.parametrize("kind", ["OPEN_EXR", "OPEN_EXR_MULTILAYER"])
 def test_a_movie_from_exr_looks_like_blenders_own_png(run, tmp_path, kind):
     changes = f"""
         view, settings = scene.view_settings, scene.render.image_settings
@@ -290,7 +305,6 @@ def test_a_frame_that_always_crashes_fails_alone_and_a_black_one_is_flagged(queu
     assert frame_count(queue.wait_for(job.id, "done").outputs[-1]) == 5
 
 
-@pytest.mark.thorough
 def test_a_bad_frame_is_thrown_away_and_rendered_again(run, tmp_path):
     """Blender exits with 0 over both: a graphics card's error, and a cut-off file."""
     once = str(tmp_path / "once")
@@ -312,7 +326,6 @@ def test_a_bad_frame_is_thrown_away_and_rendered_again(run, tmp_path):
     assert [read_pixels(path).shape[:2] for path in job.outputs] == [(48, 64)] * 2
 
 
-@pytest.mark.thorough
 def test_overwrite_off_skips_no_empty_frame_and_the_users_preferences_hold(
     queue, run, tmp_path, monkeypatch
 ):
@@ -330,7 +343,6 @@ def test_overwrite_off_skips_no_empty_frame_and_the_users_preferences_hold(
     assert "undo steps 77" in queue.cli("log", job.id).stdout
 
 
-@pytest.mark.thorough
 def test_an_exception_in_our_own_script_is_a_failure(run, tmp_path):
     hook = on_each_frame("pass") + "text.write('bpy.ops = None')"
     scene = make_scene(tmp_path / "a.blend", 1, hook)
@@ -339,7 +351,6 @@ def test_an_exception_in_our_own_script_is_a_failure(run, tmp_path):
     assert names(tmp_path / "render") == []
 
 
-@pytest.mark.thorough
 def test_hopeless_errors_are_not_retried(run, tmp_path):
     hook = on_each_frame("pass") + "text.write('bpy.context.scene.camera = None\\n')\n"
     hook += "text.write('bpy.data.objects.remove(bpy.data.objects[\"Camera\"])')"
@@ -349,7 +360,6 @@ def test_hopeless_errors_are_not_retried(run, tmp_path):
     assert names(tmp_path / "render") == []
 
 
-@pytest.mark.thorough
 def test_an_unbaked_simulation_is_right_from_any_frame(run, tmp_path):
     changes = """
         cube.animation_data_clear()

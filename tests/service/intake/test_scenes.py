@@ -19,15 +19,14 @@ scene.collection.objects.link(side)
 
 @pytest.fixture(scope="module")
 def saves(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("saves")
-    return (
-        make_scene(folder / "first.blend", 2, SECOND_CAMERA),
-        make_scene(
-            folder / "second.blend",
-            2,
-            "scene.render.film_transparent = True; cube.hide_render = True",
-        ),
-    )
+    """Two saves of a scene, from one start of Blender. The second is see-through."""
+    first = tmp_path_factory.mktemp("saves") / "first.blend"
+    changes = f"""{SECOND_CAMERA}
+bpy.ops.wm.save_as_mainfile(filepath={str(first)!r}, copy=True, relative_remap=False)
+bpy.data.objects.remove(side)
+scene.render.film_transparent, cube.hide_render = True, True
+"""
+    return first, make_scene(first.with_name("second.blend"), 2, changes)
 
 
 @pytest.fixture
@@ -61,7 +60,6 @@ def test_a_job_renders_the_scene_as_queued_and_a_later_retry_the_newest(queue, s
     eventually(lambda: not copies(scene))
 
 
-@pytest.mark.thorough
 def test_updating_takes_the_latest_save_and_keeps_the_place(queue, scene, saves):
     before = queue.add_command("true", hold=True)
     job = queue.add(scene, "--hold")
@@ -77,7 +75,6 @@ def test_updating_takes_the_latest_save_and_keeps_the_place(queue, scene, saves)
     assert saves_seen(queue.wait_for(job, "done")) == [2, 2]
 
 
-@pytest.mark.thorough
 def test_each_camera_is_a_job_and_no_copy_outlives_its_job(queue, scene):
     both = JobRequest(file=str(scene), settings={"camera": "Camera, Side"}, hold=True)
     queue.set("max_jobs", 1)

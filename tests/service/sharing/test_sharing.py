@@ -17,7 +17,7 @@ from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.sharing import Guest, SharedFolder
 from prioq_gui.client import Client, JobRequest, PrioQError
 from prioq_gui.client.invitations import join, parse_invitation
-from prioq_gui.client.visiting import visit
+from prioq_gui.client.remote_queue import visit
 from prioq_gui.common import limits
 from prioq_gui.home import Home
 from tests.support.media import make_picture, make_scene
@@ -234,7 +234,6 @@ def test_junk_and_oversized_messages_end_only_their_own_connection(queue, guest)
     queue.wait_for(queue.add_command("true"), "done")
 
 
-@pytest.mark.thorough
 def test_a_guest_who_never_reads_is_cut_off(queue, guest):
     queue.client.add(*[JobRequest(command=["true"], name="n" * 500, hold=True)] * 2000)
     with visit(guest("viewer").invitation) as connection:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from prioq_gui.api import protocol
 from prioq_gui.api.watches import WatchRule, WatchView
-from prioq_gui.cli.adding import parse_setting
-from prioq_gui.cli.looking import json_flag
+from prioq_gui.cli.add import parse_setting
+from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_ids, print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client
 from prioq_gui.client.blocking import caller_environment
@@ -74,6 +74,7 @@ def _rule_flags(command: Command) -> Command:
 
 
 def _changed(rule: WatchRule, flags: dict[str, Any]) -> WatchRule:
+    """The rule with the flags that were given applied to it."""
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     read = {name: _READERS[name](given[name]) for name in given.keys() & _READERS}
     changed = replace(rule, **(given | read))
@@ -82,6 +83,7 @@ def _changed(rule: WatchRule, flags: dict[str, Any]) -> WatchRule:
 
 
 def _find(client: Client, typed: str) -> WatchView:
+    """The watch with this id, or else the one on this folder."""
     watches = client.send(protocol.GetStatus()).watches
     for watch in sorted(watches, key=lambda watch: str(watch.id) != typed):
         if str(watch.id) == typed or os.path.realpath(watch.rule.folder) == os.path.realpath(typed):
