@@ -17,7 +17,7 @@ _ROLES = {
     "--role=window": "prioq_gui.ui.main",
     "--role=foreman": "prioq_gui.service.farm.bridge.main",
     "--role=worker": "prioq_gui.service.farm.worker.main",
-    "--role=leash": "prioq_gui.service.farm.worker.watchdog",
+    "--role=leash": "prioq_gui.service.farm.worker.lease_timer",
 }
 
 

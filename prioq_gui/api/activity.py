@@ -5,7 +5,7 @@ every waiting job each time a lane fills.
 """
 
 from prioq_gui.api.farm import MachineView
-from prioq_gui.api.needs import lack, program_title
+from prioq_gui.api.machine_needs import lack, program_title
 from prioq_gui.api.views import JobView, QueueStatus
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from prioq_gui.api.needs import Capabilities, Titles, program_title
+from prioq_gui.api.machine_needs import Capabilities, Titles, program_title
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.paths import is_absolute

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from prioq_gui.api.farm import MachineView
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.api.needs import NO_NEEDS, Needs
+from prioq_gui.api.machine_needs import NO_NEEDS, Needs
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.sharing import GuestStanding
 from prioq_gui.api.watches import WatchView

@@ -91,7 +91,7 @@ def _parts(text: str, pattern: str, place: str, scheme: str) -> tuple[Any, ...]:
 def checked_terms(offer: "LendingTerms") -> "LendingTerms":
     """A worker's terms, checked and in their standard spelling."""
     from prioq_gui.api.farm import machine_name, parse_map
-    from prioq_gui.api.needs import parse_tags
+    from prioq_gui.api.machine_needs import parse_tags
 
     if not 1 <= offer.slots <= limits.SLOTS:
         raise BadInputError(f"A worker has from 1 to {limits.SLOTS} slots, not {offer.slots}.")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 
-from prioq_gui.api.needs import Capabilities
+from prioq_gui.api.machine_needs import Capabilities
 from prioq_gui.common.hours import Hours
 from prioq_gui.engine.keyed_core import KeyedCore, Pace
 from prioq_gui.jobs.records import Stop

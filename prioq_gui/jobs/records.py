@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from prioq_gui.api.job_request import Existing, JobRequest
-from prioq_gui.api.needs import NO_NEEDS, Needs
+from prioq_gui.api.machine_needs import NO_NEEDS, Needs
 from prioq_gui.api.views import Outcome, State
 
 COMMAND_RETRIES = 0

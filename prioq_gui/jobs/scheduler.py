@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Literal
 
-from prioq_gui.api.needs import NO_NEEDS, Capabilities, lack
+from prioq_gui.api.machine_needs import NO_NEEDS, Capabilities, lack
 from prioq_gui.engine.keyed_core import KeyedCore, Pace
 from prioq_gui.engine.prio_queue import Item, PrioQueue
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt

@@ -15,7 +15,7 @@ from prioq_gui.recipes.running.task import RunningTask
 
 Settings = dict[str, Any]
 
-STARTING_SECONDS = 0.7  # the least `Shutdown.effort` of a stop without frames
+STARTING_SECONDS = 0.7  # the least `Stop.effort` of a stop without frames
 
 PASS_ON = Option(
     key="pass_on",

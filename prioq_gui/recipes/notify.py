@@ -11,9 +11,9 @@ from concurrent.futures import Future
 from threading import Thread
 
 from prioq_gui import __version__
-from prioq_gui.api.needs import Needs
+from prioq_gui.api.machine_needs import Needs
 from prioq_gui.api.routes import Option
-from prioq_gui.common import notifications
+from prioq_gui.common import show_notification
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.records import Stop
 from prioq_gui.recipes.base import STARTING_SECONDS, Recipe, Settings
@@ -85,7 +85,7 @@ class NotifyRecipe(Recipe):
         message = fill(settings["message"], values)[:_LONGEST_MESSAGE]
         if settings["webhook"]:
             _post_within(settings["webhook"], message, settings["seconds"])
-        elif not notifications.notify("PrioQ", message):
+        elif not show_notification.notify("PrioQ", message):
             task.warn("This desktop could not show the notification. On Linux, it needs libnotify.")
 
 

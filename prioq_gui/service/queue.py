@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from prioq_gui.api.needs import Capabilities, parse_tags
+from prioq_gui.api.machine_needs import Capabilities, parse_tags
 from prioq_gui.api.views import Forecast, JobView
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.hours import parse_hours

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from prioq_gui.api.needs import parse_tags
+from prioq_gui.api.machine_needs import parse_tags
 from prioq_gui.api.routes import Value
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError

@@ -1,4 +1,4 @@
-from prioq_gui.api.needs import Capabilities, Needs
+from prioq_gui.api.machine_needs import Capabilities, Needs
 from prioq_gui.common.hours import Hours
 from prioq_gui.jobs import machine_faults
 from prioq_gui.jobs.estimates import Estimator

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from prioq_gui.api.needs import Needs
+from prioq_gui.api.machine_needs import Needs
 from prioq_gui.api.routes import Option, RouteStop
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.frames import format_frames, parse_frames

@@ -4,7 +4,7 @@ import os
 import secrets
 from dataclasses import replace
 
-from prioq_gui.api.needs import Needs
+from prioq_gui.api.machine_needs import Needs
 from prioq_gui.api.routes import Option
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError

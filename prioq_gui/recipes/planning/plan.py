@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.api.needs import parse_tags
+from prioq_gui.api.machine_needs import parse_tags
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames

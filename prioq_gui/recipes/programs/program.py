@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from prioq_gui.api.needs import Titles
+from prioq_gui.api.machine_needs import Titles
 from prioq_gui.common.errors import PrioQError
 
 _SECONDS = 60

@@ -14,7 +14,7 @@ from PySide6.QtCore import QThreadPool
 from prioq_gui.api.reports import Report
 from prioq_gui.common import limits
 from prioq_gui.home import Home
-from prioq_gui.jobs import silence, task_messages
+from prioq_gui.jobs import silent_tasks, task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.live_job import RunningAttempt
 from prioq_gui.jobs.state_machine import StateMachine
@@ -129,7 +129,7 @@ class Dispatcher:
         """Mark those that have been quiet for too long, with no report, news or longer log."""
         for secret, followed in self._followed.items():
             run = self._state_machine.runs[secret]
-            if (longest := silence.longest_silence(run, at_least)) is not None:
+            if (longest := silent_tasks.longest_silence(run, at_least)) is not None:
                 with contextlib.suppress(OSError):
                     if (size := os.path.getsize(followed.process.files.log)) != followed.log_size:
                         followed.log_size, followed.last_heard = size, time.monotonic()

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from prioq_gui.common import notifications
+from prioq_gui.common import show_notification
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.service.queue import Queue
 
@@ -47,7 +47,7 @@ class Notifier:
 
     def tell(self, title: str, text: str) -> None:
         if not self._windows:
-            asyncio.get_running_loop().run_in_executor(None, notifications.notify, title, text)
+            asyncio.get_running_loop().run_in_executor(None, show_notification.notify, title, text)
 
 
 def summarise(ended: list[tuple[str, str | None]]) -> tuple[str, str]:

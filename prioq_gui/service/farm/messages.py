@@ -7,7 +7,7 @@ version could not be told apart from a broken one. So tags and `rename` pin the 
 from msgspec import Struct
 
 from prioq_gui.api.farm import Cluster
-from prioq_gui.api.needs import Capabilities
+from prioq_gui.api.machine_needs import Capabilities
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.service.attempts.process import Launch

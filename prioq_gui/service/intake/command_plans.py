@@ -3,7 +3,7 @@
 import shlex
 
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.api.needs import NO_NEEDS, Needs, parse_tags
+from prioq_gui.api.machine_needs import NO_NEEDS, Needs, parse_tags
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.jobs.records import COMMAND_RETRIES, Lane, Plan, Source, Stop
 from prioq_gui.service.attempts import exit_messages, keeper

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import chain
 
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.api.needs import parse_tags
+from prioq_gui.api.machine_needs import parse_tags
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.engine.priority import conform_priority

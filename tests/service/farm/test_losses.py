@@ -18,7 +18,7 @@ def test_a_frozen_worker_cannot_overwrite_the_frames_of_its_successor(queue, far
     shot, out = str(write(tmp_path / "a.anim")), tmp_path / "out"
     [job] = queue.client.add(JobRequest(file=shot, frames="1", existing="replace", output=str(out)))
     eventually((tmp_path / "at").exists)
-    everything = [frozen, *frozen.children()]  # its watchdog, and the task's keeper
+    everything = [frozen, *frozen.children()]  # its lease timer, and the task's keeper
     tasks = [*everything[1].children(), *everything[2].children()]
     everything += tasks
     for process in everything:
@@ -26,7 +26,7 @@ def test_a_frozen_worker_cannot_overwrite_the_frames_of_its_successor(queue, far
     farm.join("next")
     [frame] = queue.wait_for(job, "done").outputs
 
-    # The task wakes first, and so is beyond the reach of its worker and watchdog.
+    # The task wakes first, and so is beyond the reach of its worker and lease timer.
     (tmp_path / "go").touch()
     for process in tasks:
         process.resume()

@@ -14,7 +14,7 @@ import distributed
 import msgspec
 
 from prioq_gui.api.farm import machine_name
-from prioq_gui.api.needs import Capabilities
+from prioq_gui.api.machine_needs import Capabilities
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending

@@ -19,7 +19,7 @@ import psutil
 
 from prioq_gui import __version__
 from prioq_gui.api.farm import LendingTerms, machine_name, parse_map
-from prioq_gui.api.needs import Capabilities, Titles, parse_tags
+from prioq_gui.api.machine_needs import Capabilities, Titles, parse_tags
 from prioq_gui.api.reports import Report
 from prioq_gui.common import limits
 from prioq_gui.home import Home
@@ -107,7 +107,7 @@ class Agent:
         paths = PathMap([*map(parse_map, offer.maps)])
         self._context = WorkerContext(home, paths, programs, self._port.address)
         self._threads = ThreadPoolExecutor(4 * limits.SLOTS)
-        self._watchdog = ChildProcess("leash", str(home.data))
+        self._lease_timer = ChildProcess("leash", str(home.data))
         self._keep_awake = KeepAwake()
         self._clock_offset = self._load = 0.0
         self._load_time = time.monotonic()
@@ -143,9 +143,9 @@ class Agent:
     def _obey(self, heartbeat: Heartbeat) -> None:
         self.last = heartbeat
         self.heard.set()
-        if self._watchdog.exit_status is not None:
-            self._watchdog = ChildProcess("leash", str(self._context.home.data))
-        self._watchdog.send(str(heartbeat.lease).encode())
+        if self._lease_timer.exit_status is not None:
+            self._lease_timer = ChildProcess("leash", str(self._context.home.data))
+        self._lease_timer.send(str(heartbeat.lease).encode())
         offset = heartbeat.time - time.time()
         self._clock_offset = offset if abs(offset) > _CLOCKS_AGREE_SECONDS else 0.0
         for attempt in list(self.attempts.values()):

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from prioq_gui.api import reports
-from prioq_gui.api.needs import is_version
+from prioq_gui.api.machine_needs import is_version
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home

@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> int:
     except PrioQError as error:
         print(error, file=sys.stderr if arguments else sys.stdout, flush=True)
         status = 1
-    os._exit(status)  # The watchdog ends whatever still runs.
+    os._exit(status)  # The lease timer ends whatever still runs.
 
 
 async def _work(arguments: list[str]) -> bool:
