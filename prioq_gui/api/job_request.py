@@ -10,6 +10,8 @@ from prioq_gui.api.routes import RouteStop, Value
 Existing = Literal["version", "replace", "keep"]
 
 DEFAULT_PRIORITY = 5
+# The fields that name a file or folder. A guest's must lie in a shared folder.
+PATH_FIELDS = ("file", "output", "deliver")
 
 
 class JobRequest(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.job_request import PATH_FIELDS, JobRequest
 from prioq_gui.api.routes import Value
 from prioq_gui.api.views import ShotList
 from prioq_gui.common import limits
@@ -210,7 +210,7 @@ def _request(
         "after": lambda text: [_whole_number(n, "after") for n in re.findall(r"[^\s,;]+", text)],
         "frames": _checked_frames,
         "command": _command,
-        **dict.fromkeys(("file", "output", "deliver"), lambda text: _path(text, folder)),
+        **dict.fromkeys(PATH_FIELDS, lambda text: _path(text, folder)),
     }
     read: dict[str, Any] = {}
     usual, settings = defaults.get("settings", {}), {}

@@ -18,7 +18,7 @@ from prioq_gui.jobs.records import Lane
 from prioq_gui.store.documents import Document, load_document, save_document
 
 # The keys of `prioq config`, and what each takes.
-_TAKES = {
+_CONFIG_KEYS = {
     "slots": f"a whole number from 0 to {limits.SLOTS}",
     "hours": "working hours, or nothing for always",
     "tags": "words that jobs can ask for, such as gpu",
@@ -70,7 +70,7 @@ class Settings(Document, kw_only=True, frozen=True):
 
     def listed(self, programs: Iterable[str]) -> dict[str, Value]:
         paths = {name: self.programs.get(name, "") for name in programs if not self.has(name)}
-        return {key: getattr(self, key) for key in _TAKES} | paths
+        return {key: getattr(self, key) for key in _CONFIG_KEYS} | paths
 
     def with_program(self, name: str, path: str) -> "Settings":
         return msgspec.structs.replace(self, programs=self.programs | {name: path})
@@ -78,8 +78,8 @@ class Settings(Document, kw_only=True, frozen=True):
     def with_value(self, key: str, value: Value, programs: Iterable[str] = ()) -> "Settings":
         """A copy with one setting changed. Typed text is read as the setting's own type."""
         key = setting_key(key)
-        if key not in _TAKES:
-            hint = suggestion(key, [*_TAKES, *programs])
+        if key not in _CONFIG_KEYS:
+            hint = suggestion(key, [*_CONFIG_KEYS, *programs])
             raise BadInputError(f'There is no setting "{key}". {hint}')
         if isinstance(getattr(self, key), bool):
             value = parse_switch(str(value))
@@ -88,7 +88,9 @@ class Settings(Document, kw_only=True, frozen=True):
         try:
             return msgspec.convert(msgspec.to_builtins(self) | {key: value}, Settings, strict=False)
         except msgspec.ValidationError:
-            raise BadInputError(f'The setting {key} takes {_TAKES[key]}, not "{value}".') from None
+            raise BadInputError(
+                f'The setting {key} takes {_CONFIG_KEYS[key]}, not "{value}".'
+            ) from None
 
     def with_lane(self, name: str, lane: Lane) -> "Settings":
         if not name.strip() or name != name.strip() or len(name) > limits.NAME_CHARACTERS:

@@ -14,8 +14,9 @@ from prioq_gui.recipes.blender.scripts import blender_command, message_in, write
 from prioq_gui.recipes.guests.access import check_still_within
 from prioq_gui.recipes.media.look import Look
 from prioq_gui.recipes.media.sequences import Pattern
-from prioq_gui.recipes.planning.planner import is_occupied, refuse_full_disk, versions
+from prioq_gui.recipes.planning.planner import is_occupied, refuse_full_disk
 from prioq_gui.recipes.planning.stamps import stamp_of
+from prioq_gui.recipes.planning.versioned_names import file_versions
 from prioq_gui.recipes.running.subprocesses import started, write_log
 from prioq_gui.recipes.running.task import RunningTask
 
@@ -115,7 +116,9 @@ class _Render:
         try:
             thumbnails.show(task, pictures.read_picture(path), self._look, frame)
         except pictures.UnreadableError:
-            aside = next(name for name in versions(f"{path}.damaged") if not os.path.lexists(name))
+            aside = next(
+                name for name in file_versions(f"{path}.damaged") if not os.path.lexists(name)
+            )
             os.rename(path, aside)
             task.warn(
                 f"Frame {frame} was damaged, so it is rendered again. The old one is {aside}."

@@ -2,10 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from prioq_gui.jobs.records import Source
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.media.file_types import extension_of
 from prioq_gui.recipes.media.sequences import Pattern, names_in
+from prioq_gui.recipes.planning.versioned_names import file_versions, sequence_versions
 
 _LEAST_FREE_BYTES = 1_000_000
 
@@ -45,13 +45,6 @@ class Cargo:
     @property
     def folder(self) -> str:
         return os.path.dirname(self.path)
-
-
-def versions(path: str) -> Iterator[str]:
-    """The path itself, then `name_v2.ext`, `name_v3.ext` and so on."""
-    stem, extension = os.path.splitext(path)
-    yield path
-    yield from (f"{stem}_v{number}{extension}" for number in count(2))
 
 
 def is_occupied(path: str) -> bool:
@@ -86,7 +79,7 @@ class Planner:
     def claim_file(self, path: str) -> str:
         """The path to write, once the job's choice about existing files is applied."""
         self.check_folder(os.path.dirname(path))
-        chosen = next(each for each in versions(path) if not self._avoids(each, is_occupied))
+        chosen = next(each for each in file_versions(path) if not self._avoids(each, is_occupied))
         self._tell(path, chosen, int(is_occupied(path)))
         return chosen
 
@@ -100,10 +93,8 @@ class Planner:
             found = names.intersection(names_in(folder))
             return sum(is_occupied(os.path.join(folder, name)) for name in found)
 
-        chosen, number = pattern, 1
-        while self._avoids(chosen.text, present):
-            number += 1
-            chosen = replace(pattern, folder=os.path.join(pattern.folder, f"v{number}"))
+        patterns = (replace(pattern, folder=each) for each in sequence_versions(pattern.folder))
+        chosen = next(each for each in patterns if not self._avoids(each.text, present))
         self._tell(pattern.text, chosen.text, present(pattern.text))
         return chosen
 

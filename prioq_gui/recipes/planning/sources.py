@@ -1,27 +1,17 @@
 """From what was dropped to the things that jobs are made of."""
 
 import os
-from pathlib import Path
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.jobs.records import Source
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.file_types import IMAGES, extension_of
 from prioq_gui.recipes.media.sequences import Folders, names_in
+from prioq_gui.recipes.planning.ignored_files import is_ignored
 from prioq_gui.recipes.planning.stamps import stamp_of
 from prioq_gui.recipes.programs.find import Tools
 
 _DEEPEST_FOLDER = 4
-_UNFINISHED = (
-    *("~", "@", ".part", ".partial", ".crdownload", ".download", ".filepart"),
-    *(".tmp", ".temp", ".bak", ".swp", ".damaged"),
-)
-
-
-def is_ignored(path: str | Path) -> bool:
-    """Whether a file is hidden, temporary or a backup, going by its own name."""
-    name = os.path.basename(path).lower()
-    return name.startswith((".", "~")) or name.endswith(_UNFINISHED)
 
 
 def find_sources(paths: list[str], cwd: str, library: Library) -> list[str]:

@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import Protocol
 
@@ -17,7 +17,8 @@ from prioq_gui.engine.durable import flush_file, flush_folder, make_folder
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.records import Passenger
 from prioq_gui.recipes.guests.access import check_still_within
-from prioq_gui.recipes.planning.planner import is_occupied, versions
+from prioq_gui.recipes.planning.planner import is_occupied
+from prioq_gui.recipes.planning.versioned_names import file_versions, folder_versions
 
 _RECEIPT_POLL_SECONDS = 0.005
 
@@ -82,7 +83,7 @@ class Placer:
                 return self.place(moved, target, frame, extra=extra, may_replace=may_replace)
         _flush(made)
         replacing = may_replace and self._order.existing == "replace"
-        for path in versions(target):
+        for path in file_versions(target):
             is_empty = os.path.lexists(path) and not is_occupied(path)
             overwrite = self._is_ours(path) or is_empty or (replacing and not os.path.isdir(path))
             if overwrite or not os.path.lexists(path):
@@ -107,8 +108,7 @@ class Placer:
         for name in frames:
             _flush(made / name)
         flush_folder(made)
-        names = chain([target], (f"{target}_v{number}" for number in count(2)))
-        folder = next(name for name in names if not os.path.lexists(name))
+        folder = next(name for name in folder_versions(target) if not os.path.lexists(name))
         passengers = [
             _describe(made / name, os.path.join(folder, name), frame, False)
             for name, frame in frames.items()

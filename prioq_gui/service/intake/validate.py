@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 from itertools import chain
 
-from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.job_request import PATH_FIELDS, JobRequest
 from prioq_gui.api.machine_needs import parse_tags
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
@@ -44,7 +44,7 @@ def check_request(request: JobRequest) -> None:
     parse_tags(request.needs)
     command = [request.command] if isinstance(request.command, str) else request.command
     if any(
-        "\0" in text for text in chain(command, (request.file, request.output, request.deliver))
+        "\0" in text for text in chain(command, (getattr(request, field) for field in PATH_FIELDS))
     ):
         raise BadInputError("A path or an argument cannot contain a null character.")
     for field in _FOR_FILES_ONLY if request.command else ():

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.job_request import PATH_FIELDS, JobRequest
 from prioq_gui.api.protocol import Add, DraftJob, Edit, FindSources
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
@@ -62,7 +62,7 @@ async def of_edit(queue: Queue, access: GuestAccess, request: Edit) -> Edit:
 def _admit(job: JobRequest, access: GuestAccess, cwd: str) -> JobRequest:
     if job.command:
         access.check_may_run("A command")
-    paths = {name: access.admit(getattr(job, name), cwd) for name in ("file", "output", "deliver")}
+    paths = {name: access.admit(getattr(job, name), cwd) for name in PATH_FIELDS}
     return replace(job, **paths)
 
 

@@ -11,7 +11,7 @@ from prioq_gui.engine.grouped_core import Signal
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.file_types import IMAGES, extension_of
 from prioq_gui.recipes.media.sequences import group_names, split_name
-from prioq_gui.recipes.planning.sources import is_ignored
+from prioq_gui.recipes.planning.ignored_files import is_ignored
 
 _DEEPEST_FOLDER = 32
 

@@ -5,7 +5,8 @@ import pytest
 
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.sequences import group_names
-from prioq_gui.recipes.planning.sources import find_sources, is_ignored
+from prioq_gui.recipes.planning.ignored_files import is_ignored
+from prioq_gui.recipes.planning.sources import find_sources
 from prioq_gui.recipes.programs.find import Tools
 from tests.support.media import make_picture, make_video
 
