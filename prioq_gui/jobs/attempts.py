@@ -1,21 +1,16 @@
-"""What an attempt's news and its end mean for its task and job."""
+"""What an attempt's end means for its task and job: done, tried again, or given up."""
 
 from dataclasses import dataclass
 from itertools import islice
 
-from prioq_gui.api.reports import Report
 from prioq_gui.api.views import Outcome
-from prioq_gui.common import limits
-from prioq_gui.common.frames import format_frames, unpack_frames
-from prioq_gui.jobs import task_messages
-from prioq_gui.jobs.changes import Changes
+from prioq_gui.common.frames import format_frames
+from prioq_gui.jobs import timings
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
-from prioq_gui.jobs.records import MadeFile, Timing
 
 MOST_INTERRUPTIONS = 8
 MOST_FAILED_FRAMES_IN_A_ROW = 5
 LONGEST_RETRY_DELAY = 60.0
-_NEWEST_FRAME_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,85 +27,6 @@ class Ending:
     unfit: bool = False  # the problem is this computer's, and another could do the work
 
 
-def hear_report(run: RunningAttempt, report: Report, changes: Changes) -> None:
-    """Take in a datagram. Progress only rises and a value counts once, so repeats do no harm."""
-    if report.percent is not None and report.percent / 100 > run.fraction:
-        run.fraction = report.percent / 100
-        changes.announce[run.live.id] = run.live
-    if report.value is not None and hash(report.value) not in run.values_seen:
-        run.values_seen.add(hash(report.value))
-        run.live.progress.value = report.value
-        changes.advanced(run.live)
-
-
-def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -> None:
-    live, progress = run.live, run.live.progress
-    match news:
-        case task_messages.Began(frame, time):
-            if run.frame is None:
-                progress.startup_seconds = max(time - run.attempt.started, 0.0)
-                run.mark = run.worked(time)
-                _timing(run).startup = max(run.mark - run.first_mark, 0.0)
-            run.frame, run.frame_began = frame, time
-            if run.attempt.frame is None:
-                run.attempt.frame = frame
-            changes.announce[live.id] = live
-        case task_messages.Made():
-            _count_file(run, news, changes)
-        case task_messages.Pictured():
-            progress.pictures += 1
-            changes.advanced(live)
-        case task_messages.Warned(text):
-            if text not in progress.warnings and len(progress.warnings) < limits.WARNINGS_PER_JOB:
-                progress.warnings.append(text)
-                changes.advanced(live)
-        case task_messages.Failed():
-            run.failure = news
-        case task_messages.Returned(value):
-            run.values_seen.add(hash(value))
-            progress.value = value
-            changes.advanced(live)
-
-
-def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes) -> None:
-    live, passenger, progress = run.live, news.passenger, run.live.progress
-    file = MadeFile(run.task.stop, run.task.number, passenger)
-    live.add_file(file)
-    changes.files.append((live.id, file))
-    changes.advanced(live, run.task)
-    frame = passenger.frame
-    if not run.frames or frame is None or passenger.extra:
-        return
-    mark, run.mark = run.mark, None if run.mark is None else run.worked(news.time)
-    if frame in live.stop_frames.done:
-        return
-    if mark is not None and not passenger.kept:
-        seconds = _note_time(run, mark, news.time)
-        run.machine.note_frame(seconds, _timing(run).seconds / _timing(run).count)
-    live.stop_frames.done.add(frame)
-    if progress.redo:
-        progress.redo = format_frames(f for f in unpack_frames(progress.redo) if f != frame)
-    if run.attempt.frame in (frame, None):
-        run.attempt.frame = None
-        run.task.failures = run.task.interruptions = live.failed_in_a_row = 0
-    if run.frame == frame and run.frame_began is not None and not passenger.kept:
-        seconds = max(news.time - run.frame_began, 0.0)
-        usual = progress.frame_seconds or seconds
-        progress.frame_seconds = usual + _NEWEST_FRAME_WEIGHT * (seconds - usual)
-
-
-def _timing(run: RunningAttempt) -> Timing:
-    return run.live.progress.timings.setdefault(run.task.stop, Timing())
-
-
-def _note_time(run: RunningAttempt, mark: float, now: float) -> float:
-    timing, seconds = _timing(run), max(run.worked(now) - mark, 0.0)
-    timing.count += 1
-    timing.seconds += seconds
-    timing.squares += seconds**2
-    return seconds
-
-
 def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     """Close the attempt, and return the seconds to wait before its task may run again."""
     live, task, attempt = run.live, run.task, run.attempt
@@ -118,7 +34,7 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     attempt.outcome = _outcome(run, ending)
     task.state = "done" if attempt.outcome == "done" else "queued"
     if attempt.outcome == "done" and not run.frames:
-        _note_time(run, run.first_mark, ending.time)
+        timings.time_whole_task(run, ending.time)
     elif attempt.outcome == "interrupted":
         task.interruptions += 1
         live.progress.interruptions += 1

@@ -10,7 +10,7 @@ from prioq_gui.api.views import State
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.frames import format_frames, unpack_frames
-from prioq_gui.jobs import attempts, machine_faults, task_messages
+from prioq_gui.jobs import attempt_news, attempts, machine_faults, task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.chunks import chunk_size
@@ -264,10 +264,10 @@ class StateMachine:
             self.changes.ask_to_give_way(run)
 
     def hear_report(self, run: RunningAttempt, report: Report) -> None:
-        attempts.hear_report(run, report, self.changes)
+        attempt_news.hear_report(run, report, self.changes)
 
     def hear_news(self, run: RunningAttempt, news: task_messages.News) -> None:
-        attempts.hear_news(run, news, self.changes)
+        attempt_news.hear_news(run, news, self.changes)
 
     def set_silent(self, run: RunningAttempt, silent: bool) -> None:
         run.silent = silent

@@ -1,0 +1,68 @@
+"""What a running attempt's reports and news change in its job."""
+
+from prioq_gui.api.reports import Report
+from prioq_gui.common import limits
+from prioq_gui.common.frames import format_frames, unpack_frames
+from prioq_gui.jobs import task_messages, timings
+from prioq_gui.jobs.changes import Changes
+from prioq_gui.jobs.live_job import RunningAttempt
+from prioq_gui.jobs.records import MadeFile
+
+
+def hear_report(run: RunningAttempt, report: Report, changes: Changes) -> None:
+    """Take in a datagram. Progress only rises and a value counts once, so repeats do no harm."""
+    if report.percent is not None and report.percent / 100 > run.fraction:
+        run.fraction = report.percent / 100
+        changes.announce[run.live.id] = run.live
+    if report.value is not None and hash(report.value) not in run.values_seen:
+        run.values_seen.add(hash(report.value))
+        run.live.progress.value = report.value
+        changes.advanced(run.live)
+
+
+def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -> None:
+    live, progress = run.live, run.live.progress
+    match news:
+        case task_messages.Began(frame, time):
+            if run.frame is None:
+                timings.time_startup(run, time)
+            run.frame, run.frame_began = frame, time
+            if run.attempt.frame is None:
+                run.attempt.frame = frame
+            changes.announce[live.id] = live
+        case task_messages.Made():
+            _count_file(run, news, changes)
+        case task_messages.Pictured():
+            progress.pictures += 1
+            changes.advanced(live)
+        case task_messages.Warned(text):
+            if text not in progress.warnings and len(progress.warnings) < limits.WARNINGS_PER_JOB:
+                progress.warnings.append(text)
+                changes.advanced(live)
+        case task_messages.Failed():
+            run.failure = news
+        case task_messages.Returned(value):
+            run.values_seen.add(hash(value))
+            progress.value = value
+            changes.advanced(live)
+
+
+def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes) -> None:
+    live, passenger, progress = run.live, news.passenger, run.live.progress
+    file = MadeFile(run.task.stop, run.task.number, passenger)
+    live.add_file(file)
+    changes.files.append((live.id, file))
+    changes.advanced(live, run.task)
+    frame = passenger.frame
+    if not run.frames or frame is None or passenger.extra:
+        return
+    is_new = frame not in live.stop_frames.done
+    timings.time_frame(run, frame, news.time, was_rendered=is_new and not passenger.kept)
+    if not is_new:
+        return
+    live.stop_frames.done.add(frame)
+    if progress.redo:
+        progress.redo = format_frames(f for f in unpack_frames(progress.redo) if f != frame)
+    if run.attempt.frame in (frame, None):
+        run.attempt.frame = None
+        run.task.failures = run.task.interruptions = live.failed_in_a_row = 0
