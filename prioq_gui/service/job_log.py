@@ -4,7 +4,6 @@ A command line, and whatever a program printed, may hold a secret. So neither is
 names the attempt's own log instead.
 """
 
-import logging
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -12,6 +11,7 @@ from itertools import islice
 from prioq_gui.common import limits
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.service import service_log
 
 _MISSING_PROGRAM = re.compile(r'(?s)(The program )?".*"(?= was not found| is not a program)')
 _ATTEMPT_ENDS = {
@@ -22,38 +22,37 @@ _ATTEMPT_ENDS = {
     "yielded": "gave way, and will go on later",
     "cancelled": "was stopped",
 }
-_log = logging.getLogger(__name__)
 
 
 def log_changes(changes: Changes) -> None:
     """Call once they are saved."""
     lines = _lines(changes)
-    for level, text in islice(lines, limits.LOG_LINES_PER_SAVE):
-        _log.log(level, "%s", text)
-    if left_out := sum(1 for _ in lines):
-        _log.info("%d more lines about this change of many jobs were left out", left_out)
+    if entries := list(islice(lines, limits.LOG_LINES_PER_SAVE)):
+        if left_out := sum(1 for _ in lines):
+            entries.append(("INFO", f"{left_out:,} more lines about this change were left out"))
+        service_log.write_all(entries)
 
 
-def _lines(changes: Changes) -> Iterator[tuple[int, str]]:
+def _lines(changes: Changes) -> Iterator[tuple[str, str]]:
     for run in changes.finished:
         attempt, live = run.attempt, run.live
         if attempt.outcome != "done" or live.progress.end != "done":  # or the job's end says it
             text = f"{_job(live)}: {_attempt(run)} {_ATTEMPT_ENDS[attempt.outcome or 'done']}"
             if attempt.error:
-                yield logging.WARNING, f"{text}: {_without_quotes(attempt.error)}"
+                yield "WARNING", f"{text}: {_without_quotes(attempt.error)}"
             else:
-                yield logging.INFO, text
+                yield "INFO", text
     for machine in changes.benched:
-        yield logging.WARNING, f"Worker {machine} is benched, since it keeps failing"
+        yield "WARNING", f"Worker {machine} is benched, since it keeps failing"
     for live, change in changes.notes:
-        yield logging.INFO, f"{_job(live)}: {change.who or 'someone'} {change.what}"
+        yield "INFO", f"{_job(live)}: {change.who or 'someone'} {change.what}"
     for live in changes.outcomes:
         if live.state == "failed":
-            yield logging.ERROR, f"{_job(live)} failed: {_why_it_failed(live)}"
+            yield "ERROR", f"{_job(live)} failed: {_why_it_failed(live)}"
         elif live.state in ("done", "cancelled"):
-            yield logging.INFO, f"{_job(live)} is {live.state}"
+            yield "INFO", f"{_job(live)} is {live.state}"
     for run in changes.start:
-        yield logging.INFO, f"{_job(run.live)}: {_attempt(run)} started"
+        yield "INFO", f"{_job(run.live)}: {_attempt(run)} started"
 
 
 def _job(live: LiveJob) -> str:

@@ -58,7 +58,9 @@ class AttemptFiles:
         return news
 
     def _news_from(self, offset: int) -> tuple[list[task_messages.News], int]:
-        news = []
+        news: list[task_messages.News] = []
+        if not os.access(self.news, os.F_OK):  # as for most commands; it is quicker than an error
+            return news, offset
         with contextlib.suppress(OSError), open(self.news, "rb") as file:
             file.seek(offset)
             for line in file:
