@@ -81,6 +81,31 @@ def test_lanes_are_added_changed_and_removed(queue, artist):
     assert lanes() == {"blender": (None, 0)}
 
 
+def test_a_recipes_lane_comes_back_when_it_cannot_be_removed(queue, artist, tmp_path):
+    (queue.home / "recipes").mkdir(exist_ok=True)
+    recipe = """
+        extensions = [".txt"]
+        command = ["cp", "{file}", "{output}/{name}.out"]
+        outputs = ["{name}.out"]
+        lane = "studio"
+    """
+    (queue.home / "recipes/mine.toml").write_text(recipe)
+    (tmp_path / "a.txt").write_text("a")
+    queue.add(tmp_path / "a.txt", "--hold")
+    artist.until(lambda: len(artist.session.queue_copy.status.lanes) == 2)
+    artist.window.menus.lanes.trigger()
+    sheet = artist.sheet
+    blender, studio = sheet.lanes
+    blender.remove.click()
+    studio.remove.click()
+    artist.click("Save")
+    artist.until(lambda: "belongs to a recipe" in sheet.problem.label.text())
+    assert (blender.limit.isVisible(), studio.limit.isVisible()) == (False, True)
+    studio.limit.stepBy(-2)
+    artist.submit()
+    assert [(lane.name, lane.limit) for lane in queue.status().lanes] == [("studio", None)]
+
+
 def test_a_watch_folder_gathers_drops_sends_and_stops(queue, artist):
     inbox, page = queue.folder / "inbox", artist.window.watches
     for name in ("keep.mov", "Spare_1.mov", "spare_2.mov"):

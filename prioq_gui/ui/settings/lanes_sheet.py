@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QGridLayout
 
 from prioq_gui.api.views import LaneView
 from prioq_gui.common import limits
-from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
 from prioq_gui.ui.widgets.basic import STRETCH, button, column, label, row, scrolling
@@ -29,7 +29,7 @@ class LaneRow:
         self.gap.setSuffix(tr(" s"))
         scopes = {"queue": tr("The whole queue"), "machine": tr("Each machine")}
         self.scope = Choice(scopes, "machine" if lane.per_machine else "queue")
-        self.remove = button(tr("Remove"), self._remove, "link")
+        self.remove = button(tr("Remove"), lambda: self.set_removed(True), "link")
         self.parts = (self.name, self.limit, self.gap, self.scope, self.remove)
         self._loaded = self.wanted()
 
@@ -41,10 +41,10 @@ class LaneRow:
     def is_changed(self) -> bool:
         return not self.saved.name or self.wanted() != self._loaded
 
-    def _remove(self) -> None:
-        self.removed = True
+    def set_removed(self, removed: bool) -> None:
+        self.removed = removed
         for part in self.parts:
-            part.hide()
+            part.setVisible(not removed)
 
 
 class LanesSheet(Sheet):
@@ -74,8 +74,9 @@ class LanesSheet(Sheet):
     def _add_row(self, lane: LaneView) -> None:
         made = LaneRow(lane)
         self.lanes.append(made)
+        last = self._grid.rowCount()
         for at, part in enumerate(made.parts):
-            self._grid.addWidget(part, len(self.lanes), at)
+            self._grid.addWidget(part, last, at)
         for part, title in zip(made.parts, self._titles, strict=False):
             part.setAccessibleName(title)
 
@@ -90,8 +91,16 @@ class LanesSheet(Sheet):
         changed = [
             (n, *lane.wanted()) for n, lane in zip(names, kept, strict=True) if lane.is_changed
         ]
-        gone = {lane.saved.name for lane in self.lanes if lane.removed} - {"", *names}
+        gone = [lane for lane in self.lanes if lane.removed and lane.saved.name not in ("", *names)]
         for lane in changed:
             await self.session.set_lane(*lane)
-        for name in gone:
-            await self.session.remove_lane(name)
+        for removed in gone:
+            await self._remove(removed)
+
+    async def _remove(self, lane: LaneRow) -> None:
+        try:
+            await self.session.remove_lane(lane.saved.name)
+        except PrioQError:
+            lane.set_removed(False)  # the reason speaks of this row, so show it again
+            raise
+        self.lanes.remove(lane)

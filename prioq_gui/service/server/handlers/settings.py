@@ -50,7 +50,7 @@ async def remove_lane(context: Context, request: protocol.RemoveLane) -> None:
     if name in queue.lanes and name not in queue.settings.lanes:
         raise BadInputError(
             f'The lane "{name}" belongs to a recipe, so it cannot be removed. '
-            'Set its limit to "none" instead.'
+            "To lift it, give it no limit."
         )
     queue.change_settings(queue.settings.without_lane(name))
 
