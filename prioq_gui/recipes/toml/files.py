@@ -17,9 +17,7 @@ Shape = TypeVar("Shape")
 _PLAIN_TYPES = {
     "`str`": "text in quotes",
     "`int`": "a whole number",
-    "`int | null`": "a whole number",
     "`float`": "a number",
-    "`float | null`": "a number",
     "`bool`": "true or false",
     "`array`": "a list",
     "`object`": "a table",
@@ -68,6 +66,7 @@ def _with_normal_keys(value: Any, keep: bool = False) -> Any:
 
 def _in_plain_words(message: str) -> str:
     cause, _, place = message.partition(" - at `$.")
+    cause = cause.replace(" | null`", "`")  # TOML has no null
     for technical, plain in _PLAIN_TYPES.items():
         cause = cause.replace(technical, plain)
     cause = cause.replace("Object contains unknown field", "there is no such key as")

@@ -132,6 +132,7 @@ def test_a_package_adds_a_recipe_and_a_broken_one_is_reported(queue, installed):
         ),
         ("recipes/a.toml", COPY + "progress = '('", "progress: it is not a regular expression"),
         ("recipes/a.toml", COPY.replace('["{name}', '["../{name}'), "outputs: "),
+        ("recipes/a.toml", COPY + 'program = "cp"', "program: expected a table, got text in"),
         ("recipes/a.toml", COPY + "slots = []", "slots: expected a whole number, got a list"),
         ("recipes/a.toml", 'command = ["C:\\Maya"]', "single quotes"),
         ("recipes/encode.toml", COPY, "built-in recipe"),
