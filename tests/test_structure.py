@@ -34,14 +34,13 @@ def test_only_the_trip_moves_a_job_to_another_stop():
 
 
 def test_general_code_names_no_program():
-    folders = ("engine", "common", "api", "jobs", "store", "client", "service", "recipes")
     names = {"blender", "ffmpeg", "BLENDER", "FFMPEG", "Blender", "BlenderRecipe"}
     naming = {
         file
-        for file, node in nodes_in(*folders)
+        for file, node in nodes_in("")
         if (isinstance(node, ast.Constant) and node.value in names)
         or (isinstance(node, ast.Name) and node.id in names)
     }
-    own = re.compile(r"recipes/(blender/|encode/|media/ff|samples|library)")
+    own = re.compile(r"recipes/(blender/|encode/|media/ff|samples|library)|(cli|ui/settings)/addon")
     # The protocol keeps the released name of one field of the add-on's request.
     assert {file for file in naming if not own.match(file)} == {"api/protocol.py"}

@@ -266,3 +266,5 @@ class Finding(Struct, kw_only=True):
     detail: str
     remedy: str = ""
     program: str = ""  # the name of the recipe's program that it is about, if any
+    download_page: str = ""  # of a program that the first-run card lists
+    how_to_get: str = ""

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sys
 from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Signal
@@ -13,28 +12,9 @@ from prioq_gui.client import diagnostics, login_item
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.models.connection import QueueConnection
-from prioq_gui.models.formatting import tr
 from prioq_gui.models.preferences import Preferences
 
-DOWNLOAD_PAGES = {
-    "Blender": "https://www.blender.org/download/",
-    "ffmpeg": "https://ffmpeg.org/download.html",
-}
 _DIAGNOSTICS_SECONDS = 20
-
-
-def how_to_get(program: str) -> str:
-    if program == "Blender":
-        return tr("Scenes need it. Get it from blender.org, Steam or your system's app store.")
-    ways = {
-        "win32": tr("Movies need it. Download it, unzip it, and browse to bin\\ffmpeg.exe."),
-        "darwin": tr(
-            "Movies need it. Download ffmpeg and ffprobe into one folder, and browse to it."
-        ),
-    }
-    return ways.get(
-        sys.platform, tr("Movies need it. Install “ffmpeg” from your system's app store.")
-    )
 
 
 class SetupCheck(QObject):
@@ -55,12 +35,16 @@ class SetupCheck(QObject):
         self._preferences.save()
 
     def finding(self, program: str) -> Finding | None:
-        """The check of a program, by its name or its title."""
-        return next((each for each in self.findings if program in (each.program, each.name)), None)
+        return next((each for each in self.findings if each.program == program), None)
+
+    @property
+    def essentials(self) -> list[Finding]:
+        """The checks of the programs that a new user is helped to get."""
+        return [found for found in self.findings if found.download_page]
 
     @property
     def lacks_a_program(self) -> bool:
-        return any(not found.ok for found in self.findings if found.name in DOWNLOAD_PAGES)
+        return any(not found.ok for found in self.essentials)
 
     async def check(self) -> None:
         await self.read_login_item()

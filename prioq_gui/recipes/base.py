@@ -43,6 +43,7 @@ class Recipe(ABC):
     untested: bool = False
     renders: bool = False  # as a built-in route's first stop, it stands for any renderer
     lane_is_a_setting: bool = False  # its lane starts in the user's settings, and can be removed
+    relative_paths_advice: str = "Make its paths relative."  # for `Source.fixed_reads`
     route_options: Sequence[str] = ()  # the keys of those on which `following_stops` depends
 
     @property

@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
 from prioq_gui.models.formatting import tr
+from prioq_gui.ui.settings import addon
 from prioq_gui.ui.settings.about_sheet import AboutSheet, copy_diagnostics
 from prioq_gui.ui.settings.hours_sheet import HoursSheet
 from prioq_gui.ui.settings.lanes_sheet import LanesSheet
@@ -250,8 +251,7 @@ class Menus(QObject):
     def _install_addon(self) -> None:
         async def install() -> None:
             version = await self._session.install_addon()
-            done = tr("Blender {} has “Send to PrioQ” in its Render menu from its next start.")
-            self._window.toast.show_message(done.format(version))
+            self._window.toast.show_message(addon.installed(version))
 
         self._window.toast.show_message(tr("Installing the add-on…"))
         self._session.connection.start_queue()

@@ -43,6 +43,14 @@ def icon(name: str) -> QIcon:
 
 
 @cache
+def kind_icon(kind: str) -> QIcon:
+    """The icon `kind-KIND.svg` for a job's kind, or a plain file's if there is none."""
+    name = "kind-pictures" if kind in ("sequence", "images") else f"kind-{kind}"
+    shipped_icons = (path.stem for path in (_RESOURCES / "icons").iterdir())
+    return icon(name if name in shipped_icons else "kind-file")
+
+
+@cache
 def font(scale: float = 1.0, bold: bool = False) -> QFont:
     """The application's font at this scale. It is cached, so do not modify it."""
     scaled = QApplication.font()

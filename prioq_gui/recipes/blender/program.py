@@ -41,6 +41,9 @@ _STEAM_PROGRAMS = {"darwin": "Blender.app", "win32": "blender.exe"}
 
 
 class _Blender(Program):
+    download_page = "https://www.blender.org/download/"
+    how_to_get = "Scenes need it. Get it from blender.org, Steam or your system's app store."
+
     def usual_paths(self) -> Iterator[str]:
         yield from super().usual_paths()
         for library in _steam_libraries():

@@ -41,6 +41,7 @@ class BlenderRecipe(Recipe):
     lane = "blender"
     lane_is_a_setting = True
     renders = True
+    relative_paths_advice = "In Blender, use File > External Data > Make Paths Relative."
     route_options = ("scene",)
     options = (
         Option(

@@ -21,9 +21,16 @@ _PLACES = {
         "~/scoop/shims/ffmpeg.exe",
     ),
 }
+_HOW_TO_GET = {
+    "win32": "Download it, unzip it, and browse to bin\\ffmpeg.exe.",
+    "darwin": "Download ffmpeg and ffprobe into one folder, and browse to it.",
+}.get(sys.platform, "Install “ffmpeg” from your system's app store.")
 
 
 class _Ffmpeg(Program):
+    download_page = "https://ffmpeg.org/download.html"
+    how_to_get = f"Movies need it. {_HOW_TO_GET}"
+
     def check(self, path: str, version: str) -> str:
         ffprobe_beside(path)
         encoders = ask(path, "-hide_banner", "-encoders").split()

@@ -19,6 +19,7 @@ def diagnose(library: Library, tools: Tools) -> list[Finding]:
 
 def _check(program: Program, tools: Tools) -> Finding:
     finding = Finding(name=program.label, ok=True, detail="", program=program.name)
+    finding.download_page, finding.how_to_get = program.download_page, program.how_to_get
     try:
         version = tools.version(program)
         path, *others = tools.find_all(program)

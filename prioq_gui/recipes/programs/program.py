@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from prioq_gui.api.machine_needs import Titles
 from prioq_gui.common.errors import PrioQError
@@ -27,6 +28,9 @@ class Program:
     version_pattern: str = r"(\d+(?:\.\d+)+)"  # its first group is the version
     matching_parts: int = 0  # leading numbers of the version that a farm's machines must share
     website: str = ""
+    # Not public. A program with a download page gets a row on the window's first-run card.
+    download_page: ClassVar[str] = ""
+    how_to_get: ClassVar[str] = ""
 
     @property
     def label(self) -> str:

@@ -78,7 +78,7 @@ class JobsPage(QSplitter):
             tr("Blender scenes, videos and image sequences, or a folder of them"),
             button(tr("Choose files"), choose_files, "primary"),
             self.sample,
-            icons="scene video pictures",
+            icons="blender video pictures",
         )
         self._none_finished = EmptyPage(
             tr("Nothing has finished yet"), tr("Jobs move here when they are done or cancelled.")

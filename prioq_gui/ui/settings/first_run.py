@@ -1,7 +1,8 @@
-"""The first-run card, which checks for Blender and ffmpeg. It never covers the drop area."""
+"""The first-run card, which checks for the usual programs. It never covers the drop area."""
 
 from collections.abc import Awaitable
 from functools import partial
+from itertools import pairwise
 
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
@@ -10,7 +11,7 @@ from prioq_gui.api.views import Finding
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.models.setup_check import DOWNLOAD_PAGES, how_to_get
+from prioq_gui.ui.settings import addon
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
     STRETCH,
@@ -27,35 +28,36 @@ from prioq_gui.ui.widgets.basic import (
 
 
 class _ProgramRow(QWidget):
-    def __init__(self, program: str, browse: QPushButton, *extras: QPushButton) -> None:
+    def __init__(
+        self, found: Finding, titles: list[str], browse: QPushButton, *extras: QPushButton
+    ) -> None:
+        """`titles` are those of all the rows, so that their columns line up."""
         super().__init__()
-        self._program, self._extras = program, extras
-        self._mark, name, self.label = label(), heading(program, 1), label(wrap=True)
+        self._extras = extras
+        self._mark, name, self.label = label(), heading(found.name, 1), label(wrap=True)
         self._mark.setFixedWidth(16)
-        name.setFixedWidth(name.fontMetrics().horizontalAdvance("Blender") + 16)
-        page = partial(file_dialogs.open_page, DOWNLOAD_PAGES[program])
-        self._fix_buttons = (button(tr("Get {}").format(program), page), browse)
+        name.setFixedWidth(max(map(name.fontMetrics().horizontalAdvance, titles)) + 16)
+        page = partial(file_dialogs.open_page, found.download_page)
+        self._fix_buttons = (button(tr("Get {}").format(found.name), page), browse)
         self.setLayout(row(self._mark, name, self.label, *self._fix_buttons, *extras))
         self.setMinimumHeight(browse.sizeHint().height())
 
-    def show_finding(self, found: Finding | None) -> None:
-        if found is None:
-            mark, look, text = "…", "muted", tr("Looking for it…")
-        elif found.ok:
+    def show_finding(self, found: Finding) -> None:
+        if found.ok:
             mark, look, text = "✓", "good", found.detail.partition("; also")[0]
         else:
-            absent = found.detail.lower() == f"{self._program.lower()} was not found."
+            absent = found.detail == f"{found.program} was not found."
             problem = tr("Not found.") if absent else found.detail
-            mark, look, text = "!", "caution", f"{problem} {how_to_get(self._program)}"
+            mark, look, text = "!", "caution", f"{problem} {found.how_to_get}"
         self._mark.setText(mark)
         set_look(self._mark, look)
         self.label.setText(text)
-        self.label.setToolTip(tip(found.detail if found else ""))
+        self.label.setToolTip(tip(found.detail))
         set_look(self.label, "" if look == "caution" else "muted")
         for each in self._fix_buttons:
-            each.setVisible(found is not None and not found.ok)
+            each.setVisible(not found.ok)
         for each in self._extras:
-            each.setVisible(found is not None and found.ok)
+            each.setVisible(found.ok)
 
 
 class FirstRunCard(QFrame):
@@ -66,18 +68,17 @@ class FirstRunCard(QFrame):
         self._session, self._setup_check = session, session.setup_check
         self._open = self._asked_for = self._has_room = self._checking = False
         self.setProperty("look", "card")
-        self.addon = button(tr("Add “Send to PrioQ” to Blender"), self._install_addon)
-        self.rows = {
-            "Blender": _ProgramRow("Blender", self._browse_button("Blender"), self.addon),
-            "ffmpeg": _ProgramRow("ffmpeg", self._browse_button("ffmpeg")),
-        }
+        self.addon = button(addon.offer(), self._install_addon)
+        self.rows: dict[str, _ProgramRow] = {}  # by title, once the queue has answered
+        self._looking = label(tr("Looking for its programs…"), "muted")
+        self._programs = column(self._looking)
         self.at_login = check_box(tr("Resume the queue when I log in"))
         self.at_login.clicked.connect(lambda on: self._try(self._setup_check.resume_at_login(on)))
         self.problem, self.message = Banner("bad"), Banner("note")
         self._again = button(tr("Look again"), self._check, "link")
-        hide = button(tr("Hide this"), self._dismiss, "link")
-        top = row(heading(tr("This computer")), STRETCH, self._again, hide)
-        parts = (*self.rows.values(), self.at_login, self.problem, self.message)
+        self._hide = button(tr("Hide this"), self._dismiss, "link")
+        top = row(heading(tr("This computer")), STRETCH, self._again, self._hide)
+        parts = (self._programs, self.at_login, self.problem, self.message)
         self.setLayout(column(top, *parts, margins=(16, 12)))
         self._setup_check.changed.connect(self._show)
         self.hide()
@@ -102,12 +103,23 @@ class FirstRunCard(QFrame):
             self._check()  # they may be back from installing it
         return super().event(event)
 
-    def _browse_button(self, program: str) -> QPushButton:
-        def take(path: str) -> None:
-            self._try(self._setup_check.choose_program(program.lower(), path))
+    def _add_rows(self, essentials: list[Finding]) -> None:
+        titles = [found.name for found in essentials]
+        for found in essentials:
+            extras = [self.addon] if found.program == addon.PROGRAM else []
+            self.rows[found.name] = _ProgramRow(found, titles, self._browse_button(found), *extras)
+            self._programs.addWidget(self.rows[found.name])
+        # Widgets made this late would otherwise come last for the Tab key.
+        buttons = (each for line in self.rows.values() for each in line.findChildren(QPushButton))
+        for before, after in pairwise([self._hide, *buttons]):
+            self.setTabOrder(before, after)
 
-        made = button(tr("Browse…"), lambda: file_dialogs.choose_program(self, program, take))
-        made.setAccessibleName(tr("Browse for {}").format(program))
+    def _browse_button(self, found: Finding) -> QPushButton:
+        def take(path: str) -> None:
+            self._try(self._setup_check.choose_program(found.program, path))
+
+        made = button(tr("Browse…"), lambda: file_dialogs.choose_program(self, found.name, take))
+        made.setAccessibleName(tr("Browse for {}").format(found.name))
         return made
 
     def _check(self) -> None:
@@ -131,8 +143,7 @@ class FirstRunCard(QFrame):
                 version = await self._session.install_addon()
             finally:
                 self.addon.setEnabled(True)
-            done = tr("Blender {} has “Send to PrioQ” in its Render menu from its next start.")
-            self.message.set_text(done.format(version))
+            self.message.set_text(addon.installed(version))
 
         self.addon.setEnabled(False)
         self._try(install())
@@ -156,8 +167,12 @@ class FirstRunCard(QFrame):
     def _show(self) -> None:
         lacking = self._setup_check.lacks_a_program
         self.setVisible(self._open and (self._has_room or self._asked_for or lacking))
-        for program, each in self.rows.items():
-            each.show_finding(self._setup_check.finding(program))
+        essentials = self._setup_check.essentials
+        if not self.rows:
+            self._add_rows(essentials)
+        self._looking.setVisible(not self.rows)
+        for found in essentials:
+            self.rows[found.name].show_finding(found)
         self._again.setVisible(lacking or not (self._setup_check.findings or self._checking))
         self._again.setEnabled(not self._checking)
         self.at_login.setChecked(self._setup_check.resumes_at_login)

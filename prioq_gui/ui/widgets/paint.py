@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
-from prioq_gui.ui.theme import color, font, icon
+from prioq_gui.ui.theme import color, font, kind_icon
 
 LEFT = Qt.AlignmentFlag.AlignLeft
 RIGHT = Qt.AlignmentFlag.AlignRight
@@ -23,14 +23,6 @@ STATE_COLORS = {
     "done": "good",
     "failed": "bad",
     "cancelled": "faint",
-}
-_KIND_ICONS = {
-    "blender": "kind-scene",
-    "video": "kind-video",
-    "sequence": "kind-pictures",
-    "images": "kind-pictures",
-    "command": "kind-command",
-    "folder": "kind-folder",
 }
 # Each state's symbol, as strokes on a circle of radius 1, so that colour is not the only cue.
 _MARKS = {
@@ -153,7 +145,7 @@ def thumbnail(painter: QPainter, rect: QRectF, image: QImage, kind: str) -> None
     box(painter, rect, 5, color("control"))
     place = QRect(0, 0, 24, 24)
     place.moveCenter(rect.center().toPoint())
-    icon(_KIND_ICONS.get(kind, "kind-file")).paint(painter, place)
+    kind_icon(kind).paint(painter, place)
 
 
 def slider_track(rect: QRectF) -> QRectF:

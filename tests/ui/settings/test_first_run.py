@@ -33,6 +33,7 @@ def test_a_missing_blender_is_explained_and_browsed_for(queue, artist, autostart
     monkeypatch.setenv("PATH", str(programs))
     monkeypatch.setenv("HOME", str(queue.folder))
     card.open_unless_dismissed()
+    artist.until(lambda: card.rows)
     artist.until(lambda: "Not found. Scenes need it" in card.rows["Blender"].label.text())
     assert str(programs / "ffmpeg") in card.rows["ffmpeg"].label.text()
     assert (artist.sheet, QApplication.activeModalWidget()) == (None, None)

@@ -18,6 +18,8 @@ from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.launch import own_program
+from prioq_gui.recipes.base import Recipe
+from prioq_gui.recipes.library import Library
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import AttemptProcess, Launch
 from prioq_gui.service.farm.messages import (
@@ -105,8 +107,8 @@ class WorkerAttempt:
         for path in request.fixed_inputs:
             if not os.access(path, os.R_OK):
                 raise PrioQError(
-                    f"It cannot see {path}, which the scene names by its full path. In Blender, "
-                    "use File > External Data > Make Paths Relative."
+                    f"It cannot see {path}, which the scene names by its full path. "
+                    + _relative_paths_advice(request.launch)
                 )
         if marker := here(request.marker):
             folder = os.path.dirname(marker)
@@ -184,6 +186,11 @@ class WorkerAttempt:
         for path in (self._receipt, self._files.log):
             with contextlib.suppress(OSError):
                 os.unlink(path)
+
+
+def _relative_paths_advice(launch: Launch) -> str:
+    source = msgspec.json.decode(launch.order or b"", type=task_messages.TaskOrder).source
+    return (Library(None).recipe_for(source.path) or Recipe).relative_paths_advice
 
 
 def _shifted(news: task_messages.News, seconds: float) -> task_messages.News:
