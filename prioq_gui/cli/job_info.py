@@ -12,6 +12,7 @@ from prioq_gui.api.activity import describe_activity
 from prioq_gui.api.views import JobDetail, JobView, TaskView
 from prioq_gui.cli.output import duration, print_json, print_table, say, short_time
 from prioq_gui.client import Client
+from prioq_gui.common.wording import counted
 
 _FOLLOW_SECONDS = 0.2
 _TASKS_SHOWN = 40
@@ -117,7 +118,7 @@ def _task_row(task: TaskView) -> tuple[str, ...]:
     return (
         task.name,
         task.state,
-        "1 attempt" if count == 1 else f"{count} attempts",
+        counted(count, "attempt"),
         f"{seconds:.1f} s" if seconds else "",
         ", ".join(dict.fromkeys(attempt.machine for attempt in task.attempts if attempt.machine)),
         errors[-1] if errors else "",

@@ -151,7 +151,7 @@ class _Simulation:
         run, live = simulated.run, simulated.run.live
         del self._simulated[run]
         self._taken_slots[run.machine.name].difference_update(simulated.slots)
-        self._stop_frames(simulated)
+        self._add_bookings(simulated)
         if run.frames:
             live.stop_frames.done.update(live.frames_left(run.task)[: simulated.frames])
         cut_off = run.interrupted_on_purpose or live.progress.cancelling
@@ -159,7 +159,7 @@ class _Simulation:
         if live.progress.end == "done":
             self.ends[live.id] = self.now
 
-    def _stop_frames(self, simulated: _SimulatedAttempt) -> None:
+    def _add_bookings(self, simulated: _SimulatedAttempt) -> None:
         run, start, end = simulated.run, local_time(simulated.since), local_time(self.now)
         for slot in simulated.slots if self._lean == 0 else ():
             last = self._last_booking.get((run.machine.name, slot))
@@ -199,11 +199,11 @@ def forecast(
     likely = simulations[0]
     if change is not None:
         change(likely.state_machine)
-    for simulate in simulations:
-        yield from simulate.simulate()
+    for simulation in simulations:
+        yield from simulation.simulate()
     outlooks = {}
     for job_id, end in likely.ends.items():
-        ends = [simulate.ends.get(job_id, end) for simulate in simulations]
+        ends = [simulation.ends.get(job_id, end) for simulation in simulations]
         outlooks[job_id] = Outlook(
             ready_time=local_time(round(end)),
             earliest=local_time(round(min(ends))),

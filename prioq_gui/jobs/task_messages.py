@@ -1,6 +1,6 @@
 """What passes between the queue process and a recipe's task.
 
-The task reads an `TaskOrder` from a file and appends `News` to another, a JSON line each. Files
+The task reads a `TaskOrder` from a file and appends `News` to another, a JSON line each. Files
 outlive the queue process, so a restarted one learns all that happened while it was away.
 """
 

@@ -58,7 +58,7 @@ class Library:
             for program in recipe.programs:
                 self.programs.setdefault(program.name, program)
             if recipe.lane and not recipe.lane_is_a_setting:
-                self.lanes[recipe.lane] = Lane(recipe.lane_limit, 0.0, recipe.lane_per_machine)
+                self.lanes[recipe.lane] = _lane_of(recipe)
         self._by_extension: dict[str, Recipe] = {}
         core = [self.recipes[kind.name] for kind in _CORE]
         for recipe in (*self.recipes.values(), *core):
@@ -169,7 +169,7 @@ class Library:
 def built_in_lanes() -> dict[str, Lane]:
     """The lanes with which a user's settings start."""
     kinds = (kind for kind in _CORE if kind.lane_is_a_setting)
-    return {kind.lane: Lane(kind.lane_limit, 0.0, kind.lane_per_machine) for kind in kinds}
+    return {kind.lane: _lane_of(kind) for kind in kinds}
 
 
 def shared_library(config_folder: Path) -> Library:
@@ -181,6 +181,10 @@ def shared_library(config_folder: Path) -> Library:
 @lru_cache(maxsize=1)
 def _library_at(config_folder: Path, files: object) -> Library:
     return Library(config_folder)
+
+
+def _lane_of(recipe: Recipe | type[Recipe]) -> Lane:
+    return Lane(recipe.lane_limit, per_machine=recipe.lane_per_machine)
 
 
 def _check_declarations(recipe: Recipe) -> None:

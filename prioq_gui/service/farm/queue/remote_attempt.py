@@ -57,13 +57,18 @@ class BridgeLink:
 
 class RemoteAttempt:
     def __init__(
-        self, line: BridgeLink, worker: str, run: RunningAttempt, files: AttemptFiles, subject: str
+        self,
+        bridge: BridgeLink,
+        worker: str,
+        run: RunningAttempt,
+        files: AttemptFiles,
+        subject: str,
     ) -> None:
         self.files = files
         self.placed: list[task_messages.Made] = []
         self.ending: Ending | None = None
         self.ended = threading.Event()
-        self._bridge, self._subject = line, subject
+        self._bridge, self._subject = bridge, subject
         self._folder = run.stop.folder
         # A later stop that runs the first one's program opens the source too, as for its sound.
         firsts = dict(run.live.job.plan.stops[0].needs.programs).keys()
