@@ -113,6 +113,10 @@ class Home:
         """The folder of a job's previews and working files."""
         return self.data / "jobs" / str(job_id)
 
+    def earlier_folder(self, job_id: int) -> Path:
+        """The folder of the frames that a job has replaced."""
+        return self.data / "earlier" / str(job_id)
+
 
 def _path(text: str) -> Path:
     from pathlib import Path

@@ -37,3 +37,5 @@ class JobRequest(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields
     retries: int | None = None
     timeout: float | None = None
     hold: bool = False
+    draft: bool = False
+    draft_first: bool = False  # two jobs: a draft, and the final

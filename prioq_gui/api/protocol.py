@@ -11,6 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from prioq_gui.api.farm import Cluster, FarmView, LendingTerms, LendingView
+from prioq_gui.api.fit import Fit, Offer
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.protocol_core import VERSION as VERSION
 from prioq_gui.api.protocol_core import Add as Add
@@ -52,10 +53,47 @@ class ReadList(Request[ShotList], tag="read_list"):
 
 
 class Edit(Request[Added], tag="edit"):
-    """Start a job afresh from this request, keeping its id and place. Its files stay."""
+    """Give a job this request. It keeps its id, its place, and the work that is still right."""
 
     job: int
     request: JobRequest
+
+
+class EditMany(Request[Added], tag="edit_many"):
+    """Like `Edit`, for just these fields of each job's request. `settings` join those it has."""
+
+    jobs: list[int]
+    changes: JobRequest
+    fields: list[str]
+
+
+class MakeFinals(Request[Added], tag="finals"):
+    """Add the final of each of these drafts, unless it is in the queue already."""
+
+    jobs: list[int]
+    submission: str
+
+
+class PlanFit(Request[Fit], tag="plan_fit"):
+    """The ways to have these jobs ready by then. It measures their frames first if it must."""
+
+    jobs: list[int]
+    by: datetime
+
+
+class ApplyFit(Request[Added], tag="apply_fit"):
+    """Carry out one of `PlanFit`'s offers, and make the jobs due by then."""
+
+    jobs: list[int]
+    by: datetime
+    offer: Offer
+
+
+class ShowSamples(Request[list[bytes]], tag="show_samples"):
+    """JPEGs of part of a job's frame: with these samples, and with all of its own."""
+
+    job: int
+    samples: int
 
 
 class DraftJob(Request[Draft], tag="draft"):
@@ -151,6 +189,7 @@ class Retry(Request[None], tag="retry", omit_defaults=True):
     jobs: list[int]
     frames: str = ""
     latest: bool = False  # from the file's latest save, even if the job has its copy as queued
+    file: str = ""  # or from this other one, by its full path
 
 
 class Restart(Request[None], tag="restart"):

@@ -66,10 +66,12 @@ class Duplicate(Request[Added], tag="duplicate"):
     submission: str
 
 
-class Refresh(Request[Added], tag="refresh"):
+class Refresh(Request[Added], tag="refresh", omit_defaults=True):
     """Update jobs to the latest save of their files, and start them afresh."""
 
     jobs: list[int]
+    file: str = ""  # another one to take in their place, by its full path
+    newest: bool = False  # take a higher version if there is one, and leave jobs with nothing new
 
 
 class FindSources(Request[list[str]], tag="find_sources"):

@@ -204,7 +204,7 @@ def _request(
         "priority": parse_priority,
         "due": lambda text: parse_due(text, now),
         "timeout": parse_seconds,
-        "hold": parse_switch,
+        **dict.fromkeys(("hold", "draft", "draft_first"), parse_switch),
         "existing": str.lower,
         "retries": lambda text: _whole_number(text, "retries"),
         "after": lambda text: [_whole_number(n, "after") for n in re.findall(r"[^\s,;]+", text)],

@@ -65,6 +65,7 @@ class JobView(Struct, kw_only=True):
     passed_over: dict[str, str] = {}  # machines that are not given it, each with the reason
     waiting_for: str = ""  # a drive or a file that is away
     missing: str = ""  # the file or folder whose loss made it fail; see `Locate`
+    draft: bool = False
 
     @property
     def late(self) -> bool:
@@ -123,6 +124,8 @@ class StopDetail(Struct, kw_only=True):
     frames_done: str
     frames_running: str
     frames_failed: str
+    frames_copied: str = ""  # reused, and so not rendered
+    frames_changed: str = ""  # rendered anew by an update or a patch
 
 
 class ChangeView(Struct, kw_only=True):
@@ -145,6 +148,10 @@ class JobDetail(JobView, kw_only=True):
     request: JobRequest | None = None  # what was asked for, to edit and send back in `Edit`
     cwd: str = ""  # the request's paths are relative to this
     newer_save: bool = False  # its file has changed since it was queued; see `Refresh`
+    newer_version: str = ""  # a file beside its own with a higher version number
+    frames_reused: int = 0  # by its newest run
+    seconds_saved: float = 0.0  # by those
+    earlier_frames: str = ""  # a folder with the frames as they were before that run
     changes: list[ChangeView] = []  # oldest first
 
 
@@ -237,11 +244,13 @@ class Draft(Struct, kw_only=True):
     routes: list[str]  # those that can take this file
     stops: list[RouteStop]  # the route as it would be used, with each stop's name and settings
     choices: dict[str, list[str]]  # by setting, what this file offers: its cameras, say
-    outputs: list[str]  # one for each stop; empty where a stop writes nothing
+    outputs: list[str]  # one for each stop of each job; empty where a stop writes nothing
     folder: str
     warnings: list[str]
     picture: bytes  # a JPEG, or empty
     jobs: int = 1  # that the request makes: one for each camera, say
+    has_drafts: bool = False
+    own_values: dict[str, str] = {}  # by setting of the first stop, what the file itself has
 
 
 class ShotList(Struct, kw_only=True):

@@ -90,12 +90,25 @@ def show_command(job_id: int, as_json: bool) -> None:
         ("Value", job.value or ""),
         ("Recovered", job.recovered),
         ("Preview", job.preview and f"{job.preview_frames} frames, {job.preview}"),
+        ("Reused", _reused(job)),
+        ("Earlier frames", job.earlier_frames),
+        ("Newer version", job.newer_version and _to_update(job)),
         ("Newer save", f"To render that one: prioq update {job.id}" if job.newer_save else ""),
         *(("Changed", f"{short_time(c.time)} {c.who} {c.what}") for c in job.changes),
     ]
     print_table([fact for fact in facts if fact[1]], "  ")
     _print_route(job)
     return None
+
+
+def _reused(job: JobDetail) -> str:
+    if not job.frames_reused:
+        return ""
+    return f"{counted(job.frames_reused, 'frame')}, which saved {duration(job.seconds_saved)}"
+
+
+def _to_update(job: JobDetail) -> str:
+    return f"To render what changed: prioq update {job.id} --file {shlex.quote(job.newer_version)}"
 
 
 def _print_route(job: JobDetail) -> None:

@@ -16,7 +16,9 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 # The commands of each module in this package, in the order of `prioq --help`. To add one, write a
 # click command called NAME_command and list it here. A module is imported only when it is used.
 _MODULES = {
-    "add": ("add", "duplicate", "update"),
+    "add": ("add",),
+    "remake": ("edit", "update", "final", "duplicate"),
+    "fit": ("fit",),
     "job_info": ("list", "show", "log", "export"),
     "wait": ("wait",),
     "job_control": (

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from prioq_gui.api import protocol
 from prioq_gui.api.watches import WatchRule, WatchView
-from prioq_gui.cli.add import parse_setting
+from prioq_gui.cli.job_flags import parse_setting
 from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_ids, print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client

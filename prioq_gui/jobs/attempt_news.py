@@ -1,5 +1,7 @@
 """What a running attempt's reports and news change in its job."""
 
+from msgspec.structs import replace
+
 from prioq_gui.api.reports import Report
 from prioq_gui.common import limits
 from prioq_gui.common.frames import format_frames, unpack_frames
@@ -32,6 +34,13 @@ def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -
             changes.announce[live.id] = live
         case task_messages.Made():
             _count_file(run, news, changes)
+        case task_messages.Reused():
+            run.reused = news
+        case task_messages.Known(known):
+            changes.known.append((live.job.plan.source.path, known))
+            changes.advanced(live)
+        case task_messages.Leaving():
+            run.giving_way = True
         case task_messages.Pictured():
             progress.pictures += 1
             changes.advanced(live)
@@ -49,6 +58,8 @@ def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -
 
 def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes) -> None:
     live, passenger, progress = run.live, news.passenger, run.live.progress
+    if is_copy := run.reused is not None and run.reused.frame == passenger.frame:
+        passenger = replace(passenger, seconds_saved=run.reused and run.reused.seconds_saved)
     file = MadeFile(run.task.stop, run.task.number, passenger)
     live.add_file(file)
     changes.files.append((live.id, file))
@@ -57,7 +68,9 @@ def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes)
     if not run.frames or frame is None or passenger.extra:
         return
     is_new = frame not in live.stop_frames.done
-    timings.time_frame(run, frame, news.time, was_rendered=is_new and not passenger.kept)
+    timings.time_frame(
+        run, frame, news.time, was_rendered=is_new and not (passenger.kept or is_copy)
+    )
     if not is_new:
         return
     live.stop_frames.done.add(frame)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
-from prioq_gui.jobs.records import Change, MadeFile, Task
+from prioq_gui.jobs.records import Change, KnownFrame, MadeFile, Task
 
 
 @dataclass(slots=True)
@@ -16,10 +16,12 @@ class Changes:
     environments: dict[int, dict[str, str]] = field(default_factory=dict)  # of new jobs
     relocated: set[int] = field(default_factory=set)  # jobs whose every file is in `files` anew
     calls: dict[str, int] = field(default_factory=dict)  # by key, a job that each call changed
+    known: list[tuple[str, KnownFrame]] = field(default_factory=list)  # each with its job's file
     # To be done, and only after the save.
     start: list[RunningAttempt] = field(default_factory=list)
     kill: list[RunningAttempt] = field(default_factory=list)
     give_way: list[RunningAttempt] = field(default_factory=list)
+    extended: list[RunningAttempt] = field(default_factory=list)
     announce: dict[int, LiveJob] = field(default_factory=dict)
     claims: set[str] = field(default_factory=set)  # taken or given up
     has_arrivals: bool = False  # new jobs that were saved before they entered

@@ -22,7 +22,7 @@ from prioq_gui.common.wording import counted
 from prioq_gui.jobs.clock import local_time
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.machines import Machine
-from prioq_gui.jobs.records import Task
+from prioq_gui.jobs.records import MadeFile, Task
 
 FILES_LISTED_PER_STOP = 100
 _MACHINES_NAMED = 3
@@ -79,6 +79,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         passed_over={machine: why.reason for machine, why in live.passed_over.items()},
         waiting_for=awaited.path if (awaited := live.awaited) and state == "queued" else "",
         missing=progress.missing if state == "failed" else "",
+        draft=job.is_draft,
         changed_by=job.changes[-1].who if job.changes else "",
     )
     if forecast is not None:
@@ -90,10 +91,15 @@ def detail_job(
     live: LiveJob, forecast: Forecast | None, waits_for: str, outputs: bool
 ) -> JobDetail:
     plan = live.job.plan
+    saved = [
+        file.passenger.seconds_saved
+        for file in _frames_now(live, 0)
+        if file.passenger.seconds_saved is not None and file.task >= live.progress.newest_run
+    ]
     return JobDetail(
         **asdict(view_job(live, forecast, waits_for)),
         outputs=_outputs(live) if outputs else [],
-        tasks=[_view_task(live, task) for task in live.tasks],
+        tasks=[_view_task(live, task) for task in live.tasks if task.stop < len(plan.stops)],
         stop_details=[_detail_stop(live, index) for index in range(len(plan.stops))],
         command=plan.stops[0].command,
         after=live.job.after,
@@ -104,6 +110,8 @@ def detail_job(
         preview_frames=0,
         request=live.request,
         cwd=live.job.cwd,
+        frames_reused=len(saved),
+        seconds_saved=round(sum(saved), 1),
         changes=[
             ChangeView(time=local_time(change.time), who=change.who, what=change.what)
             for change in live.job.changes
@@ -228,6 +236,12 @@ def _detail_stop(live: LiveJob, index: int) -> StopDetail:
     made = live.made_at(index)
     done = live.frames_made(index).intersection(unpack_frames(stop.frames))
     running = [run.frame for run in live.runs if run.frame is not None and run.frame not in done]
+    frames = _frames_now(live, index)
+    copied = {
+        file.passenger.frame or 0 for file in frames if file.passenger.seconds_saved is not None
+    }
+    since = live.progress.newest_run or (live.job.first_task if live.job.earlier_output else None)
+    again = {file.passenger.frame or 0 for file in frames if since and file.task >= since}
     return StopDetail(
         recipe=stop.recipe,
         output=stop.output,
@@ -239,4 +253,14 @@ def _detail_stop(live: LiveJob, index: int) -> StopDetail:
         frames_done=format_frames(sorted(done)),
         frames_running=format_frames(sorted(running)) if here else "",
         frames_failed=format_frames(sorted(live.progress.failed_frames)) if here else "",
+        frames_copied=format_frames(sorted(copied)),
+        frames_changed=format_frames(sorted(again - copied)),
     )
+
+
+def _frames_now(live: LiveJob, stop: int) -> list[MadeFile]:
+    """The newest file of each frame that is done."""
+    if not live.job.plan.stops[stop].frames:
+        return []
+    done = live.frames_made(stop)
+    return [live.files[stop, each.path] for each in live.made_at(stop) if each.frame in done]

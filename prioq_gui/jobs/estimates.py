@@ -1,10 +1,11 @@
 """How long a stop will take, going by what has been timed so far."""
 
+import copy
 import math
 import os
 import re
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from prioq_gui.api.views import Basis
@@ -42,13 +43,20 @@ class Estimator:
 
     def __init__(self) -> None:
         self._samples: dict[tuple[Basis, str], dict[tuple[int, int], _Sample]] = {}
+        self._told: Mapping[tuple[int, int], Estimate] = {}
+
+    def told(self, estimates: Mapping[tuple[int, int], Estimate]) -> "Estimator":
+        """One that gives these estimates, by job and stop, and otherwise the same as this."""
+        twin = copy.copy(self)
+        twin._told = estimates
+        return twin
 
     def learn(self, live_jobs: Iterable[LiveJob]) -> None:
         """Take in these jobs' timings, which must come oldest first."""
         for live in live_jobs:
             for index, timing in live.progress.timings.items():
-                stop = live.job.plan.stops[index]
                 if timing.count:
+                    stop = live.job.plan.stops[index]
                     sample = _Sample(timing.seconds / timing.count, _effort(stop), timing.startup)
                     for key in _likenesses(live, stop):
                         samples = self._samples.setdefault(key, {})
@@ -57,6 +65,8 @@ class Estimator:
                             del samples[next(iter(samples))]
 
     def estimate(self, live: LiveJob, index: int) -> Estimate:
+        if (live.id, index) in self._told:
+            return self._told[live.id, index]
         stop, timing = live.job.plan.stops[index], live.progress.timings.get(index)
         if timing is not None and timing.count:
             return _measured(timing)

@@ -14,8 +14,18 @@ from prioq_gui.common import limits
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.chunks import StopFrames
 from prioq_gui.jobs.machines import Machine
-from prioq_gui.jobs.records import Absence, Attempt, Job, MadeFile, Passenger, Progress, Stop, Task
-from prioq_gui.jobs.task_messages import Failed
+from prioq_gui.jobs.records import (
+    Absence,
+    Attempt,
+    Job,
+    MadeFile,
+    Passenger,
+    Progress,
+    Revision,
+    Stop,
+    Task,
+)
+from prioq_gui.jobs.task_messages import Failed, Reused
 from prioq_gui.jobs.trip import JobTrip, MadeFiles, files_sent_on
 
 
@@ -25,6 +35,7 @@ class PassedOver(NamedTuple):
 
 
 _NOBODY: Mapping[str, PassedOver] = MappingProxyType({})
+_UNREVISED = Revision(task=0, count=0, back_to=0)
 
 
 @dataclass(eq=False, slots=True)
@@ -42,6 +53,7 @@ class RunningAttempt:
     frame: int | None = None
     frame_began: float | None = None
     failure: Failed | None = None
+    reused: Reused | None = None
     values_seen: set[int] = field(default_factory=set)
     giving_way: bool = False
     interrupted_on_purpose: bool = False  # being stopped on purpose, to run again later
@@ -65,7 +77,7 @@ class RunningAttempt:
     def take_over(self, other: "RunningAttempt") -> None:
         """Take what another record of the same attempt has heard."""
         heard = ("first_mark", "mark", "fraction", "frame", "frame_began", "failure", "values_seen")
-        for name in (*heard, "silent", "absence"):
+        for name in (*heard, "reused", "silent", "absence"):
             setattr(self, name, getattr(other, name))
 
     def worked(self, now: float) -> float:
@@ -107,15 +119,22 @@ class LiveJob:
         files: Iterable[MadeFile] = (),
     ) -> None:
         self.job = job
-        self.progress = progress or Progress(first_task=job.first_task)
+        revision = job.revision or _UNREVISED
+        self.progress = progress or Progress(first_task=job.first_task, revisions=revision.count)
         self.tasks = list(tasks)
+        for task in self.tasks:
+            if task.number < revision.task and task.state in ("queued", "running"):
+                task.state = "cancelled"
         self.open_tasks = [task for task in self.tasks if task.state in ("queued", "running")]
         self.files: MadeFiles = {}
         self._by_frame: dict[tuple[int, int], dict[str, Passenger]] = {}
         self._stop_frames: StopFrames | None = None
         self.trip = JobTrip(job.plan.stops, self.progress, self.files)
         for file in files:
-            self.add_file(file)
+            if file.task >= revision.void.get(file.stop, 0):
+                self.add_file(file)
+        if self.progress.revisions != revision.count:
+            self._catch_up_with(revision)
         self.runs: list[RunningAttempt] = []
         self.waits_for = ""  # the name of an unfinished job that it runs after
         self.claims: tuple[str, ...] = ()  # see `jobs.claims`
@@ -127,6 +146,23 @@ class LiveJob:
         self.absence: Absence | None = None  # what its last attempt found to be away
         self.drive_away: Absence | None = None  # a drive of its stop that is known to be
         self.asked_to_wait = ""  # a sentence, while that delays its next attempt
+
+    def _catch_up_with(self, revision: Revision) -> None:
+        progress = self.progress
+        progress.revisions = revision.count
+        stops = range(len(self.job.plan.stops))
+        progress.timings = {
+            stop: timing
+            for stop, timing in progress.timings.items()
+            if stop in stops and revision.void.get(stop) != revision.task
+        }
+        if revision.back_to <= self.trip.position:
+            self.trip.go_back(revision.back_to)
+            progress.failed_frames = {}
+            if not progress.end:
+                progress.error, progress.missing = None, ""
+        if progress.back_to is not None and progress.back_to >= self.trip.position:
+            progress.back_to = None
 
     @property
     def id(self) -> int:
@@ -240,11 +276,10 @@ class LiveJob:
     def made_at(self, stop: int) -> list[Passenger]:
         return files_sent_on(self.job.plan.stops, stop, self.files)
 
-    def owned_by(self, run: RunningAttempt) -> list[Passenger]:
-        """Earlier files of this stop that the run may be about to make again."""
-        stop = run.task.stop
-        if run.frames:
-            made = [p for f in run.frames for p in self._by_frame.get((stop, f), {}).values()]
+    def owned_by(self, stop: int, frames: list[int]) -> list[Passenger]:
+        """Earlier files of this stop that a task may be about to make again."""
+        if frames:
+            made = [p for f in frames for p in self._by_frame.get((stop, f), {}).values()]
         else:
             made = [file.passenger for file in self.files.values() if file.stop == stop]
         return [*made, *self.progress.unconfirmed]

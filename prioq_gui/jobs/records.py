@@ -92,6 +92,9 @@ class Stop(Stored, kw_only=True):
     folders: list[str] = []  # all that it writes in
     bases: list[str] = []  # folders that were there when it was planned, and are never made anew
     drives: list[str] = []  # the mount points that it needs, other than the system's
+    coarse_first: bool = False  # its frames are spread over the shot, and then filled in
+    variant: str = ""  # which of a file's shots it renders, such as a scene and a camera
+    samples: int = 0  # that each frame gets, if its recipe can render with fewer
 
 
 class Plan(Stored, kw_only=True):
@@ -107,6 +110,26 @@ class Plan(Stored, kw_only=True):
     needs_commands: bool = False  # that guest could ask for it only with leave to run commands
     watched: str = ""  # the watch folder that it came from
     file_runs_scripts: bool = False  # so that folder must allow scripts
+    time: datetime | None = None  # when it was made, which its paths may name
+
+
+class Revision(Stored, kw_only=True):
+    """The latest edit that kept some of a job's work.
+
+    It is in the job's file, which is written before the history, so no crash can part the two.
+    """
+
+    task: int  # the first after it
+    count: int  # of such edits
+    back_to: int  # the first stop whose work it changed
+    void: dict[int, int] = {}  # by stop, the task before which no file counts
+
+
+class Promise(Stored, kw_only=True):
+    """What "Ready by" has offered for a job's due time."""
+
+    halfway: bool = False  # only every second frame, after which it lets the others pass
+    warned: bool = False
 
 
 class Change(Stored, kw_only=True):
@@ -140,6 +163,14 @@ class Job(Stored, kw_only=True):
     joined: list[str] = []  # the submissions that did so
     first_task: int = 1  # earlier tasks and their files belong to a plan since replaced
     changes: list[Change] = []
+    revision: Revision | None = None
+    promise: Promise | None = None
+    earlier_files: list[str] = []  # that it rendered before it was given another
+    earlier_output: str = ""  # the folder of the frames that it had made before it started afresh
+
+    @property
+    def is_draft(self) -> bool:
+        return self.request is not None and self.request.draft
 
     @property
     def title(self) -> str:
@@ -161,6 +192,7 @@ class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
     frame: int | None = None
     extra: bool = False  # listed among the outputs, but neither proves a frame nor rides on
     kept: bool = False  # it was there already, so it is never ours to replace
+    seconds_saved: float | None = None  # if it is a copy of a frame that came out the same
 
     def is_still(self, found: os.stat_result) -> bool:
         """Whether the file is unchanged.
@@ -168,6 +200,25 @@ class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
         Times match to 1 µs, as computers round them differently.
         """
         return found.st_size == self.size and abs(found.st_mtime_ns - self.mtime_ns) < 1000
+
+
+class Evidence(Struct, kw_only=True, omit_defaults=True, frozen=True):
+    """What shows that another frame would come out as this one did."""
+
+    state: str  # a digest of the scene at that frame, and of every setting
+    probe: str = ""  # a digest of a quick render, if one was made
+    is_partial: bool = False  # the state leaves something out, so only a probe can tell
+    seconds: float = 0.0  # that it took to render
+
+
+class KnownFrame(Struct, kw_only=True, frozen=True):
+    frame: int
+    evidence: Evidence
+    files: dict[str, Passenger]  # by the recipe's name for each; the frame itself comes first
+
+    @property
+    def path(self) -> str:
+        return next(iter(self.files.values())).path
 
 
 class MadeFile(NamedTuple):
@@ -235,6 +286,8 @@ class Progress(Stored, kw_only=True):
     failures: int = 0
     pictures: int = 0  # counts up whenever there is a newer picture to show
     missing: str = ""  # the file or folder whose loss is the `error`
+    revisions: int = 0  # the count of the job's `Revision` that this has caught up with
+    newest_run: int = 0  # the first task since frames were last asked for again
     # What attempts left behind on a drive that was away as they ended:
     unconfirmed: list[Passenger] = []  # files of this stop that may have taken their names
     litter: list[str] = []  # temporary folders

@@ -136,7 +136,7 @@ class Scheduler:
         self.withdraw(live)
         if live.id not in self._retry_at:
             name = self._offers[live.id] = (live.id, task_number)
-            self._core.add(name, live, _rank(live), _line_of(live), live.weight, live.claims, live)
+            self._core.add(name, live, rank(live), _line_of(live), live.weight, live.claims, live)
 
     def withdraw(self, live: LiveJob) -> None:
         if (name := self._offers.pop(live.id, None)) is not None:
@@ -176,6 +176,16 @@ class Scheduler:
             if able:  # it is too heavy for now, and lighter ones must not keep it out for ever
                 free.remove(min(able, key=_load))
         return None
+
+    def may_go_on(self, run: RunningAttempt) -> bool:
+        """Whether its job has more to offer, and no limit has been lowered or asks for a gap."""
+        lanes, machine = [*map(self.lane, run.stop.lanes)], run.machine
+        is_over = machine.pace.busy > machine.open_slots or any(
+            machine.busy_in(name) > self._per_machine.get(name, len(machine.tasks))
+            for name in run.stop.lanes
+        )
+        is_limited = any(e.gap or (e.limit is not None and e.busy > e.limit) for e in lanes)
+        return run.live.id in self._offers and not (is_over or is_limited)
 
     def able_to_run(self, live: LiveJob) -> list[Machine]:
         return [machine for machine in self.machines.values() if _can_run(machine, live)]
@@ -245,7 +255,7 @@ class Scheduler:
                 chosen += [run for run in renders if run.machine is machine][:excess]
         for entry in self._core.fronts() if renders else ():
             live: LiveJob = entry.data[0]
-            lower = [run for run in renders if _rank(run.live) > _rank(live)]
+            lower = [run for run in renders if rank(run.live) > rank(live)]
             wanted = 1
             if lower and live.stop.frames:
                 wanted = min(
@@ -309,7 +319,7 @@ def _line_of(live: LiveJob) -> tuple[Hashable, ...]:
     return (*stop.lanes, (stop.needs, frozenset(live.passed_over)))
 
 
-def _rank(live: LiveJob) -> tuple[int, tuple[int, ...]]:
+def rank(live: LiveJob) -> tuple[int, tuple[int, ...]]:
     return -live.job.priority, live.job.place
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -19,12 +19,24 @@ from prioq_gui.jobs.chunks import chunk_size
 from prioq_gui.jobs.claims import Claims
 from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.dependencies import Dependencies, PastJob
+from prioq_gui.jobs.drafts import Drafts
 from prioq_gui.jobs.duplicates import WaitingJobs
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
-from prioq_gui.jobs.records import Absence, Attempt, Change, Job, MadeFile, Plan, Progress, Task
+from prioq_gui.jobs.records import (
+    Absence,
+    Attempt,
+    Change,
+    Job,
+    MadeFile,
+    Plan,
+    Progress,
+    Promise,
+    Task,
+)
 from prioq_gui.jobs.scheduler import Scheduler
 
 _LITTER_KEPT = 16
+_LABELS = ("name", "project", "existing", "timeout", "request", "earlier_files")
 
 
 def check_not_cancelling(live: LiveJob) -> None:
@@ -45,6 +57,7 @@ class StateMachine:
         self.paused = False
         self.clock = clock
         self._waiting = WaitingJobs()
+        self._drafts = Drafts()
         self._frozen: Counter[int] = Counter()  # by id, since a job may leave and come back
         self._by_submission: dict[str, set[int]] = {}
         self._dependencies = Dependencies(self.jobs, look_up)
@@ -110,12 +123,42 @@ class StateMachine:
         self.changes.relocated.add(job.id)
         self.changes.files += ((job.id, file) for file in files)
         self.changes.advanced(live)
-        if not live.progress.end:
-            if live.progress.missing:
-                live.progress.error, live.progress.missing = None, ""
-            self._enter(live)
+        if live.progress.missing and not live.progress.end:
+            live.progress.error, live.progress.missing = None, ""
+        self._enter_unless_ended(live)
+        return live
+
+    def revise(self, old: LiveJob, job: Job) -> LiveJob:
+        """Go on under a new plan, from what its `revision` keeps. Nothing of it may be running."""
+        assert not old.runs
+        self.forget(job.id)
+        was_open = list(old.open_tasks)
+        live = LiveJob(job, old.progress, old.tasks, old.files.values())
+        for task in was_open:
+            self.changes.advanced(live, task)
+        self.changes.advanced(live)
+        if live.progress.end != "done" or live.trip.has_ended:
+            self._enter_unless_ended(live)
+        else:
+            self._bring_back(live)
             self._edited(live)
         return live
+
+    def _enter_unless_ended(self, live: LiveJob) -> None:
+        if not live.progress.end:
+            self._enter(live)
+            self._edited(live)
+
+    def relabel(self, live: LiveJob, job: Job) -> None:
+        """Take on what an edit has changed without touching the work, which may be running."""
+        for field in _LABELS:
+            setattr(live.job, field, getattr(job, field))
+        self._waiting.leave(live)
+        live.job.identity = ""
+        if live.progress.end:
+            self.changes.advanced(live)
+        else:
+            self._edited(live)
 
     def undo(self, reload: Callable[[list[int]], Sequence[LiveJob]]) -> None:
         """Put every job with unsaved changes back as it was saved, and keep what is never saved."""
@@ -151,6 +194,7 @@ class StateMachine:
         self.claims.enter(live)
         self._dependencies.enter(live)
         self._waiting.enter(live)
+        self._drafts.enter(live)
         live.logged_state, live.frozen = live.state, live.id in self._frozen
         for submission in (live.job.submission, *live.job.joined):
             self._by_submission.setdefault(submission, set()).add(live.id)
@@ -162,6 +206,7 @@ class StateMachine:
         self.claims.leave(live)
         self.absences.leave(live)
         self._dependencies.leave(live)
+        self._drafts.leave(live)
         self._waiting.leave(live)
         for submission in {live.job.submission, *live.job.joined}:
             self._by_submission[submission].remove(live.id)
@@ -189,6 +234,12 @@ class StateMachine:
     def set_priority(self, live: LiveJob, priority: float) -> None:
         self.scheduler.set_priority(live, priority)
         self._edited(live)
+        self.put_drafts_first([live])
+
+    def put_drafts_first(self, live_jobs: Sequence[LiveJob]) -> None:
+        """For jobs that have just come to their priority. People may then order them otherwise."""
+        for live, side, target in self._drafts.moves_for(live_jobs, self.scheduler):
+            self.move([live], side, target)
 
     def move(
         self, live_jobs: Sequence[LiveJob], side: Literal["before", "after"], target: LiveJob
@@ -203,9 +254,13 @@ class StateMachine:
             live.job.held = held
             self._edited(live)
 
-    def set_due(self, live: LiveJob, due: datetime | None) -> None:
-        live.job.due = due
+    def set_due(self, live: LiveJob, due: datetime | None, promise: Promise | None = None) -> None:
+        live.job.due, live.job.promise = due, promise
         self._edited(live)
+
+    def warn(self, live: LiveJob, text: str) -> None:
+        live.progress.warnings = [*dict.fromkeys([*live.progress.warnings, text])]
+        self.changes.advanced(live)
 
     def freeze(self, job_id: int, frozen: bool) -> None:
         """Start no task of a job while it is being replaced. Unlike a hold, this is not saved."""
@@ -261,7 +316,7 @@ class StateMachine:
         self,
         live: LiveJob,
         back_to: int | None = None,
-        frames: Iterable[int] = (),
+        frames: Sequence[int] = (),
         plan: Plan | None = None,
     ) -> None:
         """Run what is missing. A finished job comes back to its old place.
@@ -271,6 +326,8 @@ class StateMachine:
         progress = live.progress
         check_not_cancelling(live)
         live.job.plan = plan or live.job.plan
+        if frames and live.trip.position > (back_to or 0):
+            progress.newest_run = live.next_task
         if progress.end:
             live.job.held = False
             self._bring_back(live)
@@ -369,7 +426,25 @@ class StateMachine:
         attempt_news.hear_report(run, report, self.changes)
 
     def hear_news(self, run: RunningAttempt, news: task_messages.News) -> None:
-        attempt_news.hear_news(run, news, self.changes)
+        if not isinstance(news, task_messages.WantsMore):
+            attempt_news.hear_news(run, news, self.changes)
+        elif not run.live.frames_left(run.task):  # or else it is old news, read after a restart
+            self._extend(run)
+
+    def _extend(self, run: RunningAttempt) -> None:
+        """Give a render the next chunk, if its job would have been started there again anyway."""
+        live, task = run.live, run.task
+        is_stopping = run.giving_way or run.interrupted_on_purpose or self.paused
+        if is_stopping or task.alone or live.queued_task or not self.scheduler.may_go_on(run):
+            self.changes.ask_to_give_way(run)
+            return
+        more = self._next_chunk(live)
+        run.fraction = len(run.frames) / (len(run.frames) + len(more))
+        run.frames = [*run.frames, *more]
+        task.frames = format_frames([*unpack_frames(task.frames), *more])
+        self.changes.extended.append(run)
+        self.changes.advanced(live, task)
+        self._settle(live)
 
     def set_silent(self, run: RunningAttempt, silent: bool) -> None:
         run.silent = silent
@@ -423,16 +498,19 @@ class StateMachine:
         self._waiting.leave(live)
         task = Task(number=live.next_task, stop=live.trip.position)
         if live.stop.frames:
-            size = chunk_size(
-                live.stop_frames.total - len(live.stop_frames.done),
-                self.scheduler.at_once(live),
-                live.progress.startup_seconds,
-                live.progress.frame_seconds,
-            )
-            task.frames = format_frames(live.stop_frames.take(size))
+            task.frames = format_frames(self._next_chunk(live))
         live.tasks.append(task)
         live.open_tasks.append(task)
         return task
+
+    def _next_chunk(self, live: LiveJob) -> list[int]:
+        size = chunk_size(
+            live.stop_frames.total - len(live.stop_frames.done),
+            self.scheduler.at_once(live),
+            live.progress.startup_seconds,
+            live.progress.frame_seconds,
+        )
+        return live.stop_frames.take(size)
 
     def _track(self, live: LiveJob, task: Task) -> RunningAttempt:
         # A task whose frames were all made just before a crash is still a task of frames.

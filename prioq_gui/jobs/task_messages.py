@@ -9,7 +9,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from prioq_gui.api.job_request import Existing
-from prioq_gui.jobs.records import Absence, Passenger, Source, Stop
+from prioq_gui.jobs.records import Absence, KnownFrame, Passenger, Source, Stop
 
 FORMAT = 1
 PICTURE_NAME = "picture.jpg"  # in a job's folder: its newest frame, for the window
@@ -39,6 +39,12 @@ class TaskOrder(Struct, kw_only=True):
     watched: str = ""  # see `Plan.watched`
     # On the farm: it gains a byte for each `Placing` that the queue has saved. Wait for that.
     receipt_file: str = ""
+    known: list[KnownFrame] = []  # of this shot, from any job
+    forced: list[int] = []  # frames to render even if one of those is the same
+    more_file: str = ""  # where the answer to `WantsMore` appears, as another order
+    earlier_folder: str = ""  # for the frames that it replaces
+    earlier_bytes: int = 0  # that all such folders may hold together
+    draft_folder: str = ""  # of the job whose frames stand in for missing ones in the preview
 
 
 class Began(Struct, tag="began"):
@@ -66,6 +72,25 @@ class Made(Struct, tag="made"):
     time: float
 
 
+class Reused(Struct, tag="reused"):
+    """The frame that is placed next is a copy."""
+
+    frame: int
+    seconds_saved: float
+
+
+class Known(Struct, tag="known"):
+    known: KnownFrame
+
+
+class WantsMore(Struct, tag="wants_more"):
+    """Its frames are made, and its program is loaded. It gets more, or is told to give way."""
+
+
+class Leaving(Struct, tag="leaving"):
+    """No answer came to `WantsMore`, so any frames that it was given meanwhile are left."""
+
+
 class Pictured(Struct, tag="pictured"):
     """The job's picture file was replaced."""
 
@@ -86,7 +111,20 @@ class Returned(Struct, tag="returned"):
     value: str
 
 
-News = Began | Scratch | Placing | Made | Pictured | Warned | Failed | Returned
+News = (
+    Began
+    | Scratch
+    | Placing
+    | Made
+    | Reused
+    | Known
+    | WantsMore
+    | Leaving
+    | Pictured
+    | Warned
+    | Failed
+    | Returned
+)
 
 
 class Leftovers(Struct):

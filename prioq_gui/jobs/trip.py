@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from prioq_gui.common.frames import unpack_frames
 from prioq_gui.engine.bus import BusRoute, BusStop, Trip
 from prioq_gui.jobs.records import MadeFile, Passenger, Progress, Stop
 
@@ -11,6 +12,9 @@ MadeFiles = dict[tuple[int, str], MadeFile]  # by the stop's index and the path
 def files_sent_on(stops: Sequence[Stop], index: int, made: MadeFiles) -> list[Passenger]:
     """What a stop sends on, in frame order. Of work done twice, only the newest counts."""
     files = [file for file in made.values() if file.stop == index and not file.passenger.extra]
+    if files and stops[index].frames:  # an edit may have narrowed them
+        wanted = {None, *unpack_frames(stops[index].frames)}
+        files = [file for file in files if file.passenger.frame in wanted]
 
     def work_of(file: MadeFile) -> int | None:
         return file.passenger.frame if stops[index].frames else None

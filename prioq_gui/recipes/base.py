@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from prioq_gui.api.routes import Option, RecipeInfo, RouteStop
+from prioq_gui.jobs.frame_cost import FrameCost
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.programs.find import Tools
@@ -47,6 +48,8 @@ class Recipe(ABC):
     relative_paths_advice: str = "Make its paths relative."  # for `Source.fixed_reads`
     relinks: bool = False  # it finds its `Source.reads` where Locate says that they are now
     route_options: Sequence[str] = ()  # the keys of those on which `following_stops` depends
+    has_drafts: bool = False  # it obeys `JobRequest.draft`, and the setting "coarse_first"
+    incidental: Sequence[str] = ()  # the keys of a stop's settings that leave its results the same
 
     @property
     def light(self) -> bool:
@@ -84,6 +87,26 @@ class Recipe(ABC):
     def following_stops(self, source: Source, settings: Settings) -> list[RouteStop]:
         """Stops that the file itself asks for, which a route gains if it lacks their recipes."""
         return []
+
+    def essentials(self, stop: Stop) -> object:
+        """Equal for two stops if what one has made will do for the other, frame by frame."""
+        return {key: value for key, value in stop.settings.items() if key not in self.incidental}
+
+    def patching(self, stop: Stop, other: Stop) -> Stop:
+        """The stop, set to make its frames from the file that `other` was planned for."""
+        return stop
+
+    def own_values(self, source: Source, settings: Settings) -> dict[str, str]:
+        """By key, what the file itself has for the settings that are left as they are."""
+        return {}
+
+    def time_frames(self, task: RunningTask, is_busy: bool) -> FrameCost:
+        """What a frame costs alone, even if other tasks run. Called if the stop has `samples`."""
+        raise NotImplementedError
+
+    def show_samples(self, task: RunningTask, samples: int) -> list[bytes]:
+        """JPEGs of part of a frame, with these samples and with the stop's. Likewise."""
+        raise NotImplementedError
 
     def check_programs(self, stop: Stop, tools: Tools) -> None:
         """Raise `MissingProgramError` unless this computer could do the stop as it is planned."""

@@ -123,5 +123,6 @@ class FrameRecipe(Recipe):
                     check_output(task, each, frame, is_main=False)
                 for each, its_target in places.items():
                     task.place(each, its_target, frame, extra=True)
+                task.keep_earlier(target)
                 task.place(Path(path), target, frame)
             next(made, None)  # so that the program ends by itself

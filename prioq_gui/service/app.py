@@ -8,6 +8,8 @@ from prioq_gui.service.desktop.power import PowerSwitch
 from prioq_gui.service.drives.monitor import DriveMonitor
 from prioq_gui.service.farm.queue.farm import Farm
 from prioq_gui.service.farm.queue.lending import Lending
+from prioq_gui.service.fit.costs import Costs
+from prioq_gui.service.fit.promises import Promises
 from prioq_gui.service.forecaster import Forecaster
 from prioq_gui.service.intake.add import Intake
 from prioq_gui.service.previews import Previews
@@ -33,6 +35,8 @@ class App:
         self.intake = Intake(queue, self.farm)
         self.previews = Previews(queue)
         self.notifier = Notifier(queue)
+        self.costs = Costs(queue, self.rights)
+        self.promises = Promises(queue, self.forecaster, self.notifier)
         self.power = PowerSwitch(queue, self.notifier)
         self.watches: Watches = Watches(queue, self.intake)
         self.drives = DriveMonitor(queue, self.intake.snapshots.discard_what_is_left)

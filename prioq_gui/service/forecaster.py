@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 
 from prioq_gui.api.protocol import Move
 from prioq_gui.api.views import Forecast
 from prioq_gui.common import limits
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.estimates import Estimator
+from prioq_gui.jobs.estimates import Estimate, Estimator
 from prioq_gui.jobs.forecast import forecast
+from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.service.queue import Queue
 
@@ -44,17 +45,26 @@ class Forecaster:
             return self.latest
 
     async def after(self, move: Move) -> Forecast:
+        job_ids = [*move.jobs[: limits.FORECAST_JOBS], move.target]
+
+        def change(state_machine: StateMachine) -> None:
+            if (target := state_machine.jobs.get(move.target)) is not None:
+                moved = filter(None, map(state_machine.jobs.get, job_ids[:-1]))
+                state_machine.move([*moved], move.side, target)
+
+        return await self.supposing(change, [*map(self._queue.unfinished, job_ids)], {})
+
+    async def supposing(
+        self,
+        change: Callable[[StateMachine], None],
+        touched: list[LiveJob],
+        estimates: Mapping[tuple[int, int], Estimate],
+    ) -> Forecast:
+        """After a change that is not really made, and with these estimates by job and stop."""
         async with self._turn:
-            live_jobs = [
-                *map(self._queue.unfinished, [*move.jobs[: limits.FORECAST_JOBS], move.target])
-            ]
-
-            def change(state_machine: StateMachine) -> None:
-                *moved, target = (state_machine.jobs[live.id] for live in live_jobs)
-                state_machine.move(moved, move.side, target)
-
-            work = forecast(self._queue.state_machine, self._learned(), change, live_jobs)
-            return (await _in_slices(work))[0]
+            state_machine, estimator = self._queue.state_machine, self._learned().told(estimates)
+            queued = filter(None, (state_machine.jobs.get(live.id) for live in touched))
+            return (await _in_slices(forecast(state_machine, estimator, change, queued)))[0]
 
     async def follow(self, tell: Callable[[Forecast], None]) -> None:
         while True:

@@ -9,7 +9,11 @@ from prioq_gui.home import Home
 
 def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -> None:
     """Delete what was last changed before that time, unless an unfinished job needs it."""
-    for path in (*home.logs.glob("*-*-*.log"), *home.data.glob("jobs/*")):
+    for path in (
+        *home.logs.glob("*-*-*.log"),
+        *home.data.glob("jobs/*"),
+        *home.data.glob("earlier/*"),
+    ):
         number = path.name.partition("-")[0]
         if number.isdecimal() and int(number) not in unfinished:
             _remove_if_old(path, before)

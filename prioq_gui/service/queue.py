@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from prioq_gui.api.machine_needs import Capabilities, parse_tags
 from prioq_gui.api.views import Forecast, JobView
+from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.hours import parse_hours
 from prioq_gui.home import Home
@@ -17,8 +18,8 @@ from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.dependencies import PastJob
 from prioq_gui.jobs.describe import view_job
-from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Lane
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.records import KnownFrame, Lane
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.recipes.library import built_in_lanes
 from prioq_gui.service import fatal, off_thread
@@ -264,7 +265,10 @@ class Queue:
 
     def _act_on(self, changes: Changes) -> None:
         for run in changes.start:
-            self.dispatcher.start(run, self.store.environment(run.live.job), self.settings)
+            environment = self.store.environment(run.live.job)
+            self.dispatcher.start(run, environment, self.settings, self._known_to(run))
+        for run in changes.extended:
+            self.dispatcher.extend(run, self.settings, self._known_to(run))
         for run in changes.kill:
             self.dispatcher.kill(run)
         for run in changes.give_way:
@@ -278,6 +282,15 @@ class Queue:
             self._announce_claims()
         for observer in self._on_save:
             observer(changes)
+
+    def _known_to(self, run: RunningAttempt) -> list[KnownFrame]:
+        if not run.frames:
+            return []
+        files = [run.live.job.plan.source.path, *run.live.job.earlier_files]
+        frames = run.live.frames_left(run.task)
+        return self.store.with_history(
+            lambda history: history.known_frames(files, frames, limits.KNOWN_FRAMES)
+        )
 
     def _announce_claims(self) -> None:
         """Announce the jobs whose turn now follows another job's than before.

@@ -9,9 +9,10 @@ from typing import TypeVar
 from msgspec import DecodeError
 from msgspec.json import decode, encode
 
+from prioq_gui.common.file_versions import split_versions
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Job, MadeFile, Passenger, Progress, Task
+from prioq_gui.jobs.records import Job, KnownFrame, MadeFile, Passenger, Progress, Task
 from prioq_gui.store.database import open_database
 
 FORMAT = 1
@@ -37,11 +38,19 @@ CREATE TABLE submissions (
     submission TEXT, job INTEGER, PRIMARY KEY (submission, job)
 ) WITHOUT ROWID;
 """
+# A history from before frames were reused gains this when it is opened.
+_KNOWN_FRAMES = """
+CREATE TABLE IF NOT EXISTS known_frames (
+    shot TEXT, path TEXT, frame INTEGER NOT NULL, time REAL NOT NULL, record BLOB NOT NULL,
+    PRIMARY KEY (shot, path)
+) WITHOUT ROWID
+"""
 
 
 class History:
     def __init__(self, path: Path) -> None:
         self._db = open_database(path, FORMAT, _SCHEMA)
+        self._db.execute(_KNOWN_FRAMES)
 
     def close(self) -> None:
         self._db.close()
@@ -67,6 +76,13 @@ class History:
                 (
                     (job, stop, file.path, task, file.mtime_ns, encode(file))
                     for job, (stop, task, file) in changes.files
+                ),
+            )
+            db.executemany(
+                "REPLACE INTO known_frames VALUES (?, ?, ?, ?, ?)",
+                (
+                    (_shot(file), each.path, each.frame, time.time(), encode(each))
+                    for file, each in changes.known
                 ),
             )
             db.executemany(
@@ -143,6 +159,15 @@ class History:
             for turn, job, progress in rows
         ]
 
+    def known_frames(self, files: Iterable[str], frames: list[int], most: int) -> list[KnownFrame]:
+        """Of any version of these files, newest first. If too many, these frames are preferred."""
+        rows = self._db.execute(
+            "SELECT record, time FROM known_frames WHERE shot IN (SELECT value FROM json_each(?)) "
+            "ORDER BY frame IN (SELECT value FROM json_each(?)) DESC, time DESC LIMIT ?",
+            (encode([*map(_shot, files)]).decode(), encode(frames).decode(), most),
+        )
+        return [_decode(record, KnownFrame) for record, _ in sorted(rows, key=lambda row: -row[1])]
+
     def packed_environment(self, job: Job) -> bytes:
         rows = self._db.execute(
             "SELECT packed FROM environments WHERE submission = ?", (_sharer(job),)
@@ -150,7 +175,7 @@ class History:
         return next((packed for (packed,) in rows if isinstance(packed, bytes)), b"")
 
     def prune(self, keep: int, needed: Container[int], before: float) -> None:
-        """Forget all but the `keep` jobs that ended last, and environments kept before then."""
+        """Forget all but the `keep` jobs that ended last, and what was kept before that time."""
         highest = self.highest_id()  # which must stay, or its id could be given out again
         rows = self._db.execute(
             "SELECT job FROM ended ORDER BY turn DESC LIMIT -1 OFFSET ?", [keep]
@@ -162,6 +187,7 @@ class History:
                     f"DELETE FROM {table} WHERE job IN (SELECT value FROM json_each(?))", old
                 )
             db.execute("DELETE FROM environments WHERE time < ?", (before,))
+            db.execute("DELETE FROM known_frames WHERE time < ?", (before,))
 
     def ids_submitted_as(self, submission: str) -> list[int]:
         rows = self._db.execute("SELECT job FROM submissions WHERE submission = ?", (submission,))
@@ -182,6 +208,10 @@ class History:
 
     def highest_id(self) -> int:
         return int(self._db.execute("SELECT max(job) FROM progress").fetchone()[0] or 0)
+
+
+def _shot(file: str) -> str:
+    return split_versions(file)[0].replace("\0", "*")
 
 
 def _sharer(job: Job) -> str:

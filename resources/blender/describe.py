@@ -52,6 +52,7 @@ def describe_scene(scene: bpy.types.Scene) -> dict[str, Any]:
         "needs_camera": renders_3d and not has_cut,
         "view_layers": [layer.name for layer in scene.view_layers],
         "has_layer_on": any(layer.use for layer in scene.view_layers),
+        "layers_on": [layer.name for layer in scene.view_layers if layer.use],
         "composites_to_nowhere": bool(nodes)
         and not has_cut
         and not any(node.type in COMPOSITOR_OUTPUTS for node in nodes),

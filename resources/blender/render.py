@@ -1,136 +1,101 @@
-"""Renders the frames that PrioQ asks for, each into a folder of its own."""
+"""Renders or probes each frame as PrioQ asks for it, into a folder of its own."""
 
+import json
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import bpy
 
 sys.dont_write_bytecode = True  # a new file inside a signed Mac app would break its seal
 sys.path.insert(0, os.path.dirname(__file__))
-import prioq_cards as cards  # noqa: E402
+import prioq_probe as probe  # noqa: E402
 import prioq_scene as shared  # noqa: E402
 import prioq_simulations as simulations  # noqa: E402
-from prioq_relink import relink  # noqa: E402
+from prioq_choices import chosen_scene  # noqa: E402
+from prioq_state import FrameState  # noqa: E402
+
+_POLL_SECONDS = 0.002
 
 
-def apply_choices(scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
-    if orders["camera"]:
-        for marker in scene.timeline_markers:  # first, since Blender 5 switches as each is changed
-            marker.camera = None
-        scene.camera = scene.objects[orders["camera"]]
-    if orders["view_layer"]:
-        scene.render.use_single_layer = False
-        for layer in scene.view_layers:
-            layer.use = layer.name in orders["view_layer"]
-        _drop_keys(scene, *(layer.path_from_id("use") for layer in scene.view_layers))
-    if orders["percent"]:
-        scene.render.resolution_percentage = orders["percent"]
-    if orders["samples"]:
-        scene.eevee.taa_render_samples = orders["samples"]
-        _drop_keys(scene, "cycles.samples", "eevee.taa_render_samples", "].samples")
-    if scene.render.engine == "CYCLES":
-        _set_up_cycles(scene, orders)
+class Renderer:
+    def __init__(self, scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
+        self._scene, self._orders = scene, orders
+        self._slots = shared.file_slots(scene)
+        has_lost_a_bake = simulations.bakes_on_disk(scene) < orders.get("bakes_on_disk", 0)
+        self._simulates = orders["simulate"] or has_lost_a_bake
+        self._frame: int | None = None
+        self._state: FrameState | None = None
 
+    def doubt(self) -> str:
+        """Why no frame of this file can be compared with another, or nothing."""
+        if self._simulates:  # a probe changes settings, at which Blender forgets what it played
+            return "it has a simulation that is not baked"
+        if self._orders["scripts"] and any(text.use_module for text in bpy.data.texts):
+            return "its scripts run"
+        return ""
 
-def _set_up_cycles(scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
-    import _cycles
+    def obey(self, step: dict[str, Any]) -> None:
+        frame, scene = step["frame"], self._scene
+        folder = os.path.join(self._orders["folder"], str(frame))
+        if frame != self._frame:
+            self._go_to(frame, folder)
+        began = time.perf_counter()
+        if step["reads_state"]:
+            self._state = self._state or FrameState(scene)
+        state = self._state
+        with state.watching() if state else nullcontext():
+            if step["kind"] == "render":
+                bpy.ops.render.render(write_still=not self._orders["main_pass"], scene=scene.name)
+            elif not state.is_in_doubt:
+                probe.render_quickly(scene, folder if step["kind"] == "probe" else None)
+        report = state.report() | {"stamps": probe.stamps(scene)} if state else {}
+        shared.say(done=report | {"seconds": time.perf_counter() - began})
 
-    if orders["samples"]:
-        scene.cycles.samples = orders["samples"]
-        for layer in scene.view_layers:
-            layer.samples = 0
-    if orders["device"] != "scene":
-        scene.cycles.device = orders["device"].upper()
-    if orders.get("card"):
-        scene.cycles.device = "GPU"
-        _choose_card(orders["card"], orders["card_number"])
-    preferences = bpy.context.preferences.addons["cycles"].preferences
-    if scene.cycles.device == "GPU" and not preferences.has_active_device():
-        shared.say(
-            warning="The scene asks for the graphics card, and Blender has none chosen, so it "
-            "renders on the CPU. Choose one in Blender's Preferences, under System."
-        )
-    if not _cycles.with_openimagedenoise and not preferences.get_devices_for_type("OPTIX"):
-        if scene.cycles.use_denoising:
-            shared.say(
-                warning="This Blender was built without a denoiser, so frames keep their noise."
-            )
-        for each in bpy.data.scenes:
-            each.cycles.use_denoising = False
-
-
-def _choose_card(wanted: str, number: int | None) -> None:
-    """`number` is given if each Blender on this computer is to have a card of its own."""
-    offered = cards.offered()
-    if number is not None and offered:
-        wanted = list(offered)[number % len(offered)]
-    if wanted in offered:
-        cards.use_only(offered[wanted])
-        print(f"Rendering on {wanted}.")
-    elif offered:
-        shared.say(warning=f"This computer has no {wanted}, so Blender's usual cards are used.")
-
-
-def _drop_keys(scene: bpy.types.Scene, *paths: str) -> None:
-    """So that a setting which the job has chosen holds, even where the scene animates it."""
-    if (animation := scene.animation_data) is None:
-        return
-    curves = list(animation.drivers)
-    for action in filter(None, [animation.action]):
-        strips = [strip for layer in getattr(action, "layers", ()) for strip in layer.strips]
-        curves += [each for strip in strips for bag in strip.channelbags for each in bag.fcurves]
-        curves += getattr(action, "fcurves", ())
-    for curve in curves:
-        curve.mute |= curve.data_path.endswith(paths)
-
-
-def render(scene: bpy.types.Scene, orders: dict[str, Any]) -> None:
-    apply_choices(scene, orders)
-    shared.write_frames_not_movie(scene, orders["opaque"])
-    slots = shared.file_slots(scene)
-    if bpy.context.window is not None:  # simulations are kept only for the active scene
-        bpy.context.window.scene = scene
-    bpy.context.evaluated_depsgraph_get()
-    if bpy.app.version >= (5, 0):  # which prints no progress unless its log is turned up
-        bpy.app.handlers.render_stats.append(
-            lambda stats: print(f"Fra:{scene.frame_current} {stats}", flush=True)
-        )
-    has_lost_a_bake = simulations.bakes_on_disk(scene) < orders.get("bakes_on_disk", 0)
-    main_pass, played = orders.get("main_pass"), None
-    for frame in orders["frames"]:
-        if os.path.exists(orders["yield_file"]):
-            return
-        if orders["simulate"] or has_lost_a_bake:
-            simulations.play_up_to(scene, played, frame)
+    def _go_to(self, frame: int, folder: str) -> None:
+        scene, main_pass = self._scene, self._orders["main_pass"]
+        if self._simulates:
+            simulations.play_up_to(scene, self._frame, frame)
         shared.say(began=frame, time=time.time())
-        folder = os.path.join(orders["folder"], str(frame))
         os.mkdir(folder)
         scene.frame_set(frame)
         scene.render.filepath = shared.as_literal(os.path.join(folder, "frame"))
-        for slot in slots:
+        for slot in self._slots:
             slot.redirect(folder, "frame####" if slot.key == main_pass else f"node-{slot.key}-####")
-        bpy.ops.render.render(write_still=not main_pass, scene=scene.name)
-        shared.say(rendered=frame)
-        played = frame
+        self._frame, self._state = frame, None
+
+
+def _steps(path: str) -> Iterator[dict[str, Any]]:
+    """PrioQ adds a line to this file for each, and an empty one at the end.
+
+    A pipe would not get through every script that starts Blender.
+    """
+    with open(path, encoding="ascii") as file:
+        line = ""
+        while line != "\n":
+            line += file.readline()
+            if line.endswith("}\n"):
+                yield json.loads(line)
+                line = ""
+            else:
+                time.sleep(_POLL_SECONDS)
 
 
 def main() -> None:
     orders = shared.read_orders()
-    lost = relink(orders.get("located", []))
-    scene = bpy.data.scenes.get(orders["scene"])
-    if lost:
-        shared.say(
-            refused=f"The scene still looks for {lost[0]} in its old place. In Blender, use File > "
-            "External Data > Find Missing Files, save, and update the job."
+    if (scene := chosen_scene(orders)) is None:
+        return
+    if bpy.app.version >= (5, 0):  # which prints no progress unless its log is turned up
+        bpy.app.handlers.render_stats.append(
+            lambda stats: print(f"Fra:{scene.frame_current} {stats}", flush=True)
         )
-    elif scene is None:
-        shared.say(refused=f'The file no longer has the scene "{orders["scene"]}".')
-    elif orders["camera"] and orders["camera"] not in scene.objects:
-        shared.say(refused=f'The scene no longer has the camera "{orders["camera"]}".')
-    else:
-        render(scene, orders)
+    renderer = Renderer(scene, orders)
+    shared.say(done={"doubt": renderer.doubt()})
+    for step in _steps(orders["steps"]):
+        renderer.obey(step)
 
 
 main()

@@ -3,26 +3,28 @@
 import os
 import re
 import secrets
-from collections import deque
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from prioq_gui.api.machine_needs import Needs
-from prioq_gui.api.routes import Option, RouteStop
+from prioq_gui.api.routes import RouteStop
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.files import may_write_in
 from prioq_gui.common.frames import format_frames, parse_frames
 from prioq_gui.common.suggestions import suggestion
 from prioq_gui.common.wording import counted
+from prioq_gui.jobs.frame_cost import FrameCost
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.base import Recipe, Settings
-from prioq_gui.recipes.blender import cards, inspection, movies, render
+from prioq_gui.recipes.blender import cards, inspection, measure, movies, render
+from prioq_gui.recipes.blender.options import OPTIONS
 from prioq_gui.recipes.blender.outputs import OutputPlanner
 from prioq_gui.recipes.blender.program import BLENDER
 from prioq_gui.recipes.blender.scenes import BlendFile, Scene
 from prioq_gui.recipes.media.quality import Quality
+from prioq_gui.recipes.planning.frame_order import coarse_to_fine, spread_out
 from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.planning.templates import as_file_name
 from prioq_gui.recipes.programs.find import Tools
@@ -31,7 +33,8 @@ from prioq_gui.recipes.running.task import RunningTask
 _FARTHEST_FRAME = 1_048_574
 _SAMPLES_A_SECOND = {"CYCLES": 5e6}
 _SECONDS_TO_SAVE = 0.1
-_AS_SAVED = "Leave it empty for the scene's own."
+_DRAFT_SAMPLES = (2, 16)
+_OF_THE_FILE = ("scene", "known_as", "bakes_on_disk", "simulate", "main_pass", "fed")
 
 
 class BlenderRecipe(Recipe):
@@ -46,82 +49,9 @@ class BlenderRecipe(Recipe):
     relinks = True
     relative_paths_advice = "In Blender, use File > External Data > Make Paths Relative."
     route_options = ("scene",)
-    options = (
-        Option(
-            key="scene", label="Scene", type="text", default="", help=_AS_SAVED, for_guests=True
-        ),
-        Option(
-            key="camera",
-            label="Camera",
-            type="text",
-            default="",
-            help='Several with commas between them, or "all", make a job for each.',
-            for_guests=True,
-        ),
-        Option(
-            key="view_layer",
-            label="View layers",
-            type="text",
-            default="",
-            help=_AS_SAVED,
-            for_guests=True,
-        ),
-        Option(
-            key="percent",
-            label="Resolution %",
-            type="integer",
-            default=0,
-            minimum=0,
-            maximum=1000,
-            help="0 keeps the scene's own.",
-        ),
-        Option(
-            key="samples",
-            label="Samples",
-            type="integer",
-            default=0,
-            minimum=0,
-            maximum=1_000_000,
-            help="0 keeps the scene's own.",
-        ),
-        Option(
-            key="device",
-            label="Device",
-            type="choice",
-            default="scene",
-            choices={"scene": "As in the scene", "cpu": "CPU", "gpu": "GPU"},
-        ),
-        Option(
-            key="card",
-            label="Graphics card",
-            type="text",
-            default="",
-            choices={cards.EACH: "One Blender on each card"},
-            help='Cycles renders on this card alone. "each" runs one Blender on each card.',
-            for_guests=True,
-        ),
-        Option(
-            key="quick_look",
-            label="First, last and middle frames first",
-            type="switch",
-            default=False,
-            help="A mistake anywhere in the shot then shows early.",
-        ),
-        Option(
-            key="scripts",
-            label="Run the scene's scripts",
-            type="switch",
-            default=False,
-            help="They can do anything on this computer, so allow them only in files you trust.",
-        ),
-        Option(
-            key="blender",
-            label="Blender to use",
-            type="text",
-            default="",
-            help="The path of another version. Leave it empty for the usual one.",
-        ),
-    )
+    has_drafts = True
+    incidental = ("quick_look", "coarse_first", "reuse", "device", "card", "after_cuts")
+    options = OPTIONS
 
     def inspect(self, path: str, tools: Tools) -> Source:
         return inspection.inspect_scene(path, tools)
@@ -146,6 +76,11 @@ class BlenderRecipe(Recipe):
         blend, scene = _chosen_scene(source, settings)
         settings = settings | _checked_choices(planner, blend, scene, settings)
         frames = _frames(planner, scene)
+        if planner.request.draft:
+            settings |= _for_a_draft(scene, settings)
+        # An unbaked simulation would be played from its start for each pass.
+        is_coarse = settings["coarse_first"] and not (scene.unbaked or planner.request.draft)
+        order = coarse_to_fine(frames) if is_coarse else frames
         scale = settings["percent"] or scene.percent
         width, height = (
             max(int(side * scale // 100 * share), 1)
@@ -213,7 +148,7 @@ class BlenderRecipe(Recipe):
             recipe=self.name,
             verb="Rendering",
             settings=settings,
-            frames=format_frames(spread_out(frames) if settings["quick_look"] else frames),
+            frames=format_frames(spread_out(frames, order) if settings["quick_look"] else order),
             needs=Needs(programs=((BLENDER.name, series),)),
             recipe_lanes=cards.lane_for(blend.cards) if settings["card"] == cards.EACH else {},
             share=20.0,
@@ -223,7 +158,41 @@ class BlenderRecipe(Recipe):
             method=f"{scene.engine} {settings['card'] or settings['device']}",
             output=pattern.text,
             folder=pattern.folder,
+            coarse_first=is_coarse,
+            variant=f"{scene.name}\n{settings['camera']}",
+            samples=(settings["samples"] or scene.samples) if scene.samples > 1 else 0,
         )
+
+    def essentials(self, stop: Stop) -> object:
+        cuts = [(each["pattern"], each["extras"]) for each in stop.settings.get("after_cuts", [])]
+        return super().essentials(stop), cuts
+
+    def patching(self, stop: Stop, other: Stop) -> Stop:
+        old, new = stop.settings, other.settings
+        if old["size"] != new["size"]:
+            sizes = ["×".join(map(str, each["size"])) for each in (new, old)]
+            raise BadInputError(f"Its frames would be {sizes[0]}, and the others are {sizes[1]}.")
+        if _kinds_of_file(old) != _kinds_of_file(new):
+            raise BadInputError("It saves another format, or other passes, than the job has.")
+        return replace(stop, settings=old | {key: new[key] for key in _OF_THE_FILE})
+
+    def own_values(self, source: Source, settings: Settings) -> dict[str, str]:
+        scene = _chosen_scene(source, settings)[1]
+        return {
+            "scene": scene.name,
+            "camera": ", ".join(dict.fromkeys(name for _, name in scene.cuts)) or scene.camera,
+            "view_layer": ", ".join(scene.layers_on),
+            "percent": f"{scene.percent}%",
+            "samples": counted(scene.samples, "sample"),
+            "blender": f"Blender {source.versions.get(BLENDER.name, '')}",
+            "card": "Those chosen in Blender",
+        }
+
+    def time_frames(self, task: RunningTask, is_busy: bool) -> FrameCost:
+        return measure.time_frames(task, is_busy)
+
+    def show_samples(self, task: RunningTask, samples: int) -> list[bytes]:
+        return measure.show_samples(task, samples)
 
     def mix_sound(self, task: RunningTask, first: int, last: int, folder: Path) -> Path:
         return render.mix_sound(task, first, last, folder)
@@ -243,15 +212,16 @@ def _effort(scene: Scene, pixels: int, samples: int) -> float:
     return _SECONDS_TO_SAVE + pixels * samples / _SAMPLES_A_SECOND.get(scene.engine, 1e8)
 
 
-def spread_out(frames: list[int], previews: int = 9) -> list[int]:
-    """Reorder frames: the first, last, middle and further middles, and then the rest."""
-    early = [0, len(frames) - 1]
-    spans = deque([(0, len(frames) - 1)])
-    while len(early) < previews:
-        low, high = spans.popleft()
-        early.append((low + high) // 2)
-        spans += [(low, early[-1]), (early[-1], high)]
-    return list(dict.fromkeys([*(frames[index] for index in early), *frames]))
+def _for_a_draft(scene: Scene, settings: Settings) -> Settings:
+    """Half the final's width, and an eighth of its samples within these bounds."""
+    final = settings["samples"] or scene.samples
+    samples = min(max(final // 8, _DRAFT_SAMPLES[0]), _DRAFT_SAMPLES[1], final)
+    return {"percent": max((settings["percent"] or scene.percent) // 2, 1), "samples": samples}
+
+
+def _kinds_of_file(settings: Settings) -> dict[str, str]:
+    patterns = {"": settings["pattern"], **settings["extras"]}
+    return {key: os.path.splitext(f"_{each['tail']}")[1] for key, each in patterns.items()}
 
 
 def _cameras_asked_for(source: Source, settings: Settings) -> list[str]:

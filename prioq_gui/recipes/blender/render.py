@@ -2,29 +2,32 @@
 
 import glob
 import os
+from collections import defaultdict
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.frames import unpack_frames
-from prioq_gui.jobs import task_messages
-from prioq_gui.jobs.records import Absence
+from prioq_gui.jobs.records import Absence, Evidence, KnownFrame
 from prioq_gui.recipes.blender import cards
-from prioq_gui.recipes.blender.log import BlenderLog, sample_fraction
+from prioq_gui.recipes.blender.log import BlenderLog
 from prioq_gui.recipes.blender.outputs import Destination
 from prioq_gui.recipes.blender.program import BLENDER
-from prioq_gui.recipes.blender.scripts import blender_command, message_in, write_orders
+from prioq_gui.recipes.blender.reuse import Reuse, part_name, probe_digest
+from prioq_gui.recipes.blender.scripts import blender_command, write_orders
+from prioq_gui.recipes.blender.session import Session, session
 from prioq_gui.recipes.guests.access import check_still_within
 from prioq_gui.recipes.media.description import UnsupportedError
 from prioq_gui.recipes.media.quality import Quality, quality_of
 from prioq_gui.recipes.media.reading import Reading
 from prioq_gui.recipes.planning.planner import is_occupied, refuse_full_disk
 from prioq_gui.recipes.planning.stamps import stamp_of
+from prioq_gui.recipes.running.placing import describe_file
 from prioq_gui.recipes.running.requirements import AbsentError
-from prioq_gui.recipes.running.subprocesses import started, write_log
+from prioq_gui.recipes.running.subprocesses import started
 from prioq_gui.recipes.running.task import RunningTask
 
 if TYPE_CHECKING:
@@ -32,8 +35,9 @@ if TYPE_CHECKING:
 
 _FOR_THE_SCRIPT = (
     *("scene", "camera", "view_layer", "percent", "samples", "device", "card"),
-    *("simulate", "opaque", "main_pass"),
+    *("simulate", "opaque", "main_pass", "scripts"),
 )
+_MEMORY_GROWTH, _MEMORY_SLACK_BYTES = 1.5, 250_000_000
 
 
 def render(task: RunningTask) -> None:
@@ -47,7 +51,7 @@ def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
     orders["located"] = _located(task)
     command = blender_command(
         _blender(task, sound["blender"]),
-        _scene_file(task),
+        scene_file(task),
         "mix_sound.py",
         write_orders(folder, orders),
     )
@@ -71,7 +75,7 @@ def _located(task: RunningTask) -> list[str]:
     return list(task.watch.needed.reads) if task.order.source.facts.get("located") else []
 
 
-def _scene_file(task: RunningTask) -> str:
+def scene_file(task: RunningTask) -> str:
     source = task.order.source
     files = [source.path, source.facts.get("snapshot") or source.path, *source.reads]
     check_still_within(task.order.within, files)
@@ -84,12 +88,33 @@ def _scene_file(task: RunningTask) -> str:
     return source.path
 
 
+def command_for(
+    task: RunningTask, file: str, script: str, scratch: Path, more: dict[str, Any]
+) -> list[str]:
+    """The command that opens the scene as the job has set it up, and runs one of our scripts."""
+    settings = task.settings
+    orders = {key: settings.get(key) for key in _FOR_THE_SCRIPT} | {
+        "known_as": settings.get("known_as") or os.path.basename(task.order.source.path),
+        "bakes_on_disk": settings.get("bakes_on_disk", 0),
+        "located": _located(task),
+    }
+    program, written = _blender(task, settings["blender"]), write_orders(scratch, orders | more)
+    return blender_command(program, file, script, written, settings["scripts"], "before_opening.py")
+
+
+class _Finished(NamedTuple):
+    frame: int
+    folder: Path
+    evidence: Evidence | None
+    is_copy: bool
+
+
 class _Render:
     def __init__(self, task: RunningTask) -> None:
         self._task, settings = task, task.settings
         first = msgspec.convert({key: settings[key] for key in ("pattern", "extras")}, Destination)
         self._folder = first.pattern.folder
-        self._destinations = dict.fromkeys(task.order.frames, first)
+        self._destinations: dict[int, Destination] = defaultdict(lambda: first)
         for each in msgspec.convert(settings.get("after_cuts", []), list[Destination]):
             self._destinations |= dict.fromkeys(unpack_frames(each.frames), each)
         self._has_any_size = settings["scripts"] or settings.get("main_pass")
@@ -97,45 +122,73 @@ class _Render:
         width, height = settings["size"]
         self._quality = Quality(width, height, settings.get("least_samples", 0))
         self._log = BlenderLog(task.order.source.name, self._folder)
-        self._made = 0
+        self._reuse = Reuse(task)
+        self._unplaced: _Finished | None = None
 
     def run(self) -> None:
         task, settings = self._task, self._task.settings
         frames = [frame for frame in task.order.frames if not self._keeps(frame)]
         if not frames or task.should_give_way():
             return
-        program = _blender(task, settings["blender"])
-        file = _scene_file(task)
         card = cards.free_card_number() if settings.get("card") == cards.EACH else nullcontext()
+        file = scene_file(task)
         with task.render_scratch(self._folder) as scratch, card as card_number:
-            orders = {key: settings.get(key) for key in _FOR_THE_SCRIPT} | {
-                "frames": frames,
-                "known_as": settings.get("known_as") or os.path.basename(task.order.source.path),
-                "bakes_on_disk": settings.get("bakes_on_disk", 0),
-                "card_number": card_number,
-                "folder": str(scratch),
-                "yield_file": task.order.yield_file,
-                "located": _located(task),
-            }
-            written = write_orders(scratch, orders)
-            command = blender_command(
-                program, file, "render.py", written, settings["scripts"], "before_opening.py"
-            )
+            steps = scratch / "steps.jsonl"
+            orders = {"card_number": card_number, "folder": str(scratch), "steps": str(steps)}
+            command = command_for(task, file, "render.py", scratch, orders)
             try:
-                self._follow(command, scratch)
+                with session(task, command, steps, self._log) as blender:
+                    if doubt := blender.report().doubt:
+                        self._reuse.give_up(doubt)
+                    self._render_chunks(blender, frames, scratch)
+                    blender.end()
             except PrioQError:
                 # Blender rarely names a full disk, and removing the scratch folder hides it.
                 refuse_full_disk(self._folder)
                 refuse_full_disk(str(scratch))
                 raise
 
-    def _follow(self, command: list[str], scratch: Path) -> None:
-        with started(command) as blender:
-            for line in blender.lines(log=False):
-                self._hear(line, scratch)
-        is_whole = self._made == len(self._task.order.frames)
-        if blender.process.returncode or not (is_whole or self._task.should_give_way()):
-            raise self._log.as_error(blender.process.returncode)
+    def _render_chunks(self, blender: Session, frames: list[int], scratch: Path) -> None:
+        """Go on to the job's further chunks, unless Blender is using ever more memory."""
+        task, memory = self._task, 0
+        while True:
+            for frame in frames:
+                if task.should_give_way():
+                    break
+                self._make(blender, frame, scratch / str(frame))
+            self._place_last()
+            memory = memory or blender.memory()
+            has_grown = blender.memory() > memory * _MEMORY_GROWTH + _MEMORY_SLACK_BYTES
+            if has_grown or task.should_give_way() or (more := task.ask_for_more()) is None:
+                return
+            self._reuse.take_in(more)
+            frames = [frame for frame in more.frames if not self._keeps(frame)]
+
+    def _make(self, blender: Session, frame: int, folder: Path) -> None:
+        reuse, probe = self._reuse, ""
+        kind = reuse.first_step(frame)
+        blender.send(kind, frame, reuse.reads_state)
+        self._place_last()
+        while True:
+            reuse.note_step(kind, report := blender.report())
+            if kind == "render":
+                evidence = reuse.evidence_of(report, probe)
+                break
+            if kind == "check" and reuse.needs_probe(report):
+                kind = "probe"
+            else:
+                probe = probe_digest(folder) if kind == "probe" else ""
+                if evidence := reuse.copy_into(folder, frame, report, probe):
+                    break
+                kind = "render"
+            blender.send(kind, frame)
+        self._unplaced = _Finished(frame, folder, evidence, is_copy=kind != "render")
+
+    def _place_last(self) -> None:
+        if (finished := self._unplaced) is not None:
+            self._unplaced = None
+            self._place(finished)
+            self._task.count_frame()
 
     def _keeps(self, frame: int) -> bool:
         """A frame that lacks one of its File Output passes is rendered again, for that pass."""
@@ -154,37 +207,17 @@ class _Render:
 
         with suppress(*UNREADABLE):
             thumbnails.show(task, read_picture(path, self._reading), frame)
-        self._made += 1
+        task.count_frame()
         return True
 
     def _mismatch(self, path: str) -> str:
         found = None if self._has_any_size else quality_of(path)
         return self._quality.mismatch(found) if found else ""
 
-    def _hear(self, line: str, scratch: Path) -> None:
-        task = self._task
-        message: dict[str, Any] | None = message_in(line)
-        match message:
-            case {"began": frame, "time": time}:
-                task.tell(task_messages.Began(frame, time))
-            case {"rendered": frame}:
-                if spoiled := self._log.spoiled_frame():
-                    raise spoiled
-                self._place(frame, scratch / str(frame))
-                self._made += 1
-            case {"warning": text}:
-                task.warn(text)
-            case {"refused": text}:
-                raise BadInputError(text)
-            case _:
-                write_log(line)
-                self._log.hear(line)
-                if (fraction := sample_fraction(line)) is not None:
-                    task.progress((self._made + 0.99 * fraction) / len(task.order.frames))
-
-    def _place(self, frame: int, folder: Path) -> None:
+    def _place(self, finished: _Finished) -> None:
         from prioq_gui.recipes.media import thumbnails
 
+        frame, folder, evidence, is_copy = finished
         task, destination = self._task, self._destinations[frame]
         task.check_nothing_was_away(frame)
         main = destination.pattern.path(frame)
@@ -205,11 +238,20 @@ class _Render:
             raise PrioQError(
                 f"Frame {frame} came out {size[0]}×{size[1]}, not {wanted[0]}×{wanted[1]}."
             )
+        main = _with_view(main, views[0], "frame")
+        # Described before they are placed, so that a file that is kept instead will not match.
+        files = {
+            part_name(p): describe_file(p, t, frame, False) for p, t in [(views[0], main), *extras]
+        }
+        if not is_copy:
+            task.keep_earlier(main)
         for path, target in extras:
             task.place(path, target, frame, extra=True)
         if picture:
             thumbnails.show(task, picture, frame)
-        task.place(views[0], _with_view(main, views[0], "frame"), frame)
+        task.place(views[0], main, frame)
+        if evidence is not None:
+            self._reuse.note_placed(KnownFrame(frame=frame, evidence=evidence, files=files))
 
     def _decoded(self, path: Path, frame: int) -> "Picture | None":
         """None for a kind of file that we cannot read, which is no reason to throw it away."""

@@ -44,6 +44,7 @@ class Scene(Struct, kw_only=True):
     needs_camera: bool
     view_layers: list[str]
     has_layer_on: bool
+    layers_on: list[str] = []
     composites_to_nowhere: bool
     outputs: Outputs | None = None  # None if Blender cannot read a path, for this reason:
     path_fault: str = ""

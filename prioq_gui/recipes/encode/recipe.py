@@ -44,6 +44,7 @@ class EncodeRecipe(Recipe):
     description = "Makes a movie from frames or from another movie."
     extensions = VIDEOS
     programs = (FFMPEG,)
+    incidental = ("parts", "slots")
     options = (
         Option(
             key="format",
@@ -165,6 +166,10 @@ class EncodeRecipe(Recipe):
             output=path,
             folder=folder,
         )
+
+    def essentials(self, stop: Stop) -> object:
+        unused = {} if stop.settings["burn_in"] else {"title": ""}
+        return super().essentials(msgspec.structs.replace(stop, settings=stop.settings | unused))
 
     def check_programs(self, stop: Stop, tools: Tools) -> None:
         ffprobe_beside(path := tools.find(FFMPEG))

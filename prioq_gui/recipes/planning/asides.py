@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from prioq_gui.api.found import Aside
+from prioq_gui.common.file_versions import split_versions
 from prioq_gui.recipes.media.file_types import VIDEOS, extension_of
 from prioq_gui.recipes.planning.folder_walk import Item
-from prioq_gui.recipes.planning.name_numbers import split_versions
 from prioq_gui.recipes.planning.stills import is_texture_folder, is_texture_name
 
 _OLD_FOLDER = re.compile(r"(?:[0-9z]*[._ -])?(?:old|archived?|backups?|autosaves?)", re.I)

@@ -6,12 +6,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from prioq_gui.common import limits
+from prioq_gui.common.file_versions import VERSION_MARK
 
 # A dash is a minus only at the start or after a dot or underscore. Elsewhere it separates.
 _NUMBER = re.compile(r"(?:(?<![^._])-)?[0-9]+")
-_MARK = r"(?:(?<![A-Za-z])(?i:v|ver[._ -]?|version[._ -]?|rev)|(?<=[a-z])V)"
-_VERSION = re.compile(_MARK + r"([0-9]{1,18})(?:\.([0-9]{1,2})(?![0-9]))?")
-_BEFORE_VERSION = re.compile(_MARK + "$")
+_BEFORE_VERSION = re.compile(VERSION_MARK + "$")
 # A renderer that is told to write "shot_v2" writes "shot_v20001.png".
 _VERSION_WITH_FRAME = range(5, 8)
 _LABEL = re.compile(
@@ -83,10 +82,3 @@ def is_shot_number(number: Numbered) -> bool:
     """Such as the number of `sh0010` or `shot_010`, but not of `shot_0001`."""
     found = _BEFORE_SHOT.search(number.head)
     return found is not None and (number.width < 4 or found[0].lower() in ("sh", "sq"))
-
-
-def split_versions(path: str) -> tuple[str, list[tuple[int, int]]]:
-    """The path without its version numbers, and those numbers, from its folders and its name."""
-    stem, extension = os.path.splitext(path)
-    versions = [(int(found[1]), int(found[2] or 0)) for found in _VERSION.finditer(stem)]
-    return _VERSION.sub("\0", stem) + extension.lower(), versions

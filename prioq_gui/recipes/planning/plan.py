@@ -58,13 +58,32 @@ def route_stops(request: JobRequest, source: Source, library: Library) -> list[R
         stops[1:1] = [stop for stop in wanted if stop.recipe not in recipes]
     if request.deliver and "deliver" not in recipes:
         stops.append(RouteStop(recipe="deliver"))
-    return _with_settings(request, library.checked_stops(stops), library, strict=True)
+    stops = _with_settings(request, library.checked_stops(stops), library, strict=True)
+    return _draft_stops(stops, source, library) if request.draft else stops
+
+
+def _draft_stops(stops: list[RouteStop], source: Source, library: Library) -> list[RouteStop]:
+    """A draft is rendered, and made into a movie that plays anywhere. It goes no further."""
+    if not library.recipe(stops[0].recipe).has_drafts:
+        raise BadInputError(f"{source.name} has no draft, since only a Blender scene can have one.")
+    encode = next((stop for stop in stops if stop.recipe == "encode"), RouteStop(recipe="encode"))
+    settings = encode.settings | {"format": "h264", "pass_on": False}
+    return library.checked_stops([stops[0], replace(encode, settings=settings)])
+
+
+def final_of(draft: JobRequest) -> JobRequest:
+    """It fills in coarse to fine, so that it soon replaces draft frames all through the shot."""
+    return replace(draft, draft=False, settings={"coarse_first": True} | draft.settings)
 
 
 def split_request(request: JobRequest, source: Source, library: Library) -> list[JobRequest]:
     """One request for each job that the file's recipe makes of it, such as one for each camera."""
     first = route_stops(request, source, library)[0]
     recipe = library.recipe(first.recipe)
+    if request.draft_first:
+        plain = replace(request, draft_first=False)
+        both = [replace(plain, draft=True), final_of(plain)] if recipe.has_drafts else [plain]
+        return [part for each in both for part in split_request(each, source, library)]
     if recipe is not library.recipe_for(source.path):
         return [request]
     parts = recipe.split(source, _with_defaults(recipe, first.settings))
@@ -94,6 +113,7 @@ def plan_job(
     now: datetime,
     access: GuestAccess | None = None,
     drives_seen: Collection[str] = (),
+    own: Collection[str] = (),
 ) -> Plan:
     source = replace(source, facts=dict(source.facts))  # recipes adjust it to the settings
     planner = Planner(
@@ -105,9 +125,12 @@ def plan_job(
         is_taken=is_taken,
         access=access,
         drives_seen=drives_seen,
+        own=own,
     )
     stops, wanted = [], route_stops(request, source, library)
     for index, stop in enumerate(wanted):
+        if request.draft and len(planner.cargo.frames) == 1:  # a still needs no movie
+            break
         planner.stops_ahead = wanted[index + 1 :]
         stops.append(_plan_stop(planner, stop, library, is_first=index == 0))
     if request.frames and source.kind != "sequence" and not stops[0].frames:
@@ -120,6 +143,7 @@ def plan_job(
         snapshot=planner.snapshot,
         guest=access.guest if access else "",
         within=access.paths if access else None,
+        time=now,
     )
 
 

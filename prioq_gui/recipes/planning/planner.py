@@ -25,6 +25,8 @@ from prioq_gui.recipes.planning.drives import refuse_bare_mount_point
 from prioq_gui.recipes.planning.versioned_names import file_versions, sequence_versions
 
 _LEAST_FREE_BYTES = 1_000_000
+_OWN_VERSIONS = 200
+_DRAFT = "draft"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,13 +70,14 @@ class Planner:
     is_taken: Callable[[str], bool]
     access: GuestAccess | None = None
     drives_seen: Collection[str] = ()
+    own: Collection[str] = ()  # outputs and files of the job that is edited, which it goes on with
     folders: list[str] = field(default_factory=list)  # checked for the stop that is being planned
     stops_ahead: list[RouteStop] = field(default_factory=list)  # after the one being planned
     warnings: list[str] = field(default_factory=list)
     snapshot: str = ""
     stem: str = field(init=False)  # of the dropped file
     _claimed: set[str] = field(default_factory=set)
-    _drafts: list[str] = field(default_factory=list)  # why each version was passed over
+    _passed_over: list[str] = field(default_factory=list)  # why each version was passed over
 
     def __post_init__(self) -> None:
         self.stem = self.cargo.stem
@@ -88,7 +91,13 @@ class Planner:
 
     def claim_file(self, path: str) -> str:
         """The path to write, once the job's choice about existing files is applied."""
+        if self.request.draft:
+            path = os.path.join(*_for_a_draft(*os.path.split(path)))
         self.check_folder(os.path.dirname(path))
+        for each in islice(file_versions(path), _OWN_VERSIONS if self.own else 0):
+            if each in self.own and each not in self._claimed:
+                self._claimed.add(each)
+                return each
         chosen = next(each for each in file_versions(path) if not self._avoids(each, is_occupied))
         self._tell(path, chosen, int(is_occupied(path)))
         return chosen
@@ -105,6 +114,9 @@ class Planner:
         Even a job that keeps existing frames passes over a folder whose frames lack this quality.
         The stop's `extra` sequences, which are claimed afterwards, then do so too.
         """
+        if self.request.draft:
+            folder, head = _for_a_draft(pattern.folder, pattern.head)
+            pattern = replace(pattern, folder=folder, head=head)
         self.check_folder(pattern.folder)
         names = {pattern.name(frame) for frame in frames}
 
@@ -113,18 +125,23 @@ class Planner:
             found = (os.path.join(folder, name) for name in names.intersection(names_in(folder)))
             return sorted(filter(is_occupied, found))
 
+        for folder in islice(sequence_versions(pattern.folder), _OWN_VERSIONS if self.own else 0):
+            text = (own := replace(pattern, folder=folder)).text
+            if text not in self._claimed and self._may_go_on_with(text, present(text)):
+                self._claimed.add(text)
+                return own
         if not extra:
-            self._drafts = []
-        folders = islice(sequence_versions(pattern.folder), len(self._drafts), None)
+            self._passed_over = []
+        folders = islice(sequence_versions(pattern.folder), len(self._passed_over), None)
         for chosen in (replace(pattern, folder=each) for each in folders):
-            if quality and (draft := self._draft_among(present(chosen.text), quality)):
-                self._drafts.append(draft)
+            if quality and (why := self._shortfall_among(present(chosen.text), quality)):
+                self._passed_over.append(why)
             elif not self._avoids(chosen.text, lambda text: len(present(text))):
                 break
-        if quality and self._drafts:
+        if quality and self._passed_over:
             new = os.path.relpath(chosen.text, pattern.folder)
-            self.warnings.append(f"{self._drafts[0]}, so this goes to {new}.")
-        wanted = chosen.text if self._drafts else pattern.text
+            self.warnings.append(f"{self._passed_over[0]}, so this goes to {new}.")
+        wanted = chosen.text if self._passed_over else pattern.text
         self._tell(wanted, chosen.text, len(there := present(wanted)))
         if quality and self.request.existing == "keep" and self._is_older_than_scene(there):
             self.warnings.append(
@@ -132,13 +149,18 @@ class Planner:
             )
         return chosen
 
+    def _may_go_on_with(self, text: str, present: list[str]) -> bool:
+        are_own = [path in self.own for path in present]
+        is_free = all(are_own) or self.request.existing != "version"
+        return is_free and (text in self.own or any(are_own))
+
     def _is_older_than_scene(self, paths: list[str]) -> bool:
         if self.cargo.path != self.source.path or self.cargo.frames:
             return False
         saved = os.path.getmtime(self.source.path)
         return any(os.path.exists(path) and os.path.getmtime(path) < saved for path in paths)
 
-    def _draft_among(self, paths: list[str], quality: Quality) -> str:
+    def _shortfall_among(self, paths: list[str], quality: Quality) -> str:
         """The start of a sentence about the first of these frames that cannot be kept."""
         if self.request.existing != "keep" or not paths:
             return ""
@@ -189,6 +211,12 @@ class Planner:
                 f"This may need about {size_text(estimate)}, and the disk of {folder} has "
                 f"only {size_text(free)} free."
             )
+
+
+def _for_a_draft(folder: str, name: str) -> tuple[str, str]:
+    """A folder and a name that no final has."""
+    inside = folder if os.path.basename(folder) == _DRAFT else os.path.join(folder, _DRAFT)
+    return inside, f"{_DRAFT}_{name}"
 
 
 def refuse_full_disk(folder: str) -> None:

@@ -3,11 +3,26 @@
 import hashlib
 import os
 from pathlib import Path
+from typing import NamedTuple
+
+from prioq_gui.common.file_versions import highest_version_beside
+from prioq_gui.jobs.records import Source
+
+
+class Newer(NamedTuple):
+    save: bool = False
+    version: str = ""
 
 
 def stamp_of(path: str) -> str:
     found = os.stat(path)
     return f"{found.st_size}-{found.st_mtime_ns}"
+
+
+def newer_than(source: Source) -> Newer:
+    """Whether its file was saved again, and any higher version of it. Raises `OSError`."""
+    version = highest_version_beside(source.path)
+    return Newer(os.path.exists(source.path) and stamp_of(source.path) != source.stamp, version)
 
 
 def cached_picture(path: str, cache: Path | str) -> Path:

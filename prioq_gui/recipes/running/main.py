@@ -66,6 +66,12 @@ def _answer(arguments: list[str]) -> object:
             return diagnose(Library(config), _tools(programs))
         case ["addon", programs, home, chosen]:
             return install_addon(_tools(programs), chosen, home)
+        case ["time", machine]:
+            task = _task_from_input()
+            return Library(None).recipe(task.order.stop.recipe).time_frames(task, machine == "busy")
+        case ["show-samples", samples]:
+            task = _task_from_input()
+            return Library(None).recipe(task.order.stop.recipe).show_samples(task, int(samples))
         case ["preview", order_file]:
             return update_preview(_read_order(order_file))
     raise BadInputError(f"The recipes cannot {arguments[0]}.")
@@ -77,6 +83,10 @@ def _tools(programs: str, cache: str = "") -> Tools:
 
 def _read_order(path: str) -> task_messages.TaskOrder:
     return msgspec.json.decode(Path(path).read_bytes(), type=task_messages.TaskOrder)
+
+
+def _task_from_input() -> RunningTask:
+    return RunningTask(msgspec.json.decode(sys.stdin.buffer.read(), type=task_messages.TaskOrder))
 
 
 def _is_whole(path: str, library: Library, tools: Tools) -> bool:

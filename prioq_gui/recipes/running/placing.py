@@ -121,6 +121,13 @@ class Placer:
                     each.rmdir()
             raise
 
+    def own(self, passengers: list[Passenger]) -> None:
+        self._owned |= {passenger.path: passenger for passenger in passengers}
+
+    def will_replace(self, path: str) -> bool:
+        is_wanted = self._is_ours(path) or self._order.existing == "replace"
+        return is_wanted and os.path.isfile(path) and is_occupied(path)
+
     def check_nothing_was_away(self, frame: int | None) -> None:
         """Raise `AbsentError` if something that this frame is made from has been away."""
         self._watch.check(thoroughly=frame is None or frame != self._last_checked)
@@ -160,7 +167,7 @@ class Placer:
                 break
             why = why or ("" if is_copy else self._existing.outdated(name, frame))
             if not why:
-                passenger = replace(_describe(name, name, frame, extra), kept=True)
+                passenger = replace(describe_file(name, name, frame, extra), kept=True)
                 self._tell(task_messages.Made(passenger, time.time()))
                 return name
             if frame is not None:  # a frame's name is its place in the sequence, so it must be free
@@ -197,7 +204,7 @@ class Placer:
             is_empty = os.path.lexists(path) and not is_occupied(path)
             overwrite = self._is_ours(path) or is_empty or (replacing and not os.path.isdir(path))
             if overwrite or not os.path.lexists(path):
-                passenger = _describe(made, path, frame, extra)
+                passenger = describe_file(made, path, frame, extra)
                 self._announce([passenger])
                 watch_marks.mark(passenger, self._order.watched)
                 with contextlib.suppress(FileExistsError):
@@ -206,7 +213,7 @@ class Placer:
         flush_folder(folder)
         if path != target and path not in self._owned:
             self._tell(task_messages.Warned(_moved_aside(target, path, self._not_kept.get(target))))
-        self._tell(task_messages.Made(_describe(path, path, frame, extra), time.time()))
+        self._tell(task_messages.Made(describe_file(path, path, frame, extra), time.time()))
         return path
 
     def place_folder(self, made: Path, target: str, frames: dict[str, int | None]) -> None:
@@ -222,7 +229,7 @@ class Placer:
         flush_folder(made)
         folder = next(name for name in folder_versions(target) if not os.path.lexists(name))
         passengers = [
-            _describe(made / name, os.path.join(folder, name), frame, False)
+            describe_file(made / name, os.path.join(folder, name), frame, False)
             for name, frame in frames.items()
         ]
         self._announce(passengers)
@@ -289,7 +296,7 @@ def _other_picture(made: Path, path: str) -> str:
     return new.mismatch(old) if new and old else ""
 
 
-def _describe(file: Path | str, path: str, frame: int | None, extra: bool) -> Passenger:
+def describe_file(file: Path | str, path: str, frame: int | None, extra: bool) -> Passenger:
     found = os.stat(file)
     return Passenger(
         path=path, size=found.st_size, mtime_ns=found.st_mtime_ns, frame=frame, extra=extra

@@ -9,18 +9,22 @@ from typing import Any
 import msgspec
 
 from prioq_gui.api.reports import send_report
+from prioq_gui.common.files import patiently
 from prioq_gui.engine.durable import flush_file
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.records import Passenger
 from prioq_gui.recipes.guests.access import check_still_within
 from prioq_gui.recipes.planning.source_files import files_of
 from prioq_gui.recipes.programs.find import Tools
+from prioq_gui.recipes.running.earlier import EarlierFrames
 from prioq_gui.recipes.running.existing import ExistingFiles
 from prioq_gui.recipes.running.placing import Placer
 from prioq_gui.recipes.running.requirements import AbsenceWatch, requirements_of
 from prioq_gui.recipes.running.subprocesses import output_lines
 
 _SECONDS_BETWEEN_REPORTS = 0.1
+_SECONDS_FOR_AN_ANSWER = 3.0
+_POLL_SECONDS = 0.002
 
 
 class RunningTask:
@@ -42,6 +46,7 @@ class RunningTask:
         self.place = self._placer.place
         self.place_folder = self._placer.place_folder
         self.keep = self._placer.keep
+        self._earlier = EarlierFrames(order.earlier_folder, order.earlier_bytes)
 
     def inputs(self) -> list[Passenger]:
         """The files that arrived, in frame order; at the first stop, the dropped ones."""
@@ -89,3 +94,31 @@ class RunningTask:
 
     def should_give_way(self) -> bool:
         return os.path.exists(self.order.yield_file)
+
+    # The methods below are not public.
+
+    def count_frame(self) -> None:
+        """For `frame_progress`, in a task that does not call `begin_frame`."""
+        self._frames_done += 1
+
+    def keep_earlier(self, path: str) -> None:
+        """Call before placing a frame there. One that it will replace is kept for comparing."""
+        if self._placer.will_replace(path):
+            self._earlier.keep(path)
+
+    def ask_for_more(self) -> task_messages.TaskOrder | None:
+        """The order for the job's next chunk, if this task is to do that as well."""
+        if not self.order.more_file:
+            return None
+        self.tell(task_messages.WantsMore())
+        answer, until = Path(self.order.more_file), time.monotonic() + _SECONDS_FOR_AN_ANSWER
+        while not answer.exists():
+            if self.should_give_way() or time.monotonic() > until:
+                self.tell(task_messages.Leaving())
+                return None
+            time.sleep(_POLL_SECONDS)
+        more = msgspec.json.decode(answer.read_bytes(), type=task_messages.TaskOrder)
+        patiently(os.unlink, answer)
+        self.order.frames += more.frames
+        self._placer.own(more.owned)
+        return more

@@ -18,14 +18,14 @@ from prioq_gui.home import Home
 from prioq_gui.jobs import silent_tasks, task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
-from prioq_gui.jobs.records import Absence
+from prioq_gui.jobs.records import Absence, KnownFrame
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.attempts import exit_messages
 from prioq_gui.service.attempts.files import AttemptFiles, attempts_folder
 from prioq_gui.service.attempts.logs import trim_logs
 from prioq_gui.service.attempts.preflight import Preflight
-from prioq_gui.service.attempts.prepare import launch_for
+from prioq_gui.service.attempts.prepare import launch_for, order_to_run
 from prioq_gui.service.attempts.process import AttemptProcess, Execution, end_strays
 from prioq_gui.service.attempts.report_port import ReportPort
 from prioq_gui.store.lane_starts import save_starts
@@ -52,6 +52,7 @@ class _Followed:
     has_begun: bool = True  # its process exists, or never will
     starting_since: float | None = None  # once the look at its drives is over
     is_stopped: bool = False
+    within: list[str] | None = None  # the folders that it was started with leave for
 
 
 class Dispatcher:
@@ -72,7 +73,13 @@ class Dispatcher:
         self._pool.setMaxThreadCount(2 * limits.TASKS_AT_ONCE)
         attempts_folder(home).mkdir(mode=0o700, exist_ok=True)
 
-    def start(self, run: RunningAttempt, environment: dict[str, str], settings: Settings) -> None:
+    def start(
+        self,
+        run: RunningAttempt,
+        environment: dict[str, str],
+        settings: Settings,
+        known: list[KnownFrame],
+    ) -> None:
         process, secret = self._follow(run, time.time()), run.attempt.secret
         followed = self._followed[secret]
         followed.has_begun = False
@@ -93,8 +100,10 @@ class Dispatcher:
 
         try:
             access = self._admit(run.live)
-            preflight = Preflight(run, access)
-            launch = launch_for(self._home, run, environment, settings, self._port.address, access)
+            preflight, followed.within = Preflight(run, access), access.paths if access else None
+            launch = launch_for(
+                self._home, run, environment, settings, self._port.address, access, known
+            )
         except PrioQError as error:
             ending = Ending(time.time(), problem=str(error), hopeless=True)
         except Exception:
@@ -159,6 +168,21 @@ class Dispatcher:
 
     def give_way(self, run: RunningAttempt) -> None:
         if (followed := self._followed.get(run.attempt.secret)) is not None:
+            followed.process.give_way()
+
+    def extend(self, run: RunningAttempt, settings: Settings, known: list[KnownFrame]) -> None:
+        """Hand a running render its next chunk, with the rights that a new start would need."""
+        if (followed := self._followed.get(run.attempt.secret)) is None:
+            return
+        try:
+            access = self._admit(run.live)
+        except PrioQError:
+            followed.process.give_way()
+            return
+        order = order_to_run(self._home, run, run.live.frames_left(run.task), settings, known)
+        if (access.paths if access else None) == followed.within:
+            followed.process.files.give_more(order)
+        else:
             followed.process.give_way()
 
     def hear_from_worker(self, secret: str, percent: float | None, warnings: list[str]) -> None:

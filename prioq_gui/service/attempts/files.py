@@ -41,6 +41,7 @@ class AttemptFiles:
         stem = os.path.join(home.data, _FOLDER, tag)
         self.status, self.order = f"{stem}.status", f"{stem}.order"
         self.news, self.give_way = f"{stem}.news", f"{stem}.yield"
+        self.more = f"{stem}.more"
         self.log = log_file(home, tag)
         self._home = home
         self._news_read = 0
@@ -49,6 +50,11 @@ class AttemptFiles:
         """Record the keeper's pid. The keeper adds the exit status as a second line."""
         with open(self.status, "wb", buffering=0) as file:
             file.write(f"{_FORMAT} {pid} {secret}\n".encode())
+
+    def give_more(self, order: task_messages.TaskOrder) -> None:
+        with contextlib.suppress(OSError):  # then the task gives up waiting, and leaves the frames
+            Path(self.order).write_bytes(msgspec.json.encode(order))
+            os.replace(self.order, self.more)
 
     def read_status(self) -> Status | None:
         try:
@@ -112,7 +118,7 @@ class AttemptFiles:
 
     def delete(self) -> None:
         """Delete all of them but the log. Call it once the attempt's end is saved."""
-        for path in (self.order, self.news, self.give_way, self.status):
+        for path in (self.order, self.news, self.give_way, self.more, self.status):
             with contextlib.suppress(OSError):
                 os.unlink(path)
 

@@ -6,9 +6,12 @@ import re
 import msgspec
 
 from prioq_gui.api import reports
+from prioq_gui.common.frames import unpack_frames
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.machines import HERE
+from prioq_gui.jobs.records import KnownFrame
 from prioq_gui.launch import own_program
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.attempts.files import AttemptFiles
@@ -25,6 +28,7 @@ def launch_for(
     settings: Settings,
     report_address: str,
     access: GuestAccess | None,
+    known: list[KnownFrame],
 ) -> Launch:
     live, files = run.live, AttemptFiles(home, run.tag)
     environment = (stored or dict(os.environ)) | {
@@ -37,12 +41,28 @@ def launch_for(
     umask, is_low = int(typed, 8) if _UMASK.fullmatch(typed) else -1, settings.low_priority
     if run.stop.command:
         return Launch(run.stop.command, live.job.cwd, environment, None, is_low, umask)
-    order = order_for(home, live, run.task.stop, run.tag, settings.programs)
-    order.frames, order.owned = run.frames, live.owned_by(run)
-    order.passengers, order.within = live.trip.arrived, access.paths if access else None
+    order = order_to_run(home, run, run.frames, settings, known)
+    order.within = access.paths if access else None
     # A plan's paths are absolute, so the folder it was added from need not still exist.
     command = own_program("recipe", "run", files.order)
     return Launch(command, str(home.data), environment, msgspec.json.encode(order), is_low, umask)
+
+
+def order_to_run(
+    home: Home, run: RunningAttempt, frames: list[int], settings: Settings, known: list[KnownFrame]
+) -> task_messages.TaskOrder:
+    live = run.live
+    order = order_for(home, live, run.task.stop, run.tag, settings.programs)
+    order.frames, order.passengers, order.known = frames, live.trip.arrived, known
+    order.owned = live.owned_by(run.task.stop, frames)
+    # A frame that failed may have failed in its probe.
+    failed = (each.frame for each in run.task.attempts if each.outcome == "failed")
+    order.forced = [*set(frames).intersection([*unpack_frames(live.progress.redo), *failed])]
+    if run.machine.name == HERE:
+        order.more_file = AttemptFiles(home, run.tag).more
+        order.earlier_folder = str(home.earlier_folder(live.id))
+        order.earlier_bytes = int(settings.earlier_gb * 1e9)
+    return order
 
 
 def order_for(

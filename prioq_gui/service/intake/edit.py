@@ -1,37 +1,56 @@
-"""Making a job again from its stored request: as a copy, edited, or from a newer save."""
+"""Changing a job's request or its file. It keeps its id, and the work that is still right."""
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.api.protocol import Add, Added
-from prioq_gui.common.errors import BadInputError
+from prioq_gui.api.protocol import Added
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.duplicates import command_identity
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Plan
+from prioq_gui.jobs.records import Job, Plan, Source
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.recipes.guests.access import GuestAccess
+from prioq_gui.recipes.planning.stamps import newer_than
 from prioq_gui.service.app import App
 from prioq_gui.service.intake import validate
+from prioq_gui.service.intake.file_plans import FilePlanner
 from prioq_gui.service.intake.inspector import Inspector
+from prioq_gui.service.intake.kept_work import KeptWork, Work
 from prioq_gui.service.intake.outputs import ChosenOutputs
 from prioq_gui.service.intake.resting import Seen, at_rest
 from prioq_gui.service.intake.saving import as_requested
-from prioq_gui.service.intake.submission import Terms
 from prioq_gui.service.off_thread import off_thread
-from prioq_gui.service.sharing import guest_paths
 from prioq_gui.service.sharing.roles import Caller, own_key
+
+# A command's work, and any job's plan, do not depend on these.
+_URGENCY = ("priority", "due", "hold", "timeout")
+_AROUND_A_COMMAND = (*_URGENCY, "name", "project", "key", "after", "lane", "needs", "retries")
 
 
 @dataclass
 class _Remake:
     seen: Seen
-    edited: JobRequest | None  # with none, the job's own request
     access: GuestAccess | None
+    edited: JobRequest | None = None  # with none, the job starts afresh from its own request
+    file: str = ""  # or from that with another file
+    what: str = ""  # for its record of changes
+
+    def request(self, live: LiveJob) -> JobRequest:
+        return self.edited or replace(live.request, file=self.file or live.request.file)
+
+
+@dataclass
+class _Remade:
+    plan: Plan
+    identity: str = ""
+    kept: KeptWork | None = None  # with none, it starts afresh
+    is_same_work: bool = False  # so it need not even be stopped
 
 
 class JobEditor:
@@ -40,38 +59,43 @@ class JobEditor:
         self._queue, self._intake = app.queue, app.intake
         self._inspector = inspector
 
-    async def duplicate(
-        self, job_ids: list[int], submission: str, report: Callable[[str], None]
-    ) -> Added:
-        caller, adds = self.caller, []
-        for live in [self._queue.find(job_id) for job_id in dict.fromkeys(job_ids)]:
-            priority = min(live.job.priority, caller.ceiling)
-            request = replace(live.request, hold=False, priority=priority)
-            add = Add([request], f"{submission}:{live.id}", live.job.cwd, self._environment(live))
-            if caller.access is not None:
-                add = await guest_paths.of_add(self._queue, caller.access, add)
-            adds.append(add)
-        self._inspector.forget()
-        terms = Terms(caller=caller, report=report, merging=False)
-        return await self._intake.add(adds, self._inspector, terms)
-
-    async def refresh(self, job_ids: list[int]) -> Added:
+    async def refresh(self, job_ids: list[int], file: str, newest: bool) -> Added:
         remakes = []
-        for live in map(self._queue.find, dict.fromkeys(job_ids)):
+        for live in [*map(self._queue.find, dict.fromkeys(job_ids))]:
             if not live.request.file:
                 raise BadInputError(
                     f"Job {live.id} is a command, so it has no file to update from."
                 )
-            remakes.append(_Remake(Seen(live), None, self.access_for_new_file(live)))
-        return await self._remake(remakes, "updated it to the latest save")
+            remake = _Remake(Seen(live), self.access_for_new_file(live), file=file)
+            if newest:
+                newer = await off_thread(
+                    live.job.plan.source.path, newer_than, live.job.plan.source
+                )
+                remake.file = newer.version
+            if not newest or any(newer):
+                remakes.append(remake)
+        if newest and not remakes:
+            raise PrioQError("No file has been saved since, and none has a higher version.")
+        return await self._remake(remakes)
 
-    async def edit(self, job_id: int, request: JobRequest) -> Added:
-        validate.check_request(request)
-        for earlier in request.after:
-            if self._queue.find(earlier).id >= job_id:
-                raise BadInputError(f"Job {job_id} can only run after jobs added before it.")
-        seen = Seen(self._queue.find(job_id))
-        return await self._remake([_Remake(seen, request, self.caller.access)], "edited it")
+    async def edit(
+        self,
+        requests: Mapping[int, JobRequest],
+        report: Callable[[str], None],
+        what: str = "edited it",
+        then: Callable[[StateMachine], None] = lambda _: None,
+    ) -> Added:
+        """`then` makes further changes, which are saved together with these."""
+        remakes = []
+        for job_id, request in requests.items():
+            validate.check_request(request)
+            for earlier in request.after:
+                if self._queue.find(earlier).id >= job_id:
+                    raise BadInputError(f"Job {job_id} can only run after jobs added before it.")
+            seen = Seen(self._queue.find(job_id))
+            remakes.append(_Remake(seen, self.caller.access, request, what=what))
+        report("Working out what stays right")
+        return await self._remake(remakes, then)
 
     def access_for_new_file(self, live: LiveJob) -> GuestAccess | None:
         """The rights with which to read a job's file again. They are its author's."""
@@ -80,74 +104,167 @@ class JobEditor:
             self.caller.access.check_may_run(f"Reading {plan.source.name} again")
         return self.app.sharing.access(plan.guest) if plan.guest else None
 
-    async def _remake(self, remakes: list[_Remake], what: str) -> Added:
-        """Start jobs afresh, all or none. They are stopped only once that has proved good."""
+    async def _remake(
+        self, remakes: list[_Remake], then: Callable[[StateMachine], None] = lambda _: None
+    ) -> Added:
+        """All or none. Jobs are stopped only once their new plans have proved good."""
         queue, outputs = self._queue, self._intake.outputs()
-        all_seen = [each.seen for each in remakes]
         async with contextlib.AsyncExitStack() as held:
-            plans = await held.enter_async_context(self._planned(remakes, outputs))
-            await held.enter_async_context(at_rest(self.app, all_seen))
-            has_run = any(seen.has_run_since(queue) for seen in all_seen)  # so it has more files
-            while has_run or not outputs.still_free():
-                plans = await held.enter_async_context(self._planned(remakes, outputs))
-                has_run = False
-            added = Added([seen.id for seen in all_seen], [])
+            stopped: dict[int, Seen] = {}
+            while True:
+                all_remade = await held.enter_async_context(self._planned(remakes, outputs))
+                pairs = list(zip(remakes, all_remade, strict=True))
+                more = [
+                    e.seen for e, new in pairs if not (new.is_same_work or e.seen.id in stopped)
+                ]
+                stopped |= {seen.id: seen for seen in more}
+                await held.enter_async_context(at_rest(self.app, more))
+                # One that has run meanwhile has more files.
+                if outputs.still_free() and not any(seen.has_run_since(queue) for seen in more):
+                    break
+            added = Added([each.seen.id for each in remakes], [])
             with queue.editing(self.caller.call) as state_machine:
-                for remake, (plan, identity) in zip(remakes, plans, strict=True):
-                    live = self._replace(state_machine, remake, plan, identity)
-                    state_machine.note(live, self.caller.name, what)
-                    added.warnings += (f"{live.job.name}: {each}" for each in plan.warnings)
-            for job_id in added.ids:
-                self.app.previews.start_over(job_id)
+                for remake, remade in pairs:
+                    before = remake.seen.unchanged(queue).job.plan.warnings
+                    live = self._apply(state_machine, remake, remade)
+                    known = before if remade.kept or remade.is_same_work else ()
+                    fresh = (each for each in remade.plan.warnings if each not in known)
+                    added.warnings += (f"{live.job.name}: {each}" for each in fresh)
+                then(state_machine)
+            for remake, remade in pairs:
+                if not (remade.kept or remade.is_same_work):
+                    self.app.previews.start_over(remake.seen.id)
         return added
 
-    def _replace(
-        self, state_machine: StateMachine, remake: _Remake, plan: Plan, identity: str
-    ) -> LiveJob:
-        old = remake.seen.unchanged(self._queue)
-        request = remake.edited or old.request
-        identity = own_key(old.job.owner if old.job.by_guest else "", identity)
-        job = replace(old.job, identity=identity, **as_requested(request, plan))
-        job.first_task = old.next_task + 1
-        live = state_machine.replace(job, old.progress.pictures + bool(old.progress.pictures))
-        state_machine.set_priority(live, request.priority)
+    def _apply(self, state_machine: StateMachine, remake: _Remake, remade: _Remade) -> LiveJob:
+        live = remake.seen.unchanged(self._queue)
+        request, plan, was_draft = remake.request(live), remade.plan, live.job.is_draft
+        job = replace(with_file(live.job, request.file, plan), **as_requested(request, plan))
+        if remade.is_same_work:
+            state_machine.relabel(live, job)
+            if not live.progress.end:
+                state_machine.hold(live, request.hold)
+                if job.due != live.job.due:
+                    state_machine.set_due(live, job.due)
+        elif remade.kept:
+            job.identity, job.revision = "", remade.kept.revision(live)
+            live = state_machine.revise(live, job)
+        else:
+            job.identity = own_key(job.owner if job.by_guest else "", remade.identity)
+            job.first_task, job.revision, job.promise = live.next_task + 1, None, None
+            if live.job.plan.stops[0].frames and live.made_at(0):
+                job.earlier_output = live.job.plan.stops[0].folder
+            live = state_machine.replace(job, live.progress.pictures + bool(live.progress.pictures))
+        if not live.progress.end and (request.priority, request.draft) != (job.priority, was_draft):
+            state_machine.set_priority(live, request.priority)
+        name = os.path.basename(remake.file) or "the latest save"
+        state_machine.note(live, self.caller.name, remake.what or f"updated it to {name}")
         return live
 
     @contextlib.asynccontextmanager
     async def _planned(
         self, remakes: Iterable[_Remake], outputs: ChosenOutputs
-    ) -> AsyncIterator[list[tuple[Plan, str]]]:
+    ) -> AsyncIterator[list[_Remade]]:
         outputs.forget()
-        plans = []
+        all_remade, copies = [], []
         for remake in remakes:
             live = remake.seen.unchanged(self._queue)
-            request = remake.edited or live.request
-            plans.append(await self.plan_again(live, request, remake.access, outputs))
-        async with self._intake.snapshots.taken(plan for plan, _ in plans):
-            yield plans
+            request = remake.request(live)
+            remade = await self._keeping(live, remake, outputs) if remake.edited else None
+            if remade is None:
+                remade = _Remade(*await self.plan_again(live, request, remake.access, outputs))
+            all_remade.append(remade)
+            copies += [remade.plan] if remade.plan.snapshot != live.job.plan.snapshot else []
+        async with self._intake.snapshots.taken(copies):
+            yield all_remade
+
+    async def _keeping(
+        self, live: LiveJob, remake: _Remake, outputs: ChosenOutputs
+    ) -> _Remade | None:
+        """The plan with which an edited job goes on. None if none of its work is still right."""
+        old, request = live.job.plan, remake.request(live)
+        fields = JobRequest.__struct_fields__
+        changed = {name for name in fields if getattr(request, name) != getattr(live.request, name)}
+        is_old = old.time is None  # planned by an earlier release, which stored other facts
+        labels = ("name", "project") if request.command or is_old else ()
+        if changed <= {*_URGENCY, *labels}:
+            return _Remade(old, is_same_work=True)
+        if request.command:
+            if not changed <= set(_AROUND_A_COMMAND):
+                return None
+            if live.runs:
+                raise PrioQError(
+                    f"{live.job.title} is running, and would have to start again for that. "
+                    "Cancel it first, or wait until it has ended."
+                )
+            plan, _ = await self.plan_again(live, request, remake.access, outputs)
+            return _Remade(plan, kept=KeptWork(Work.of(live).files(1), 1, 1))
+        work, files = Work.of(live), await self._planner(live, request, remake.access, outputs)
+        # Otherwise it goes on with the file as it was queued, even if that has been saved since.
+        is_read_again = is_old or not changed.isdisjoint(("file", "frames"))
+        source = await self._inspect(live, request, files) if is_read_again else old.source
+
+        def plan_it() -> _Remade | None:
+            single = _single(files, request, source)
+            if (kept := work.kept_under(files, single, source)) is None:
+                return None
+            plan = files.plan(single, source, live.id, kept.files)
+            plan.warnings = list(dict.fromkeys([*old.warnings, *plan.warnings]))
+            if not is_read_again or kept.back_to:
+                plan.source, plan.snapshot = old.source, old.snapshot
+            is_same = changed.isdisjoint(("key", "after")) and work.is_unchanged_in(plan, files)
+            return _Remade(old, is_same_work=True) if is_same else _Remade(plan, kept=kept)
+
+        return await off_thread(old.source.path, plan_it)
 
     async def plan_again(
         self, live: LiveJob, request: JobRequest, access: GuestAccess | None, outputs: ChosenOutputs
     ) -> tuple[Plan, str]:
         """A plan from the file as it now is, and the request's identity."""
-        cwd, environment, old = live.job.cwd, self._environment(live), live.job.plan
         if not request.file:
+            cwd, environment = live.job.cwd, self.environment(live)
             commands = await self._intake.command_planner([request], cwd, environment, access)
             return await off_thread(cwd, commands.plan, request), command_identity(request, cwd)
-        is_watched = old.watched and request.file == live.request.file
-        watch = self.app.watches.rule_of(old.watched) if is_watched else None
-        files = await self._intake.planner(cwd, environment, access, outputs, watch)
-        self._inspector.forget()
-        path = await off_thread(os.path.join(cwd, request.file), files.path_of, request)
-        source = await self._inspector.inspect(path, files.library, environment)
+        files = await self._planner(live, request, access, outputs)
+        source = await self._inspect(live, request, files)
 
         def plan() -> tuple[Plan, str]:
-            single, *others = files.split(request, source)
-            if others:
-                raise BadInputError("That would be several jobs. Add them as new ones instead.")
+            single = _single(files, request, source)
             return files.plan(single, source, live.id), files.identity(single, source)
 
-        return await off_thread(path, plan)
+        return await off_thread(source.path, plan)
 
-    def _environment(self, live: LiveJob) -> dict[str, str]:
+    async def _planner(
+        self, live: LiveJob, request: JobRequest, access: GuestAccess | None, outputs: ChosenOutputs
+    ) -> FilePlanner:
+        watched = live.job.plan.watched if request.file == live.request.file else ""
+        watch = self.app.watches.rule_of(watched) if watched else None
+        return await self._intake.planner(
+            live.job.cwd, self.environment(live), access, outputs, watch
+        )
+
+    async def _inspect(self, live: LiveJob, request: JobRequest, files: FilePlanner) -> Source:
+        self._inspector.forget()
+        path = await off_thread(os.path.join(live.job.cwd, request.file), files.path_of, request)
+        return await self._inspector.inspect(path, files.library, self.environment(live))
+
+    def environment(self, live: LiveJob) -> dict[str, str]:
         return self._queue.store.environment(live.job) or dict(os.environ)
+
+
+def with_file(job: Job, file: str, plan: Plan) -> Job:
+    """The job as one of that file. Frames of the files that it had can still be reused."""
+    before = job.plan.source.path
+    if job.request is None or before == plan.source.path:
+        return job
+    request = replace(job.request, file=file)
+    earlier = [*dict.fromkeys([before, *job.earlier_files])][: limits.EARLIER_FILES]
+    name = as_requested(request, plan)["name"]
+    return replace(job, request=request, name=name, earlier_files=earlier)
+
+
+def _single(files: FilePlanner, request: JobRequest, source: Source) -> JobRequest:
+    single, *others = files.split(request, source)
+    if others:
+        raise BadInputError("That would be several jobs. Add them as new ones instead.")
+    return single

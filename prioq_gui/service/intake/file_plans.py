@@ -3,6 +3,7 @@
 import os
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,6 +29,13 @@ from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.programs.program import MissingProgramError
 from prioq_gui.service.intake.outputs import ChosenOutputs
 from prioq_gui.service.queue import Queue
+
+
+class Kept(NamedTuple):
+    """What an edited job goes on with."""
+
+    time: datetime  # of its plan
+    paths: frozenset[str]  # its outputs, and the files that it has made
 
 
 class FilePlanner:
@@ -107,9 +115,11 @@ class FilePlanner:
         work = replace(request, file=source.path, route="", settings={}, stops=stops)
         return identity_of(work, source.stamp)
 
-    def sketch(self, request: JobRequest, source: Source, replacing: int = 0) -> Plan:
+    def sketch(
+        self, request: JobRequest, source: Source, replacing: int = 0, kept: Kept | None = None
+    ) -> Plan:
         """A plan that claims nothing. The outputs of job `replacing` count as free."""
-        now = datetime.now().astimezone()
+        now = kept.time if kept else datetime.now().astimezone()
         plan = plan_job(
             request,
             source,
@@ -119,6 +129,7 @@ class FilePlanner:
             now=now,
             access=self._access,
             drives_seen=self._drives_seen,
+            own=kept.paths if kept else (),
         )
         self._check_programs(plan)
         plan.warnings = list(dict.fromkeys([*source.warnings, *plan.warnings]))
@@ -134,8 +145,10 @@ class FilePlanner:
                     raise
                 plan.warnings.append(f"Only a worker can do {stop.name}, if any can. {error}")
 
-    def plan(self, request: JobRequest, source: Source, replacing: int = 0) -> Plan:
-        plan = self.sketch(request, source, replacing)
+    def plan(
+        self, request: JobRequest, source: Source, replacing: int = 0, kept: Kept | None = None
+    ) -> Plan:
+        plan = self.sketch(request, source, replacing, kept)
         if question := _question(request, source):
             raise BadInputError(question)
         note_missing_reads(plan.source)
@@ -149,10 +162,17 @@ class FilePlanner:
         self._outputs.claim(plan)
         return plan
 
-    def draft(self, request: JobRequest, source: Source, replacing: int) -> Draft:
+    def draft(
+        self, request: JobRequest, source: Source, replacing: int, kept: Kept | None
+    ) -> Draft:
         request = self._admitted(request, source)
         first, *others = split_request(request, source, self.library)
-        plan = self.sketch(first, source, replacing)
+        plans = [self.sketch(each, source, replacing, kept) for each in (first, *others)]
+        # The form is about the final, even while a draft comes before it.
+        plan = plans[len(plans) // 2 if request.draft_first else 0]
+        stops = route_stops(replace(request, draft=False), source, self.library)
+        recipe = self.library.recipe(stops[0].recipe)
+        is_its_own = recipe is self.library.recipe_for(source.path)
         question = _question(request, source)
         summary = source.summary if question else plan.source.summary
         folders = [stop.folder for stop in plan.stops if stop.folder]
@@ -160,23 +180,32 @@ class FilePlanner:
             kind=source.kind,
             name=request.name or source.name,
             summary=f"{summary} · {len(others) + 1} jobs" if others else summary,
-            frames="" if question else plan.stops[0].frames or plan.source.frames,
+            frames="" if question else _frames_of(plan),
             frames_editable=bool(source.frames or source.asks_for_frames),
             width=plan.source.width,
             height=plan.source.height,
             route=plan.route,
             routes=routes_for(source, self.library),
-            stops=route_stops(request, source, self.library),
+            stops=stops,
             choices=source.choices,
-            outputs=[stop.output for stop in plan.stops],
+            outputs=[stop.output for each in plans for stop in each.stops],
             folder=folders[0] if folders else "",
-            warnings=[question] if question else plan.warnings,
+            warnings=[question]
+            if question
+            else [*dict.fromkeys(w for e in plans for w in e.warnings)],
             picture=read_picture(Path(source.picture)),
             jobs=len(others) + 1,
+            has_drafts=recipe.has_drafts,
+            own_values=recipe.own_values(source, stops[0].settings) if is_its_own else {},
         )
 
     def _absolute(self, path: str) -> str:
         return path and os.path.normpath(os.path.join(self._cwd, os.path.expanduser(path)))
+
+
+def _frames_of(plan: Plan) -> str:
+    first = plan.stops[0]
+    return plan.source.frames if first.coarse_first else first.frames or plan.source.frames
 
 
 def _question(request: JobRequest, source: Source) -> str:

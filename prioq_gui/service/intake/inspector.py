@@ -114,7 +114,7 @@ class Inspector:
             home = self._queue.home
             arguments = ["inspect", str(home.config), str(home.cache), self._programs, key[0]]
             try:
-                return await self._ask(arguments, environment, Source, key[0])
+                return await self.ask(arguments, environment, Source, key[0])
             except PrioQError as error:
                 self._seen.pop(key, None)
                 return error
@@ -133,25 +133,25 @@ class Inspector:
     async def whole_ones(self, paths: list[str], environment: dict[str, str]) -> list[str]:
         arguments = ["whole", str(self._queue.home.config), self._programs]
         given = msgspec.json.encode(paths)
-        return await self._ask(arguments, environment, list[str], paths[0], given)
+        return await self.ask(arguments, environment, list[str], paths[0], given)
 
     async def make_samples(self, environment: dict[str, str]) -> list[JobRequest]:
         folder = str(self._queue.home.data / "samples")
-        return await self._ask(["samples", folder, self._programs], environment, list[JobRequest])
+        return await self.ask(["samples", folder, self._programs], environment, list[JobRequest])
 
     async def diagnose(self, environment: dict[str, str]) -> list[Finding]:
         arguments = ["diagnose", str(self._queue.home.config), self._programs]
-        return await self._ask(arguments, environment, list[Finding])
+        return await self.ask(arguments, environment, list[Finding])
 
     async def install_addon(self, chosen: str, environment: dict[str, str]) -> str:
         home = self._queue.home
-        return await self._ask(["addon", self._programs, home.chosen, chosen], environment, str)
+        return await self.ask(["addon", self._programs, home.chosen, chosen], environment, str)
 
     @property
     def _programs(self) -> str:
         return msgspec.json.encode(self._queue.settings.programs).decode()
 
-    async def _ask(
+    async def ask(
         self,
         arguments: list[str],
         environment: dict[str, str],

@@ -12,10 +12,11 @@ from prioq_gui.common.errors import BadInputError, DriveAwayError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
 from prioq_gui.jobs.absences import explain_loss
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Passenger, Plan, Source
+from prioq_gui.jobs.records import Passenger, Plan, Source, Stop
 from prioq_gui.jobs.state_machine import check_not_cancelling
+from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.planning.drives import renew_bases
-from prioq_gui.service.intake.edit import JobEditor
+from prioq_gui.service.intake.edit import JobEditor, with_file
 from prioq_gui.service.intake.resting import Seen, at_rest, until_cancelled
 from prioq_gui.service.off_thread import in_slices, off_thread
 from prioq_gui.service.queue import Queue
@@ -26,8 +27,9 @@ _CHANGED = "The scene was saved again before a retry, so its frames come from tw
 
 
 async def retry_jobs(
-    queue: Queue, editor: JobEditor, job_ids: list[int], frames: str, latest: bool
+    queue: Queue, editor: JobEditor, job_ids: list[int], frames: str, latest: bool, file: str = ""
 ) -> None:
+    latest |= bool(file)
     if latest and not frames:
         raise BadInputError("Name the frames to render again from the latest save.")
     all_seen: dict[int, Seen] = {}
@@ -40,6 +42,8 @@ async def retry_jobs(
         check_not_cancelling(live)
         editor.app.rights.admit(live)
         chosen = _chosen_frames(live, frames) if frames else None
+        if file and chosen:
+            _check_rest_is_rendered(live, *chosen)
         redos[job_id], plans[job_id] = await _look_at_disks(live, chosen)
         from_the_start += [live] if 0 in (live.trip.position, redos[job_id][0]) else []
 
@@ -52,14 +56,16 @@ async def retry_jobs(
     def retry(job_id: int) -> None:
         live, (back_to, again) = check(job_id), redos[job_id]
         if back_to is not None or live.state in ("failed", "cancelled"):
+            if file:
+                queue.state_machine.relabel(live, with_file(live.job, file, plans[job_id]))
             queue.state_machine.retry(live, back_to, again, plans[job_id])
             what = f"asked for frames {frames[:60]} again" if frames else "retried it"
-            save = ", from the latest save" if latest else ""
+            save = f", from {os.path.basename(file) or 'the latest save'}" if latest else ""
             queue.state_machine.note(live, editor.caller.name, what + save)
         if live.blocked and len(job_ids) == 1:
             raise PrioQError(live.blocked)
 
-    async with _snapshots_renewed(editor, from_the_start, plans, latest):
+    async with _snapshots_renewed(editor, from_the_start, plans, latest, file):
         await editor.app.bulk.change_each(list(all_seen), check, retry, editor.caller.call)
 
 
@@ -89,7 +95,11 @@ async def restore_jobs(queue: Queue, editor: JobEditor, job_ids: list[int]) -> N
 
 @contextlib.asynccontextmanager
 async def _snapshots_renewed(
-    editor: JobEditor, live_jobs: list[LiveJob], plans: dict[int, Plan], latest: bool = False
+    editor: JobEditor,
+    live_jobs: list[LiveJob],
+    plans: dict[int, Plan],
+    latest: bool = False,
+    file: str = "",
 ) -> AsyncIterator[None]:
     """Take new snapshots for jobs that lost theirs on ending, and put them in `plans`.
 
@@ -99,12 +109,19 @@ async def _snapshots_renewed(
     async for live in in_slices(live_jobs):
         old, seen = plans[live.id], Seen(live)
         is_missing = await intake.snapshots.is_missing(old)
-        if is_missing or (old.snapshot and (latest or live.progress.end)):
+        if file or is_missing or (old.snapshot and (latest or live.progress.end)):
             await off_thread(old.source.path, _check_drives, old.stops[0].drives)
             access = editor.access_for_new_file(live)
-            new, _ = await editor.plan_again(live, live.request, access, intake.outputs())
+            request = replace(live.request, file=file or live.request.file)
+            new, _ = await editor.plan_again(live, request, access, intake.outputs())
             changed = [_CHANGED] if new.source.stamp != old.source.stamp and live.files else []
             first, *later = old.stops
+            if changed or file:
+                first = _patching(await intake.library(), first, new)
+            if new.source.path != old.source.path:
+                changed = [
+                    f"Some frames come from {old.source.name}, and some from {new.source.name}."
+                ]
             plans[live.id] = replace(
                 old,
                 source=_still_needing(new.source, old.source),
@@ -116,6 +133,30 @@ async def _snapshots_renewed(
             replaced += [] if is_missing else [seen]
     async with intake.snapshots.taken(renewed), at_rest(editor.app, replaced):
         yield
+
+
+def _patching(library: Library, stop: Stop, new: Plan) -> Stop:
+    try:
+        if new.stops[0].recipe != stop.recipe:
+            raise BadInputError("It is another kind of file.")
+        return library.recipe(stop.recipe).patching(stop, new.stops[0])
+    except BadInputError as error:
+        raise BadInputError(
+            f"{new.source.name} does not fit the frames that are done. {error} "
+            "Update the whole job instead."
+        ) from None
+
+
+def _check_rest_is_rendered(live: LiveJob, stop: int | None, frames: list[int]) -> None:
+    """A job has one file at a time, so the others would come from the new one too."""
+    if stop != 0:
+        raise BadInputError(f"The frames of job {live.id} are not rendered from its file.")
+    left = set(unpack_frames(live.job.plan.stops[0].frames)) - live.frames_made(0) - set(frames)
+    if left:
+        raise PrioQError(
+            f"Job {live.id} has yet to render {format_frames(sorted(left))[:60]}. Patch it once "
+            "those are done, or update the whole job."
+        )
 
 
 def _still_needing(new: Source, old: Source) -> Source:

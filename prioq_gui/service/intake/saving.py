@@ -1,6 +1,7 @@
 """Saving planned submissions as jobs, all or none."""
 
 import asyncio
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from prioq_gui.service.intake.outputs import ChosenOutputs
 from prioq_gui.service.intake.submission import Submission
 from prioq_gui.service.off_thread import finished_anyway, in_slices
 from prioq_gui.service.queue import Queue
+from prioq_gui.store.errors import SaveError
 
 JOBS_IN_ONE_STEP = 100  # a larger add lets other requests in, and so may be overtaken
 
@@ -84,6 +86,7 @@ class Saver:
                     jobs[merge] = _join(
                         state_machine, merge.twin, merge.request, plan, submission.add.submission
                     )
+            _put_drafts_first(state_machine, jobs.values())
         return _answer(submissions, jobs, set(self._queue.lanes))
 
     async def _save_in_slices(self, submissions: list[Submission], arriving: _Arriving) -> Added:
@@ -109,6 +112,10 @@ class Saver:
             async for job in in_slices(jobs):
                 queue.take_in_saved(LiveJob(job))
                 arriving.count -= 1
+            if any(job.is_draft for job in jobs):
+                # They are added by now, even if their order cannot be saved.
+                with contextlib.suppress(SaveError), queue.editing() as state_machine:
+                    _put_drafts_first(state_machine, jobs)
         queue.spread_soon()
         return added
 
@@ -122,7 +129,7 @@ def names_of(submissions: Sequence[Submission]) -> Iterator[str]:
 def as_requested(request: JobRequest, plan: Plan) -> dict[str, Any]:
     """The fields of a job that its request decides, apart from the priority."""
     return {
-        "name": request.name or plan.source.name,
+        "name": (request.name or plan.source.name) + (" (draft)" if request.draft else ""),
         "plan": plan,
         "request": request,
         "held": request.hold,
@@ -133,6 +140,11 @@ def as_requested(request: JobRequest, plan: Plan) -> dict[str, Any]:
         "due": request.due and request.due.astimezone(),
         "timeout": request.timeout,
     }
+
+
+def _put_drafts_first(state_machine: StateMachine, jobs: Iterable[Job]) -> None:
+    if drafts := [state_machine.jobs.get(job.id) for job in jobs if job.is_draft]:
+        state_machine.put_drafts_first([*filter(None, drafts)])
 
 
 def _planned(submissions: list[Submission]) -> Iterator[tuple[Submission, Merge, Plan]]:

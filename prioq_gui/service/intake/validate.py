@@ -10,7 +10,7 @@ from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.engine.priority import conform_priority
 
-_FOR_FILES_ONLY = ("frames", "output", "route", "stops", "settings", "deliver")
+_FOR_FILES_ONLY = ("frames", "output", "route", "stops", "settings", "deliver", "draft")
 
 
 def checked_priority(priority: float) -> int:
@@ -29,6 +29,8 @@ def checked_due(due: datetime | None) -> datetime | None:
 def check_request(request: JobRequest) -> None:
     if bool(request.file) == bool(request.command):
         raise BadInputError("A job needs either a file or a command.")
+    if request.draft and request.draft_first:
+        raise BadInputError("Choose either a draft alone or a draft first, not both.")
     checked_priority(request.priority)
     checked_due(request.due)
     if request.retries is not None and not 0 <= request.retries <= limits.RETRIES:

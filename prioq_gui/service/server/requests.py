@@ -17,6 +17,7 @@ from prioq_gui.service.server.context import Context
 from prioq_gui.service.server.handlers import (
     add,
     farm,
+    fit,
     listings,
     read,
     run_now,
@@ -58,9 +59,13 @@ _READING = {
     *(protocol.ReadLog, protocol.GetPicture, protocol.GetForecast, protocol.GetCatalog),
     *(protocol.FindSources, protocol.Survey, protocol.DraftJob, protocol.ReadList),
     *(protocol.WeighRunNow, protocol.GetSettings, protocol.ViewWatch, protocol.GetSharing),
-    *(protocol.GetFarm, protocol.GetLending, protocol.Diagnose),
+    *(protocol.GetFarm, protocol.GetLending, protocol.Diagnose, protocol.PlanFit),
+    protocol.ShowSamples,
 }
-_SLOW = {protocol.Add, protocol.Duplicate, protocol.Edit, protocol.Refresh, protocol.Locate}
+_SLOW = {
+    *(protocol.Add, protocol.Duplicate, protocol.Edit, protocol.EditMany, protocol.Refresh),
+    *(protocol.MakeFinals, protocol.ApplyFit, protocol.Locate),
+}
 
 _RULES: list[Rule[Any]] = [
     # Reading
@@ -82,7 +87,9 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.DraftJob, add.draft, "artist", guest_paths.of_draft),
     Rule(protocol.Edit, add.edit, "owner", guest_paths.of_edit, add.edited),
     Rule(protocol.Duplicate, add.duplicate, "owner", no_paths),
-    Rule(protocol.Refresh, add.refresh, "owner", no_paths, add.refreshed),
+    Rule(protocol.EditMany, add.edit_many, "owner", guest_paths.of_edit_many, add.refreshed),
+    Rule(protocol.Refresh, add.refresh, "owner", guest_paths.of_other_file, add.refreshed),
+    Rule(protocol.MakeFinals, add.make_finals, "owner", no_paths),
     Rule(protocol.ReadList, add.read_list),
     Rule(protocol.MakeSamples, add.make_samples),
     # Changing jobs
@@ -93,11 +100,14 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.Restart, steer.restart, "owner", no_paths, steer.done),
     Rule(protocol.Cancel, steer.cancel, "owner", no_paths, steer.stopped),
     Rule(protocol.Remove, steer.remove, "owner", no_paths, steer.stopped),
-    Rule(protocol.Retry, steer.retry, "owner", no_paths, steer.done),
+    Rule(protocol.Retry, steer.retry, "owner", guest_paths.of_other_file, steer.done),
     Rule(protocol.Restore, steer.restore, "owner", no_paths, steer.done),
     Rule(protocol.Locate, steer.locate, "owner", guest_paths.of_locate, steer.located),
     Rule(protocol.WeighRunNow, run_now.weigh, "supervisor", no_paths),
     Rule(protocol.RunNow, run_now.run_now, "supervisor", no_paths, steer.done),
+    Rule(protocol.PlanFit, fit.plan, "owner", no_paths),
+    Rule(protocol.ShowSamples, fit.show_samples, "owner", no_paths),
+    Rule(protocol.ApplyFit, fit.apply, "owner", no_paths, add.refreshed),
     # The queue itself
     Rule(protocol.Pause, settings.pause, "supervisor", no_paths),
     Rule(protocol.GetSettings, settings.get_settings),

@@ -24,7 +24,7 @@ async def for_guest(answer: object, context: Context) -> object:
     if isinstance(answer, QueueStatus):
         return status_for(answer, context.caller)
     if isinstance(answer, JobDetail):
-        answer.preview, answer.preview_frames = "", 0
+        answer.preview, answer.preview_frames, answer.earlier_frames = "", 0, ""
     if _sees_all(context.caller) or not isinstance(answer, JobDetail | Draft | Catalog):
         return answer
     library = await context.app.intake.library()

@@ -9,7 +9,17 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from prioq_gui.api.job_request import PATH_FIELDS, JobRequest
-from prioq_gui.api.protocol import Add, DraftJob, Edit, FindSources, Locate, Survey
+from prioq_gui.api.protocol import (
+    Add,
+    DraftJob,
+    Edit,
+    EditMany,
+    FindSources,
+    Locate,
+    Refresh,
+    Retry,
+    Survey,
+)
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.recipes.guests.access import GuestAccess
@@ -17,6 +27,7 @@ from prioq_gui.service.off_thread import off_thread
 from prioq_gui.service.queue import Queue
 
 Message = TypeVar("Message")
+WithFile = TypeVar("WithFile", Refresh, Retry)
 
 
 async def no_paths(queue: Queue, access: GuestAccess, request: Message) -> Message:
@@ -64,6 +75,16 @@ async def of_survey(queue: Queue, access: GuestAccess, request: Survey) -> Surve
 async def of_edit(queue: Queue, access: GuestAccess, request: Edit) -> Edit:
     cwd = queue.find(request.job).job.cwd
     return replace(request, request=await off_thread(cwd, _admit, request.request, access, cwd))
+
+
+async def of_edit_many(queue: Queue, access: GuestAccess, request: EditMany) -> EditMany:
+    return replace(request, changes=await off_thread("", _admit, request.changes, access, ""))
+
+
+async def of_other_file(queue: Queue, access: GuestAccess, request: WithFile) -> WithFile:
+    if not request.file:
+        return request
+    return replace(request, file=await off_thread("", access.admit, request.file, ""))
 
 
 async def of_locate(queue: Queue, access: GuestAccess, request: Locate) -> Locate:

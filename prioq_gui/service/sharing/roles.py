@@ -84,6 +84,8 @@ def _priorities_given(queue: Queue, request: protocol.Request[Any]) -> list[floa
             return [queue.unfinished(target).job.priority]
         case protocol.Edit(job_id, edited) if edited.priority != queue.find(job_id).job.priority:
             return [edited.priority]
+        case protocol.EditMany(_, changes, fields) if "priority" in fields:
+            return [changes.priority]
     return []
 
 

@@ -60,6 +60,12 @@ class PathMap:
             case task_messages.Placing(passenger) | task_messages.Made(passenger):
                 path = _mapped(passenger.path, self._outward)
                 return replace(news, passenger=replace(passenger, path=path))
+            case task_messages.Known(known):
+                files = {
+                    name: replace(each, path=_mapped(each.path, self._outward))
+                    for name, each in known.files.items()
+                }
+                return task_messages.Known(replace(known, files=files))
         return news
 
     def environment(self, submitted: dict[str, str]) -> dict[str, str]:

@@ -10,9 +10,12 @@ from prioq_gui.api.protocol import Added
 from prioq_gui.api.shot_lists import read_shot_list
 from prioq_gui.api.views import Draft, ShotList
 from prioq_gui.service.intake import validate
+from prioq_gui.service.intake.changed_request import changed_request
+from prioq_gui.service.intake.kept_work import Work
 from prioq_gui.service.intake.submission import Terms
 from prioq_gui.service.off_thread import off_thread
 from prioq_gui.service.server.context import Context
+from prioq_gui.service.server.handlers import copies
 
 
 async def add(context: Context, request: protocol.Add) -> Added:
@@ -49,19 +52,39 @@ async def draft(context: Context, request: protocol.DraftJob) -> Draft:
     # A waiting twin would take this job in, so its outputs do not count as taken.
     twin = context.queue.state_machine.waiting_twin(caller.own(identity))
     replacing = request.editing or (twin.id if twin else 0)
-    return await off_thread(path, files.draft, job, source, replacing)
+    if not request.editing:
+        return await off_thread(path, files.draft, job, source, replacing, None)
+    work = Work.of(context.queue.find(request.editing))
+
+    def draft_edit() -> Draft:
+        kept = work.kept_under(files, files.split(job, source)[0], source)
+        return files.draft(job, source, replacing, kept and kept.files)
+
+    return await off_thread(path, draft_edit)
 
 
 async def edit(context: Context, request: protocol.Edit) -> Added:
-    return await context.editor.edit(request.job, request.request)
+    return await context.editor.edit({request.job: request.request}, context.report)
+
+
+async def edit_many(context: Context, request: protocol.EditMany) -> Added:
+    edited = {
+        live.id: changed_request(live, request.changes, request.fields)
+        for live in map(context.queue.find, request.jobs)
+    }
+    return await context.editor.edit(edited, context.report)
+
+
+async def make_finals(context: Context, request: protocol.MakeFinals) -> Added:
+    return await copies.add_finals(context, request.jobs, request.submission)
 
 
 async def duplicate(context: Context, request: protocol.Duplicate) -> Added:
-    return await context.editor.duplicate(request.jobs, request.submission, context.report)
+    return await copies.duplicate(context, request.jobs, request.submission)
 
 
 async def refresh(context: Context, request: protocol.Refresh) -> Added:
-    return await context.editor.refresh(request.jobs)
+    return await context.editor.refresh(request.jobs, request.file, request.newest)
 
 
 async def read_list(context: Context, request: protocol.ReadList) -> ShotList:
@@ -79,5 +102,7 @@ async def edited(context: Context, request: protocol.Edit) -> Added:
     return Added([request.job], [])
 
 
-async def refreshed(context: Context, request: protocol.Refresh) -> Added:
+async def refreshed(
+    context: Context, request: protocol.Refresh | protocol.EditMany | protocol.ApplyFit
+) -> Added:
     return Added(request.jobs, [])

@@ -10,7 +10,7 @@ from prioq_gui.api.views import Forecast, JobDetail, LogPart, QueueStatus
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.describe import detail_job
 from prioq_gui.jobs.live_job import LiveJob, attempt_tag
-from prioq_gui.recipes.planning.stamps import stamp_of
+from prioq_gui.recipes.planning.stamps import Newer, newer_than
 from prioq_gui.service.attempts.files import log_file
 from prioq_gui.service.attempts.logs import read_log
 from prioq_gui.service.intake.file_plans import read_picture
@@ -50,7 +50,12 @@ async def show(context: Context, request: protocol.Show) -> JobDetail:
     detail = detail_job(live, expected, queue.state_machine.waits_for(live), request.outputs)
     detail.preview, detail.preview_frames = preview_of(queue.home, live.id)
     if live.job.plan.snapshot:
-        detail.newer_save = await _has_newer_save(queue, live)
+        detail.newer_save, detail.newer_version = await _newer(queue, live)
+    kept = queue.home.earlier_folder(live.id)
+    is_elsewhere = live.job.earlier_output != live.job.plan.stops[0].folder
+    before = live.job.earlier_output if is_elsewhere else ""
+    is_patched = live.progress.newest_run or not before
+    detail.earlier_frames = str(kept) if is_patched and kept.exists() else before
     return detail_for(context.caller, queue, live, detail)
 
 
@@ -77,16 +82,16 @@ async def catalog(context: Context, request: protocol.GetCatalog) -> Catalog:
     return (await context.app.intake.library()).catalog()
 
 
-async def _has_newer_save(queue: Queue, live: LiveJob) -> bool:
-    """False unless the file says so promptly, since the window asks again and again."""
+async def _newer(queue: Queue, live: LiveJob) -> Newer:
+    """Nothing unless the disk says so promptly, since the window asks again and again."""
     source = live.job.plan.source
     if source.path in _stuck or any(map(queue.state_machine.absences.away.get, live.stop.drives)):
-        return False
-    call = start_call(source.path, partial(stamp_of, source.path))
+        return Newer()
+    call = start_call(source.path, partial(newer_than, source))
     try:
-        return await asyncio.wait_for(result_of(call), _SAVE_SECONDS) != source.stamp
+        return await asyncio.wait_for(result_of(call), _SAVE_SECONDS)
     except OSError:
         if not call.future.done():
             _stuck.add(source.path)
             call.future.add_done_callback(lambda _: _stuck.discard(source.path))
-        return False
+        return Newer()

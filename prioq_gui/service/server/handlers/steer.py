@@ -83,7 +83,9 @@ async def remove(context: Context, request: protocol.Remove) -> None:
 
 
 async def retry(context: Context, request: protocol.Retry) -> None:
-    await retry_jobs(context.queue, context.editor, request.jobs, request.frames, request.latest)
+    await retry_jobs(
+        context.queue, context.editor, request.jobs, request.frames, request.latest, request.file
+    )
 
 
 async def restore(context: Context, request: protocol.Restore) -> None:

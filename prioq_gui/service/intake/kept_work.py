@@ -1,0 +1,92 @@
+"""How much of a job's finished work is still right under an edited request."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.common.frames import unpack_frames
+from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Plan, Revision, Source, Stop
+from prioq_gui.recipes.library import Library
+from prioq_gui.service.intake.file_plans import FilePlanner, Kept
+
+
+class KeptWork(NamedTuple):
+    files: Kept
+    stops: int  # the first so many make the same files as before
+    back_to: int  # the first stop that has something to do again
+
+    def revision(self, live: LiveJob) -> Revision:
+        before, task = live.job.revision, live.next_task
+        void = dict.fromkeys(range(self.stops, len(live.job.plan.stops)), task)
+        return Revision(
+            task=task,
+            count=before.count + 1 if before else 1,
+            back_to=self.back_to,
+            void=(before.void if before else {}) | void,
+        )
+
+
+@dataclass(frozen=True)
+class Work:
+    """A job's plan and files, copied for use on another thread."""
+
+    job: int
+    plan: Plan
+    time: datetime
+    paths: list[tuple[int, str]]  # each with its stop
+
+    @classmethod
+    def of(cls, live: LiveJob) -> Self:
+        plan = live.job.plan
+        outputs = [(index, stop.output) for index, stop in enumerate(plan.stops)]
+        return cls(live.id, plan, plan.time or live.job.add_time, [*outputs, *live.files])
+
+    def kept_under(
+        self, files: FilePlanner, request: JobRequest, source: Source
+    ) -> KeptWork | None:
+        """None if the job has to start afresh."""
+        if (source.path, source.stamp) != (self.plan.source.path, self.plan.source.stamp):
+            return None
+        old = self.plan.stops
+        sketch = files.sketch(request, source, self.job, self.files(len(old)))
+        new = sketch.stops
+        pairs = enumerate(zip(old, new, strict=False))
+        differing = (at for at, pair in pairs if not _make_the_same(*pair, files.library))
+        if not (stops := next(differing, min(len(old), len(new)))):
+            return None
+        if source.kind == "sequence" and sketch.source.frames != self.plan.source.frames:
+            return None
+        others = (at for at in range(stops) if _frames(old[at]) != _frames(new[at]))
+        return KeptWork(self.files(stops), stops, next(others, stops))
+
+    def is_unchanged_in(self, plan: Plan, files: FilePlanner) -> bool:
+        """Whether every stop also runs as it did, with the same frames, lanes and retries."""
+
+        def stored(stop: Stop) -> bytes:
+            recipe = files.library.recipe(stop.recipe)
+            options = {e.key: stop.settings.get(e.key, e.default) for e in recipe.options}
+            plain = replace(stop, settings=options, bases=[], folders=[], drives=[])
+            return msgspec.json.encode([plain, recipe.essentials(stop)], order="sorted")
+
+        return [*map(stored, self.plan.stops)] == [*map(stored, plan.stops)]
+
+    def files(self, stops: int) -> Kept:
+        return Kept(self.time, frozenset(path for stop, path in self.paths if stop < stops))
+
+
+def _frames(stop: Stop) -> set[int]:
+    return set(unpack_frames(stop.frames))
+
+
+def _make_the_same(old: Stop, new: Stop, library: Library) -> bool:
+    if (old.recipe, old.command, old.output) != (new.recipe, new.command, new.output):
+        return False
+    recipe = library.recipe(new.recipe)
+    # As stored, in which a tuple is a list.
+    before, now = (msgspec.json.encode(recipe.essentials(e), order="sorted") for e in (old, new))
+    return before == now and old.hands_on == new.hands_on
