@@ -41,6 +41,7 @@ class TaskOrder(Struct, kw_only=True):
     receipt_file: str = ""
     known: list[KnownFrame] = []  # of this shot, from any job
     forced: list[int] = []  # frames to render even if one of those is the same
+    unchecked: list[int] = []  # frames to render without comparing them at all
     more_file: str = ""  # where the answer to `WantsMore` appears, as another order
     earlier_folder: str = ""  # for the frames that it replaces
     earlier_bytes: int = 0  # that all such folders may hold together

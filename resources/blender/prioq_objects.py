@@ -21,7 +21,7 @@ _FIELDS = {
     "FLOAT": ("value", "f", 1),
     "INT": ("value", "i", 1),
     "INT8": ("value", "i", 1),
-    "BOOLEAN": ("value", "?", 1),
+    "BOOLEAN": ("value", "b", 1),
     "FLOAT2": ("vector", "f", 2),
     "FLOAT_VECTOR": ("vector", "f", 3),
     "FLOAT_COLOR": ("color", "f", 4),
@@ -35,16 +35,16 @@ _FIELDS = {
 _OF_AN_OLD_MESH = (
     ("vertices", "co", "f", 3),
     ("edges", "vertices", "i", 2),
-    ("edges", "use_edge_sharp", "?", 1),
+    ("edges", "use_edge_sharp", "b", 1),
     ("edges", "crease", "f", 1),
     ("loops", "vertex_index", "i", 1),
     ("polygons", "material_index", "i", 1),
-    ("polygons", "use_smooth", "?", 1),
+    ("polygons", "use_smooth", "b", 1),
 )
 
 
 def _column(items: Any, field: str, kind: str, width: int) -> str:
-    values = memoryview(bytearray(len(items) * width * (1 if kind == "?" else 4))).cast(kind)
+    values = array(kind, [0]) * (len(items) * width)
     if values:
         items.foreach_get(field, values)
     return hashlib.sha256(values).hexdigest()
@@ -60,6 +60,9 @@ def _settings(block: Any) -> object:
 class ObjectReader:
     def __init__(self, reader: Reader, depsgraph: bpy.types.Depsgraph) -> None:
         self._reader, self._depsgraph = reader, depsgraph
+        # Blender 3.4 crashes if an object is asked about the depsgraph's own `view_layer`.
+        self._layer = depsgraph.scene.view_layers[depsgraph.view_layer.name]
+        self._in_layer = set(self._layer.objects)
         self._objects: dict[tuple[int, int], bytes] = {}
         self._shapes: dict[int, tuple[int, str]] = {}
 
@@ -89,7 +92,8 @@ class ObjectReader:
         return self._objects[key]
 
     def _read_object(self, thing: bpy.types.Object) -> object:
-        reader, original, layer = self._reader, thing.original, self._depsgraph.view_layer
+        reader, original, layer = self._reader, thing.original, self._layer
+        is_in_layer = original in self._in_layer
         ancestor = original
         while ancestor.parent:  # which names its asset in a cryptomatte
             ancestor = ancestor.parent
@@ -98,8 +102,8 @@ class ObjectReader:
         return (
             _settings(thing),
             [reader.value(each) for each in inner],
-            original.holdout_get(view_layer=layer),
-            original.indirect_only_get(view_layer=layer),
+            is_in_layer and original.holdout_get(view_layer=layer),
+            is_in_layer and original.indirect_only_get(view_layer=layer),
             [reader.value(slot.material) for slot in thing.material_slots],
             self._modifiers(thing),
             None if thing.type in _UNSEEN else self._data(thing.data),

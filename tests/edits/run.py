@@ -68,7 +68,7 @@ def compare(queue, job_id, file, edit, tally):
     assert sorted(ours) == sorted(own), edit
     copied = job.stop_details[0].frames_copied
     for name in (name for name in own if ours[name] != own[name]):
-        how = "pixels" if ours[name][0] != own[name][0] else f"{ours[name][1]}, not {own[name][1]}"
+        how = ours[name][1].items() ^ own[name][1].items() or "pixels"
         tally.wrong.append(f"{edit}: {name} differs in {how}; reused: {copied or 'none'}")
         print("WRONG", tally.wrong[-1], flush=True)
     tally.frames, tally.reused = tally.frames + 5, tally.reused + job.frames_reused
@@ -102,7 +102,9 @@ def main(engine, edits, seed=1):
             edit_one_scene(queue, queue.folder / f"s{left}", engine, kinds, chance, tally, flags)
             left -= len(kinds)
     print(f"{tally.edits.total()} edits: {dict(tally.edits)}")
-    print(f"{tally.reused} of {tally.frames} frames were reused; {len(tally.wrong)} files are wrong")
+    print(
+        f"{tally.reused} of {tally.frames} frames were reused; {len(tally.wrong)} files are wrong"
+    )
     return bool(tally.wrong)
 
 

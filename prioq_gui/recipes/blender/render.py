@@ -167,7 +167,7 @@ class _Render:
     def _make(self, blender: Session, frame: int, folder: Path) -> None:
         reuse, probe = self._reuse, ""
         kind = reuse.first_step(frame)
-        blender.send(kind, frame, reuse.reads_state)
+        blender.send(kind, frame, reuse.reads_state(frame))
         self._place_last()
         while True:
             reuse.note_step(kind, report := blender.report())

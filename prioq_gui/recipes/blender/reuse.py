@@ -5,6 +5,7 @@ docs/rendering-less.md says what the evidence is.
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -34,6 +35,7 @@ class Reuse:
         self._by_state: dict[str, dict[str, KnownFrame]] = {}  # by path within, oldest first
         self._by_frame: dict[int, Evidence] = {}
         self._forced: set[int] = set()
+        self._unchecked: set[int] = set()
         self._last: Evidence | None = None
         self._credit = _FIRST_SECONDS  # what may still be spent on checks
         self._has_paid = False
@@ -44,6 +46,7 @@ class Reuse:
 
     def take_in(self, order: task_messages.TaskOrder) -> None:
         self._forced.update(order.forced)
+        self._unchecked.update(order.unchecked)
         for known in reversed(order.known):
             self._remember(known)
 
@@ -51,13 +54,14 @@ class Reuse:
         self._tell(doubt)
         self._mode = "no"
 
-    @property
-    def reads_state(self) -> bool:
+    def reads_state(self, frame: int) -> bool:
+        if frame in self._unchecked:
+            return False
         is_cheap = self._reading_seconds <= max(_NEEDED_SHARE * self._frame_seconds, _NO_TIME)
         return self._mode == "yes" or (self._mode == "auto" and (is_cheap or self._has_paid))
 
     def first_step(self, frame: int) -> Kind:
-        if not self.reads_state or frame in self._forced:
+        if not self.reads_state(frame) or frame in self._forced:
             return "render"
         likely = self._by_frame.get(frame) or self._last
         may_check = self._mode == "yes" or self._credit > 0
@@ -181,9 +185,16 @@ def _copy(
                 data = source.read()
                 if not file.is_still(os.fstat(source.fileno())):
                     raise ValueError(file.path)
-            (folder / name).write_bytes(with_texts(data, stamps, "Blender:"))
+            (folder / name).write_bytes(with_texts(data, partial(_restamp, stamps), b"Blender:"))
     except (OSError, ValueError):
         for name in known.files:
             (folder / name).unlink(missing_ok=True)
         return False
     return True
+
+
+def _restamp(stamps: dict[str, str], key: bytes, old: bytes) -> bytes:
+    new = stamps.get(key.decode(errors="replace"))
+    if new is None or (key, old) == (b"Camera", b"<none>"):  # as in Blender 5's File Output files
+        return old
+    return new.encode(errors="surrogateescape")

@@ -18,6 +18,7 @@ from prioq_gui.recipes.running.task import RunningTask
 
 # A check reads the frame's state. A probe also makes a quick picture, at full size.
 Kind = Literal["check", "probe", "render"]
+_FROM_READING = "matches no enum"  # what Blender says of each unset choice in the state
 
 
 class Report(msgspec.Struct):
@@ -77,7 +78,7 @@ class Session:
 
     def _hear(self, line: str) -> None:
         self._log.hear(line)
-        if not (self._is_probing and "Fra:" in line):
+        if not (_FROM_READING in line or (self._is_probing and "Fra:" in line)):
             write_log(line)
             if (fraction := sample_fraction(line)) is not None:
                 self._task.frame_progress(fraction)

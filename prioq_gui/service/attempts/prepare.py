@@ -55,9 +55,10 @@ def order_to_run(
     order = order_for(home, live, run.task.stop, run.tag, settings.programs)
     order.frames, order.passengers, order.known = frames, live.trip.arrived, known
     order.owned = live.owned_by(run.task.stop, frames)
-    # A frame that failed may have failed in its probe.
-    failed = (each.frame for each in run.task.attempts if each.outcome == "failed")
-    order.forced = [*set(frames).intersection([*unpack_frames(live.progress.redo), *failed])]
+    order.forced = [*set(frames).intersection(unpack_frames(live.progress.redo))]
+    # It may be the comparing that crashes the renderer.
+    failed = [e.frame for e in run.task.attempts if e.outcome == "failed" and e.frame is not None]
+    order.unchecked = frames if len(set(failed)) > 1 else failed
     if run.machine.name == HERE:
         order.more_file = AttemptFiles(home, run.tag).more
         order.earlier_folder = str(home.earlier_folder(live.id))
