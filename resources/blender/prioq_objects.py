@@ -1,8 +1,10 @@
 """Digests of the objects that the renderer is given, after all modifiers and animation."""
 
 import hashlib
+import operator
 import os
 from array import array
+from collections import defaultdict
 from typing import Any
 
 import bpy
@@ -60,11 +62,23 @@ def _settings(block: Any) -> object:
 class ObjectReader:
     def __init__(self, reader: Reader, depsgraph: bpy.types.Depsgraph) -> None:
         self._reader, self._depsgraph = reader, depsgraph
-        # Blender 3.4 crashes if an object is asked about the depsgraph's own `view_layer`.
-        self._layer = depsgraph.scene.view_layers[depsgraph.view_layer.name]
-        self._in_layer = set(self._layer.objects)
+        self._roles: dict[bpy.types.Object, set[tuple[bool, ...]]] = defaultdict(set)
+        self._note_roles(depsgraph.view_layer.layer_collection)
+        scene = depsgraph.scene
+        while scene := scene.background_set:
+            for layer in scene.view_layers:
+                self._note_roles(layer.layer_collection)
         self._objects: dict[tuple[int, int], bytes] = {}
         self._shapes: dict[int, tuple[int, str]] = {}
+
+    def _note_roles(self, group: Any, above: tuple[bool, ...] = (False,) * 3) -> None:
+        """What its collections make of each object. `Object.holdout_get` crashes Blender 3.4."""
+        own = (group.holdout, group.indirect_only, group.collection.hide_render)
+        role = tuple(map(operator.or_, above, own))
+        for thing in () if group.exclude else group.collection.objects:
+            self._roles[thing].add(role)
+        for child in group.children:
+            self._note_roles(child, role)
 
     def read_all(self) -> str:
         total, names = hashlib.sha256(), hashlib.sha256()
@@ -92,8 +106,7 @@ class ObjectReader:
         return self._objects[key]
 
     def _read_object(self, thing: bpy.types.Object) -> object:
-        reader, original, layer = self._reader, thing.original, self._layer
-        is_in_layer = original in self._in_layer
+        reader, original = self._reader, thing.original
         ancestor = original
         while ancestor.parent:  # which names its asset in a cryptomatte
             ancestor = ancestor.parent
@@ -102,8 +115,7 @@ class ObjectReader:
         return (
             _settings(thing),
             [reader.value(each) for each in inner],
-            is_in_layer and original.holdout_get(view_layer=layer),
-            is_in_layer and original.indirect_only_get(view_layer=layer),
+            sorted(self._roles[original]),
             [reader.value(slot.material) for slot in thing.material_slots],
             self._modifiers(thing),
             None if thing.type in _UNSEEN else self._data(thing.data),

@@ -189,6 +189,13 @@ def hide_from_some_rays():
 
 
 @edit("objects")
+def hold_a_collection_out():
+    group = scene().view_layers[0].layer_collection.children[0]
+    name = chance.choice(["holdout", "indirect_only"])
+    setattr(group, name, not getattr(group, name))
+
+
+@edit("objects")
 def retype():
     things["Text"].data.body = chance.choice(["Text", "Test", "Next"])
 
