@@ -72,7 +72,7 @@ class ObjectReader:
         self._shapes: dict[int, tuple[int, str]] = {}
 
     def _note_roles(self, group: Any, above: tuple[bool, ...] = (False,) * 3) -> None:
-        """What its collections make of each object. `Object.holdout_get` crashes Blender 3.4."""
+        """What its collections make of each object."""
         own = (group.holdout, group.indirect_only, group.collection.hide_render)
         role = tuple(map(operator.or_, above, own))
         for thing in () if group.exclude else group.collection.objects:
@@ -111,12 +111,13 @@ class ObjectReader:
         while ancestor.parent:  # which names its asset in a cryptomatte
             ancestor = ancestor.parent
         reader.names += thing.name, ancestor.name
+        slots = thing.material_slots if thing.data else ()  # an empty's crash Blender 3.4
         inner = (getattr(thing, name, None) for name in ("cycles", "light_linking", "display"))
         return (
             _settings(thing),
             [reader.value(each) for each in inner],
             sorted(self._roles[original]),
-            [reader.value(slot.material) for slot in thing.material_slots],
+            [reader.value(slot.material) for slot in slots],
             self._modifiers(thing),
             None if thing.type in _UNSEEN else self._data(thing.data),
         )
