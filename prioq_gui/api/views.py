@@ -66,6 +66,7 @@ class JobView(Struct, kw_only=True):
     waiting_for: str = ""  # a drive or a file that is away
     missing: str = ""  # the file or folder whose loss made it fail; see `Locate`
     draft: bool = False
+    samples: int = 0  # for each frame of a scene; 0 for other work
 
     @property
     def late(self) -> bool:
@@ -250,7 +251,8 @@ class Draft(Struct, kw_only=True):
     picture: bytes  # a JPEG, or empty
     jobs: int = 1  # that the request makes: one for each camera, say
     has_drafts: bool = False
-    own_values: dict[str, str] = {}  # by setting of the first stop, what the file itself has
+    own_values: dict[str, str] = {}  # by setting, what the file itself has
+    several: list[str] = []  # the settings that take any number of their `choices`
 
 
 class ShotList(Struct, kw_only=True):

@@ -80,6 +80,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         waiting_for=awaited.path if (awaited := live.awaited) and state == "queued" else "",
         missing=progress.missing if state == "failed" else "",
         draft=job.is_draft,
+        samples=plan.stops[0].samples,
         changed_by=job.changes[-1].who if job.changes else "",
     )
     if forecast is not None:

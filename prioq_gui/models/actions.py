@@ -113,6 +113,9 @@ class Actions(QObject):
     def retry(self, jobs: list[JobView], frames: Sequence[int] = (), latest: bool = False) -> None:
         self._send(protocol.Retry(_ids(jobs), format_frames(frames), latest))
 
+    def patch(self, job: JobView, frames: Sequence[int], file: str) -> None:
+        self._send(protocol.Retry([job.id], format_frames(frames), True, file))
+
     def locate(self, job: JobView, folder: str) -> None:
         async def locate() -> None:
             others = len(await self._connection.send(protocol.Locate([job.id], folder))) - 1
@@ -131,7 +134,10 @@ class Actions(QObject):
         self._add(protocol.Duplicate(_ids(jobs), os.urandom(16).hex()))
 
     def refresh(self, jobs: list[JobView]) -> None:
-        self._add(protocol.Refresh(_ids(jobs)))
+        self._add(protocol.Refresh(_ids(jobs), newest=True))
+
+    def make_finals(self, drafts: list[JobView]) -> None:
+        self._add(protocol.MakeFinals(_ids(drafts), os.urandom(16).hex()))
 
     def when_finished(self, action: FinishAction) -> None:
         self._send(protocol.WhenFinished(action))

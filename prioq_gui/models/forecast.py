@@ -81,6 +81,10 @@ class ForecastModel(QObject):
             return Headline(joined(self._worst(late, tr("{} will miss {} by {}")), text), "error")
         return Headline(text, "good")
 
+    def late_jobs(self) -> list[JobView]:
+        forecast = self._queue_copy.forecast
+        return self._queue_copy.find(self._lateness(forecast)) if forecast else []
+
     def guess_note(self) -> str:
         outlooks = self.shown.jobs.values() if self.shown else ()
         guessed = sum(each.basis == "guess" for each in outlooks)

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from prioq_gui.api import protocol
 from prioq_gui.api.found import Found, FoundSource, PassedOver, Skip
-from prioq_gui.api.job_request import DEFAULT_PRIORITY, Existing, JobRequest
+from prioq_gui.api.job_request import DEFAULT_PRIORITY, JobRequest
 from prioq_gui.api.kept_folders import kept_folders
 from prioq_gui.api.routes import Value
 from prioq_gui.api.views import Draft, JobDetail
@@ -27,18 +27,17 @@ _DRAFTS_AT_ONCE = 4
 _ENTRIES_A_MILLISECOND = 25
 _SHOWN_AT_ONCE = 200
 
-# They correct what the dropped files say of themselves, and would spoil other files in silence.
-_TRUE_OF_ONE_DROP = ("colour_space", "view", "alpha", "layer")
+# They correct or lower what the dropped files say, and would spoil other files in silence.
+_TRUE_OF_ONE_DROP = ("colour_space", "view", "alpha", "layer", "percent", "samples")
 
 
 class LastChoices(Struct, kw_only=True):
-    """The choices last made for a kind of file. "Replace them" is never remembered."""
+    """The choices last made for a kind of file."""
 
     priority: int | float = DEFAULT_PRIORITY
     route: str = ""
     deliver: str = ""
     project: str = ""
-    existing: Existing = "version"
     settings: dict[str, Value] = {}
 
 
@@ -298,6 +297,8 @@ class PendingSubmission(QObject):
             key: value for key, value in asdict(last_choices).items() if key not in entry.touched
         }
         del usual["priority"]
+        if "settings" in usual:  # an earlier release remembered more of them
+            usual["settings"] = _to_remember(last_choices.settings)
         request = replace(entry.request, **usual)
         try:
             draft = plain if request == entry.request else await self._ask(entry, request)
@@ -332,10 +333,9 @@ def _choices_to_remember(entry: SubmissionEntry) -> LastChoices:
         route=request.route,
         deliver=request.deliver,
         project=request.project,
-        existing="version" if request.existing == "replace" else request.existing,
-        settings={
-            key: value
-            for key, value in _for_any_file(settings, draft).items()
-            if key.rpartition(".")[2] not in _TRUE_OF_ONE_DROP
-        },
+        settings=_to_remember(_for_any_file(settings, draft)),
     )
+
+
+def _to_remember(settings: dict[str, Value]) -> dict[str, Value]:
+    return {k: v for k, v in settings.items() if k.rpartition(".")[2] not in _TRUE_OF_ONE_DROP}

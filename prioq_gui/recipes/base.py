@@ -49,6 +49,7 @@ class Recipe(ABC):
     relinks: bool = False  # it finds its `Source.reads` where Locate says that they are now
     route_options: Sequence[str] = ()  # the keys of those on which `following_stops` depends
     has_drafts: bool = False  # it obeys `JobRequest.draft`, and the setting "coarse_first"
+    several: Sequence[str] = ()  # the keys of options that take a list of `Source.choices`
     incidental: Sequence[str] = ()  # the keys of a stop's settings that leave its results the same
 
     @property

@@ -50,6 +50,7 @@ class BlenderRecipe(Recipe):
     relative_paths_advice = "In Blender, use File > External Data > Make Paths Relative."
     route_options = ("scene",)
     has_drafts = True
+    several = ("camera", "view_layer")
     incidental = ("quick_look", "coarse_first", "reuse", "device", "card", "after_cuts")
     options = OPTIONS
 
@@ -160,7 +161,7 @@ class BlenderRecipe(Recipe):
             folder=pattern.folder,
             coarse_first=is_coarse,
             variant=f"{scene.name}\n{settings['camera']}",
-            samples=(settings["samples"] or scene.samples) if scene.samples > 1 else 0,
+            samples=settings["samples"] or scene.samples,
         )
 
     def essentials(self, stop: Stop) -> object:

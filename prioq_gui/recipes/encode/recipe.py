@@ -167,6 +167,13 @@ class EncodeRecipe(Recipe):
             folder=folder,
         )
 
+    def own_values(self, source: Source, settings: Settings) -> dict[str, str]:
+        return {
+            "fps": f"{source.fps or USUAL_FPS:.5g} a second",
+            "max_height": f"{source.height} pixels" if source.height else "",
+            "slots": "By the picture's size",
+        }
+
     def essentials(self, stop: Stop) -> object:
         unused = {} if stop.settings["burn_in"] else {"title": ""}
         return super().essentials(msgspec.structs.replace(stop, settings=stop.settings | unused))

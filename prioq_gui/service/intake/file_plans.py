@@ -172,7 +172,9 @@ class FilePlanner:
         plan = plans[len(plans) // 2 if request.draft_first else 0]
         stops = route_stops(replace(request, draft=False), source, self.library)
         recipe = self.library.recipe(stops[0].recipe)
-        is_its_own = recipe is self.library.recipe_for(source.path)
+        own_values: dict[str, str] = {}
+        for stop in reversed(stops):
+            own_values |= self.library.recipe(stop.recipe).own_values(plan.source, stop.settings)
         question = _question(request, source)
         summary = source.summary if question else plan.source.summary
         folders = [stop.folder for stop in plan.stops if stop.folder]
@@ -196,7 +198,8 @@ class FilePlanner:
             picture=read_picture(Path(source.picture)),
             jobs=len(others) + 1,
             has_drafts=recipe.has_drafts,
-            own_values=recipe.own_values(source, stops[0].settings) if is_its_own else {},
+            own_values=own_values,
+            several=[*recipe.several],
         )
 
     def _absolute(self, path: str) -> str:

@@ -12,6 +12,8 @@ from prioq_gui.api.views import JobDetail, JobView, Loss, TaskView
 from prioq_gui.models.drop_target import at_the_end, one_step
 from prioq_gui.models.formatting import duration, named, tr
 from prioq_gui.models.session import Session
+from prioq_gui.ui.jobs.edit_many_sheet import EditManySheet
+from prioq_gui.ui.jobs.fit_sheet import FitSheet
 from prioq_gui.ui.jobs.log_view import LogSheet, most_relevant_task
 from prioq_gui.ui.jobs.table import JobTableView
 from prioq_gui.ui.submit.sheet import SubmitSheet
@@ -96,14 +98,16 @@ class JobActions(QObject):
         self.restart = jobs(
             tr("Restart its tasks"), "", actions.restart, lambda j: j.state == "running"
         )
-        self.edit = one(tr("Edit…"), "Ctrl+E", self._edit, self._can_edit)
+        self.edit = jobs(tr("Edit…"), "Ctrl+E", self._edit, lambda j: j.file or _waits(j))
         self.due = jobs(tr("Set a due time…"), "Ctrl+T", self._ask_due, _waits)
         self.duplicate = jobs(tr("Duplicate"), "Ctrl+D", actions.duplicate, lambda j: True)
-        self.refresh = one(
-            tr("Update to the latest save"),
-            "Ctrl+U",
-            lambda j: actions.refresh([j]),
-            lambda j: j.newer_save and self._session.rights.may_change(j),
+        self.refresh = jobs(tr("Render what changed"), "Ctrl+U", actions.refresh, lambda j: j.file)
+        self.final = jobs(
+            tr("Make the final"), "Ctrl+Shift+F", actions.make_finals, lambda j: j.draft
+        )
+        self.final.setIconText(tr("Make final"))
+        self.fit = jobs(
+            tr("Ready by…"), "Ctrl+B", self.ask_fit, lambda j: _waits(j) and j.state != "failed"
         )
         self.run_now = one(tr("Run now"), "Ctrl+Return", self._run_now, self._can_run_now)
         self.up = jobs(tr("Move up"), "Alt+Up", partial(self._step, True), _waits)
@@ -123,10 +127,6 @@ class JobActions(QObject):
         )
         self.remove = jobs(tr("Remove"), "Del", partial(self._end, actions.remove), lambda j: True)
 
-    def _can_edit(self, job: JobDetail) -> object:
-        mine = self._session.rights.may_change(job)
-        return mine and _waits(job) and job.request and job.request.file
-
     def _can_run_now(self, job: JobDetail) -> bool:
         return job.state in ("queued", "held") and self._session.rights.may_supervise
 
@@ -134,7 +134,7 @@ class JobActions(QObject):
         groups = (
             (self.show_folder, self.play, self.show_log),
             (self.hold, self.resume, self.retry, self.locate, self.restart),
-            (self.edit, self.due, self.duplicate, self.refresh),
+            (self.edit, self.due, self.fit, self.duplicate, self.refresh, self.final),
             (self.run_now, self.top, self.up, self.down, self.bottom, self.raise_, self.lower),
             (self.cancel, self.remove),
         )
@@ -242,8 +242,16 @@ class JobActions(QObject):
     def _open_log(self, job: JobDetail) -> None:
         self._present(LogSheet(self._session, job, self.log_task() or most_relevant_task(job)))
 
-    def _edit(self, job: JobDetail) -> None:
-        self._present(SubmitSheet(self._session, job))
+    def _edit(self, jobs: list[JobView]) -> None:
+        detail = self._session.selected_job.detail
+        if detail is not None and detail.file and [detail.id] == [job.id for job in jobs]:
+            self._present(SubmitSheet(self._session, detail))
+        else:
+            self._present(EditManySheet(self._session, jobs))
+
+    def ask_fit(self, jobs: list[JobView]) -> None:
+        if mine := [*filter(self._session.rights.may_change, jobs)]:
+            self._present(FitSheet(self._session, mine))
 
     def _ask_due(self, jobs: list[JobView]) -> None:
         self._present(DueSheet(self._session, jobs))

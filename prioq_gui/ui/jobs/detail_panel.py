@@ -1,5 +1,8 @@
 """Everything about the selected job."""
 
+import os
+from functools import partial
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QStackedLayout
@@ -9,11 +12,14 @@ from prioq_gui.models.formatting import counted, duration, joined, route_title, 
 from prioq_gui.models.route_captions import current_stop, frames_of
 from prioq_gui.models.session import Session
 from prioq_gui.ui.jobs.actions import JobActions
-from prioq_gui.ui.jobs.frame_strip import FrameStrip, PictureView
+from prioq_gui.ui.jobs.frame_strip import FrameStrip
+from prioq_gui.ui.jobs.picture_view import PictureView
 from prioq_gui.ui.jobs.render_again import RenderAgain
+from prioq_gui.ui.jobs.reuse_note import ReuseNote
 from prioq_gui.ui.jobs.route_map import RouteMap
 from prioq_gui.ui.jobs.stop_tabs import StopTabs
 from prioq_gui.ui.theme import font
+from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
     STRETCH,
     Banner,
@@ -43,15 +49,17 @@ class DetailPanel(QFrame):
         self.title, self.about = OneLine(), OneLine("muted", Qt.TextElideMode.ElideRight)
         self.title.setFont(font(1.35, True))
         self.error, self.warnings = Banner("bad"), Banner("warning")
-        self.newer = Banner("note", button(tr("Update"), job_actions.refresh.trigger, "link"))
+        self.newer = Banner("note", button(tr("Render what changed"), self._refresh, "link"))
+        self.late = Banner("bad", button(tr("Ready by…"), self._ask_fit, "link"))
         self.silent = Banner("warning", button(tr("Restart"), job_actions.restart.trigger, "link"))
         self.away = Banner("warning", button(tr("Locate…"), job_actions.locate.trigger, "link"))
         self.result = Banner("note")
-        self.again = RenderAgain()
+        self.again, self.reuse = RenderAgain(), ReuseNote()
         self.picture, self.strip, self.map = PictureView(), FrameStrip(), RouteMap()
         self.tabs = StopTabs(session)
-        banners = (self.error, self.away, self.silent, self.warnings, self.newer, self.result)
-        body = column(*banners, self.picture, self.strip, self.again, self.map, self.tabs)
+        banners = (self.error, self.away, self.silent, self.late, self.warnings, self.newer)
+        frames = (self.picture, self.strip, self.again, self.reuse)
+        body = column(*banners, self.result, *frames, self.map, self.tabs)
         body.setStretchFactor(self.picture, 3)
         body.setStretchFactor(self.tabs, 1)
         heading = column(self.title, self.about, spacing=3)
@@ -71,13 +79,22 @@ class DetailPanel(QFrame):
         self.strip.scrubbed.connect(session.selected_job.scrub_to)
         self.strip.chosen_changed.connect(self._show_render_again)
         self.again.asked.connect(self._render_again)
+        self.again.other_file_wanted.connect(self._patch)
+        self.reuse.render_anyway_wanted.connect(self._render_anyway)
+        self.reuse.earlier_wanted.connect(self._open_earlier)
         self.map.stop_chosen.connect(self._pick_stop)
         self.tabs.log_wanted.connect(job_actions.show_log.trigger)
 
     def _make_buttons(self) -> QFrame:
         job_actions = self._job_actions
         mending = (job_actions.locate, job_actions.retry)
-        shown = (*mending, job_actions.resume, job_actions.play, job_actions.show_folder)
+        shown = (
+            *mending,
+            job_actions.resume,
+            job_actions.final,
+            job_actions.play,
+            job_actions.show_folder,
+        )
         self.buttons: dict[QAction, QPushButton] = {
             action: button(action.iconText(), action.trigger)
             for action in (*shown, job_actions.show_log, job_actions.hold)
@@ -95,6 +112,11 @@ class DetailPanel(QFrame):
         for action, shown in self.buttons.items():
             shown.setText(action.iconText())
             is_wanted = is_lost or action is not self._job_actions.locate
+            if job and job.draft:  # there is room for only so many
+                is_done = job.state == "done"
+                is_wanted &= action is not (
+                    self._job_actions.show_log if is_done else self._job_actions.final
+                )
             shown.setVisible(is_wanted and action in self._job_actions.applicable)
         set_look(self.buttons[self._job_actions.retry], "" if is_lost else "primary")
 
@@ -118,6 +140,7 @@ class DetailPanel(QFrame):
             self.strip.show_stop(framed)
         self.strip.setVisible(framed is not None)
         self.map.setVisible(job.kind != "command")
+        self.reuse.show_job(job, self._session.rights.may_change(job))
         self._show_render_again()
         self._show_picture()
         self._show_stop()
@@ -130,9 +153,12 @@ class DetailPanel(QFrame):
         rest = [tr("And {} more.").format(more)] if more > 0 else []
         self.warnings.set_text("\n".join([*job.warnings[:_WARNINGS_SHOWN], *rest]))
         self.warnings.setToolTip(tip("\n".join(job.warnings)) if rest else "")
-        self.newer.set_text(
-            tr("The file was saved again after it was queued.") if job.newer_save else ""
-        )
+        newer = tr("Its file has been saved again.") if job.newer_save else ""
+        if job.newer_version:
+            newer = tr("There is a newer version: {}").format(os.path.basename(job.newer_version))
+        self.newer.set_text(newer)
+        late = tr("It will be {} late.").format(duration(job.lateness))
+        self.late.set_text(late if job.late and job.end_time is None else "")
         self.silent.set_text(tr("A task has been silent for unusually long.") if job.silent else "")
         value = tr("Result: {}").format(job.value[:300]) if job.value else ""
         self.result.set_text("\n".join(filter(None, (value, job.recovered))))
@@ -165,7 +191,33 @@ class DetailPanel(QFrame):
 
     def _show_render_again(self) -> None:
         mine = self._job is not None and self._session.rights.may_change(self._job)
-        self.again.show_frames(self._job, self.strip.chosen() if mine else [])
+        chosen = self.strip.chosen() if mine else []
+        self.picture.keep_height(bool(chosen))
+        self.again.show_frames(self._job, chosen)
+
+    def _refresh(self) -> None:
+        if self._job is not None:
+            self._session.actions.refresh([self._job])
+
+    def _ask_fit(self) -> None:
+        if self._job is not None:
+            self._job_actions.ask_fit([self._job])
+
+    def _patch(self) -> None:
+        if (job := self._job) is not None:
+            patch = partial(self._session.actions.patch, job, self.strip.chosen())
+            title = tr("Which version should these frames come from?")
+            file_dialogs.choose_like(self, title, job.newer_version or job.file, patch)
+
+    def _render_anyway(self) -> None:
+        if (job := self._job) is not None:
+            self._session.actions.retry([job], frames_of(job.stop_details[0].frames_copied))
+
+    def _open_earlier(self) -> None:
+        if (job := self._job) is not None:
+            self._session.spawn(
+                file_dialogs.open_from_queue(self._session.rights, job.earlier_frames)
+            )
 
     def _render_again(self, latest: bool) -> None:
         if self._job is not None:

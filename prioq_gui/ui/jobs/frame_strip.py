@@ -1,22 +1,32 @@
-"""A cell for each frame, to scrub through and choose from, and the picture above it."""
+"""A cell for each frame, to scrub through and choose from."""
 
 import bisect
 import math
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QImage, QKeyEvent, QMouseEvent, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPaintEvent
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from prioq_gui.api.views import StopDetail
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.route_captions import frames_of
-from prioq_gui.ui.theme import color, font, tinted
+from prioq_gui.ui.theme import color, tinted
 from prioq_gui.ui.widgets import paint
 
 _ROWS = 3
 _PITCH = 12
 _NARROWEST = 4
 _WIDEST = 26
+_INKS = {"queued": "line", "reused": "good", "changed": "job_2"}
+
+
+def _word(state: str) -> str:
+    return {
+        "reused": tr("reused"),
+        "changed": tr("changed"),
+        "running": tr("rendering"),
+        "failed": tr("failed"),
+    }[state]
 
 
 class FrameStrip(QWidget):
@@ -30,9 +40,11 @@ class FrameStrip(QWidget):
         self._stop: StopDetail | None = None
         self._frames: list[int] = []
         self._done: list[int] = []
+        self._marks: dict[str, set[int]] = {}  # by state; a cell shows the last that it has
         self._cells: list[str] = []
         self._per_cell = self._across = 1
         self._span: tuple[int, int] | None = None  # from and to, as places in `_frames`
+        self._others: set[int] = set()  # places that were chosen before the span, with Ctrl
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName(tr("Frames"))
@@ -44,13 +56,27 @@ class FrameStrip(QWidget):
             self.clear_choice()
         if before != stop:
             self._done = frames_of(stop.frames_done)
+            self._marks = {
+                "reused": set(frames_of(stop.frames_copied)),
+                "changed": set(frames_of(stop.frames_changed)),
+                "running": set(frames_of(stop.frames_running)),
+                "failed": set(frames_of(stop.frames_failed)),
+            }
+            counts = (
+                f"{len(frames)} {_word(state)}" for state, frames in self._marks.items() if frames
+            )
+            done = tr("{} of {} done").format(len(self._done), len(self._frames))
+            self.setAccessibleDescription(", ".join([done, *counts]))
             self._lay_out()
 
     def chosen(self) -> list[int]:
-        return self._frames[min(self._span) : max(self._span) + 1] if self._span else []
+        return [self._frames[place] for place in sorted(self._chosen_places())]
+
+    def _chosen_places(self) -> set[int]:
+        return self._others.union(range(min(self._span), max(self._span) + 1) if self._span else ())
 
     def clear_choice(self) -> None:
-        self._span = None
+        self._span, self._others = None, set()
         self.scrubbed.emit(None)
         self.chosen_changed.emit()
         self.update()
@@ -75,22 +101,23 @@ class FrameStrip(QWidget):
                 self._done, part[0]
             )
             self._cells.append("done" if done == len(part) else "queued")
-        marks = (("running", self._stop.frames_running), ("failed", self._stop.frames_failed))
-        for state, frames in marks:
-            for frame in frames_of(frames):
+        for state, frames in self._marks.items():
+            for frame in frames:
                 place = min(bisect.bisect_left(self._frames, frame), len(self._frames) - 1)
-                self._cells[place // self._per_cell] = state
+                if self._cells[place // self._per_cell] != "queued" or state in paint.STATE_COLORS:
+                    self._cells[place // self._per_cell] = state
         self.setFixedHeight(rows * _PITCH + 2)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        low, high = sorted(place // self._per_cell for place in self._span or (0, 0))
+        chosen_cells = {place // self._per_cell for place in self._chosen_places()}
         with paint.painting(self) as painter:
             for cell, state in enumerate(self._cells):
-                rect, chosen = self.cell_rect(cell), self._span and low <= cell <= high
-                ink = color("line" if state == "queued" else paint.STATE_COLORS[state])
+                rect, chosen = self.cell_rect(cell), cell in chosen_cells
+                ink = color(_INKS.get(state) or paint.STATE_COLORS[state])
                 painter.setOpacity(0.45 if self._span and not chosen else 1)
-                paint.box(painter, rect, 2, ink, color("text") if chosen else None)
+                fill, edge = (tinted("good", 50), ink) if state == "reused" else (ink, None)
+                paint.box(painter, rect, 2, fill, color("text") if chosen else edge)
                 if state == "failed":
                     paint.line(painter, rect.bottomLeft(), rect.topRight(), color("panel"), 1.5)
             if self.hasFocus() and not self._span:
@@ -118,14 +145,21 @@ class FrameStrip(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         place = self._place_at(event.position())
-        if self._span == (place, place):
+        keys, chosen = event.modifiers(), self._chosen_places()
+        if chosen == {place}:
             self.clear_choice()
+        elif keys & Qt.KeyboardModifier.ControlModifier:
+            self._others = chosen ^ {place}
+            self._choose(max(self._others) if place in chosen else place, extend=False)
         else:
-            self._choose(place, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+            extend = bool(keys & Qt.KeyboardModifier.ShiftModifier)
+            self._others = self._others if extend else set()
+            self._choose(place, extend)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place = self._place_at(event.position())
-        if event.buttons() & Qt.MouseButton.LeftButton and self._span:
+        is_adding = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        if event.buttons() & Qt.MouseButton.LeftButton and self._span and not is_adding:
             self._choose(place, extend=True)
         else:
             self._scrub(place)
@@ -140,6 +174,7 @@ class FrameStrip(QWidget):
         }
         if event.key() in goals:
             extend = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            self._others = self._others if extend else set()
             self._choose(min(max(goals[event.key()], 0), last), extend)
         elif event.key() == Qt.Key.Key_Escape:
             self.clear_choice()
@@ -156,56 +191,11 @@ class FrameStrip(QWidget):
                 self.scrubbed.emit(None)
         elif isinstance(event, QHelpEvent) and self._frames:
             frame = self._frames[self._place_at(QPointF(event.pos()))]
-            text = tr("Frame {}. Drag to choose frames to render again.").format(frame)
+            states = [_word(state) for state, frames in self._marks.items() if frame in frames]
+            about = ", ".join([str(frame), *states[-1:]])
+            text = tr("Frame {}. Drag or Ctrl-click to choose frames to render again.").format(
+                about
+            )
             QToolTip.showText(event.globalPos(), text, self)
             return True
         return super().event(event)
-
-
-class PictureView(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.image = QImage()
-        self.caption = ""
-        self._fitted = QImage()
-        self.setMinimumHeight(96)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setAccessibleName(tr("Picture"))
-
-    def show_image(self, image: QImage, caption: str) -> None:
-        if image.cacheKey() != self.image.cacheKey():
-            self.image, self._fitted = image, QImage()
-        self.caption = caption
-        self.setAccessibleDescription(caption)
-        self.update()
-
-    def sizeHint(self) -> QSize:
-        return QSize(320, 110)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
-            self.setMaximumHeight(max(self.width() * 9 // 16, self.minimumHeight()))
-        return super().event(event)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        whole = QRectF(self.rect())
-        with paint.painting(self) as painter:
-            paint.box(painter, whole, 6, color("window"))
-            if self.image.isNull():
-                paint.text(painter, whole, self.caption, "muted", align=paint.CENTER)
-                return
-            size = self.image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
-            size = size.expandedTo(QSize(1, 1))
-            pixels = size * self.devicePixelRatioF()
-            if self._fitted.size() != pixels:
-                self._fitted = self.image.scaled(
-                    pixels, mode=Qt.TransformationMode.SmoothTransformation
-                )
-            place = QRectF(0, 0, size.width(), size.height())
-            place.moveCenter(whole.center())
-            paint.picture(painter, place, self._fitted, 6)
-            if self.caption:
-                face = font(0.9)
-                pill = QRectF(8, whole.bottom() - 30, paint.width_of(self.caption, face) + 20, 22)
-                paint.box(painter, pill, 11, tinted("window", 220))
-                paint.text(painter, pill, self.caption, face=face, align=paint.CENTER)

@@ -36,6 +36,7 @@ class JobsPage(QSplitter):
         self.queue, self.finished = QueueTableView(session), JobTableView(session, session.finished)
         self.table_view: JobTableView = self.queue
         self.queue.locate_wanted.connect(job_actions.ask_where)
+        self.queue.fit_wanted.connect(job_actions.ask_fit)
         self.detail = DetailPanel(session, job_actions)
         self._make_empty_pages(choose_files)
         self._make_banners()
@@ -54,6 +55,7 @@ class JobsPage(QSplitter):
         self.timeline = Timeline(session)
         self.timeline.hide()
         self.timeline.chart.job_chosen.connect(lambda job_id: self.queue.choose([job_id]))
+        self.timeline.fit_wanted.connect(job_actions.ask_fit)
         parts.addWidget(self.timeline)
         parts.addWidget(self.first_run)
         self.addWidget(frame(parts))

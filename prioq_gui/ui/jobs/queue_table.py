@@ -22,6 +22,7 @@ _UNCONFIRMED_MILLISECONDS = 3000
 class QueueTableView(JobTableView):
     cannot_drag = Signal()
     locate_wanted = Signal(object)
+    fit_wanted = Signal(object)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, session.queue)
@@ -62,6 +63,8 @@ class QueueTableView(JobTableView):
                 self.session.actions.retry([job])
             else:
                 self.session.actions.hold([job], False)
+        elif index.column() == Column.READY and job.late and point.y() > cell.center().y():
+            self.fit_wanted.emit([job])
         else:
             self._pressed, self._narrows = (job, point), selected
 

@@ -11,6 +11,7 @@ from prioq_gui.ui.widgets.basic import STRETCH, button, column, label, row
 
 class RenderAgain(QFrame):
     asked = Signal(bool)  # whether from the latest save
+    other_file_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,7 +24,10 @@ class RenderAgain(QFrame):
         self._queued = button(
             tr("Render again as it was queued"), lambda: self.asked.emit(False), "link"
         )
-        saves = (row(each, STRETCH) for each in (self._latest, self._queued))
+        self._other = button(
+            tr("Render from another version…"), self.other_file_wanted.emit, "link"
+        )
+        saves = (row(each, STRETCH) for each in (self._latest, self._queued, self._other))
         self.setLayout(column(row(self.label, self._plain), *saves, spacing=0, margins=(12, 8)))
         self.hide()
 
@@ -35,5 +39,6 @@ class RenderAgain(QFrame):
         self.label.setText(text.format(format_frames(frames)[:60]))
         self._plain.setVisible(not job.newer_save)
         self._latest.setVisible(job.newer_save)
+        self._other.setVisible(job.stops[0].state == "done")
         # A job loses its copy of the scene when it ends.
         self._queued.setVisible(job.newer_save and job.end_time is None)

@@ -4,7 +4,7 @@ import os
 from datetime import datetime, timedelta
 
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QFont, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from prioq_gui.api.views import JobView, StopView
@@ -124,8 +124,10 @@ class JobRowDelegate(QStyledItemDelegate):
             return
         rect, text = inside(cell).adjusted(0, 0, _PADDING, 0), self._table.text(job, Column.READY)
         span, below = job.ready_range(datetime.now().astimezone()), ""
+        face = QFont(font(0.85))
         if job.late:
             below = tr("{} late").format(duration(job.lateness))
+            face.setUnderline(job.end_time is None and self._rights.may_change(job))
         elif span is not None and span[1] - span[0] < timedelta(days=1):
             below = "\u2013".join(f"{time.astimezone():%H:%M}" for time in span)
         elif span is not None:
@@ -133,7 +135,7 @@ class JobRowDelegate(QStyledItemDelegate):
         ink, quiet = ("bad", "bad") if job.late else ("text", "muted")
         upper = rect.translated(0, -9) if below else rect
         paint.text(painter, upper, f"~{text}" if span else text, ink)
-        paint.text(painter, rect.adjusted(0, 18, 0, 0), below, quiet, font(0.85))
+        paint.text(painter, rect.adjusted(0, 18, 0, 0), below, quiet, face)
 
 
 def _route_line(painter: QPainter, rect: QRectF, stops: list[StopView]) -> None:

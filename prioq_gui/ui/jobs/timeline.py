@@ -12,7 +12,17 @@ from prioq_gui.models.formatting import joined, moment, tr
 from prioq_gui.models.session import Session
 from prioq_gui.ui.theme import color, font, tinted
 from prioq_gui.ui.widgets import paint
-from prioq_gui.ui.widgets.basic import STRETCH, OneLine, column, heading, label, row, set_look, tip
+from prioq_gui.ui.widgets.basic import (
+    STRETCH,
+    OneLine,
+    button,
+    column,
+    heading,
+    label,
+    row,
+    set_look,
+    tip,
+)
 
 _CLOCK_HEIGHT = 20
 _DUE_HEIGHT = 18
@@ -26,6 +36,8 @@ _TINTS = 6  # job_0 and so on, in the theme
 
 
 class Timeline(QFrame):
+    fit_wanted = Signal(object)  # the jobs that are late
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -33,15 +45,28 @@ class Timeline(QFrame):
         self.chart = TimelineChart(session)
         self.guess_note, self.headline = OneLine("muted", Qt.TextElideMode.ElideRight), label()
         self.headline.setMinimumWidth(1)  # or a long name would widen the window
-        top = row(heading(tr("Timeline")), self.guess_note, self.headline, spacing=14)
+        self.remedies = button(tr("Ready by…"), self._ask_fit, "link")
+        self.remedies.hide()
+        top = row(
+            heading(tr("Timeline")), self.guess_note, self.headline, self.remedies, spacing=14
+        )
+        self.chart.fit_wanted.connect(self.fit_wanted)
         self.setLayout(column(top, self.chart, STRETCH, spacing=4, margins=(16, 10)))
         session.forecast_model.changed.connect(self._show)
+
+    def _ask_fit(self) -> None:
+        """For the jobs that miss the first due time; later ones may then have room or not."""
+        late = self._session.forecast_model.late_jobs()
+        first = min((job.due for job in late if job.due), default=None)
+        self.fit_wanted.emit([job for job in late if job.due == first])
 
     def _show(self) -> None:
         forecast_model = self._session.forecast_model
         text, look = forecast_model.headline()
         self.headline.setText(text)
         set_look(self.headline, look)
+        late = forecast_model.late_jobs()
+        self.remedies.setVisible(any(map(self._session.rights.may_change, late)))
         self.guess_note.setText(forecast_model.guess_note())
         self.chart.setAccessibleDescription(text)
         self.chart.show_forecast(
@@ -51,6 +76,7 @@ class Timeline(QFrame):
 
 class TimelineChart(QWidget):
     job_chosen = Signal(int)
+    fit_wanted = Signal(object)
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -59,6 +85,7 @@ class TimelineChart(QWidget):
         self._rows: dict[tuple[str, int], int] = {}
         self._start, self._span = datetime.now().astimezone(), _LEAST_SPAN
         self._left = 0.0
+        self._late_labels: list[tuple[QRectF, datetime]] = []
         self.setAccessibleName(tr("Timeline"))
         self.setFixedHeight(_CLOCK_HEIGHT + 2 * _ROW_HEIGHT + _DUE_HEIGHT)
 
@@ -117,6 +144,11 @@ class TimelineChart(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (booking := self._booking_at(event.position())) is not None:
             self.job_chosen.emit(booking.job)
+        elif event.position().y() > self.height() - _DUE_HEIGHT:
+            for place, due in self._late_labels:
+                if place.adjusted(0, 0, 10, 0).contains(event.position()):
+                    late = self._session.forecast_model.late_jobs()
+                    self.fit_wanted.emit([job for job in late if job.due == due])
 
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent) or event.type() != QEvent.Type.ToolTip:
@@ -185,7 +217,7 @@ class TimelineChart(QWidget):
             paint.text(painter, inner, self._caption(booking), ink, font(0.88, True))
 
     def _paint_dues(self, painter: QPainter) -> None:
-        face, taken = font(0.85), list[QRectF]()
+        face, taken, self._late_labels = font(0.85), list[QRectF](), []
         for due, name, late in sorted(self._dues(), key=lambda each: (not each[2], each[0])):
             x, ink = max(self._x(due), self._left), "bad" if late else "warning"
             if x <= self.width():
@@ -199,4 +231,5 @@ class TimelineChart(QWidget):
             place = QRectF(left if left > 0 else x + 6, self.height() - _DUE_HEIGHT, width, 18)
             if not any(map(place.intersects, taken)):
                 taken.append(place)
+                self._late_labels += [(place, due)] if late else []
                 paint.text(painter, place, text, ink, face, elide=Qt.TextElideMode.ElideMiddle)

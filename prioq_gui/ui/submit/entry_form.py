@@ -33,10 +33,13 @@ from prioq_gui.ui.widgets.basic import (
     row,
     scrolling,
     set_look,
+    tip,
 )
 from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Text
+from prioq_gui.ui.widgets.ticks import Segments
 
 _EDITED = "/edited"  # stands in the route list for stops edited for this job alone
+_OUTPUTS_SHOWN = 6
 
 
 def existing_choices() -> dict[str, str]:
@@ -44,6 +47,14 @@ def existing_choices() -> dict[str, str]:
         "version": tr("Make a new version"),
         "keep": tr("Keep them, and make only what is missing"),
         "replace": tr("Replace them"),
+    }
+
+
+def _qualities() -> dict[str, tuple[str, str]]:
+    return {
+        "draft": (tr("Draft"), tr("A quick movie at half the size, in a folder of its own.")),
+        "final": (tr("Final"), tr("The frames as the scene is set up.")),
+        "draft_first": (tr("Draft first"), tr("A draft of every shot, and then the finals.")),
     }
 
 
@@ -110,6 +121,13 @@ class EntryForm(QWidget):
         self._route_row.setFocusProxy(self.route)
         self.route.setSizePolicy(self.frames.sizePolicy())
         self._form, self._extras = Form(), Form()
+        self.quality, self.format = Segments(_qualities()), Choice()
+        if self._submission.editing is not None:
+            self.quality.buttons["draft_first"].hide()
+        self.quality.chosen.connect(self._choose_quality)
+        self.format.chosen.connect(self._choose_format)
+        self._form.add(tr("Quality"), self.quality)
+        self._form.add(tr("Format"), self.format)
         self._form.add(tr("Frames"), self.frames, tr("Such as 1-100, 1-100x2 or 1, 5, 9"))
         self._form.add(tr("Route"), self._route_row)
         self._form.add(tr("Output folder"), self.output)
@@ -180,6 +198,10 @@ class EntryForm(QWidget):
         self._form.setRowVisible(self.frames, draft is not None and draft.frames_editable)
         for field in (self._route_row, self.output, self.existing, self._makes):
             self._form.setRowVisible(field, draft is not None)
+        self._form.setRowVisible(self.quality, draft is not None and draft.has_drafts)
+        self._show_format(entry)
+        quality = "draft" if request.draft else "draft_first" if request.draft_first else "final"
+        self.quality.buttons[quality].setChecked(True)
         self.output.text.follow(request.output)
         self.output.text.setPlaceholderText(draft.folder if draft else "")
         if draft is None:
@@ -196,7 +218,37 @@ class EntryForm(QWidget):
         self.existing.set_choices(existing_choices(), request.existing)
         is_below = entry.kept_folder and os.path.isabs(request.output)
         folder = os.path.normpath(request.output) if is_below else draft.folder
-        self._makes.setText("\n".join(_short(path, folder) for path in draft.outputs if path))
+        made = [_short(path, folder) for path in draft.outputs if path]
+        more = len(made) - _OUTPUTS_SHOWN
+        rest = [tr("and {} more").format(more)] if more > 1 else made[_OUTPUTS_SHOWN:]
+        self._makes.setText("\n".join([*made[:_OUTPUTS_SHOWN], *rest]))
+        self._makes.setToolTip(tip("\n".join(made)) if more > 1 else "")
+
+    def _format_option(self, entry: SubmissionEntry | None) -> tuple[RouteStop, Option] | None:
+        """That of the first stop, as a video or a sequence has one."""
+        if entry is None or entry.draft is None or not entry.ticked:
+            return None
+        stop = entry.draft.stops[0]
+        return next(
+            ((stop, e) for e in self._options(stop) if e.key == "format" and e.choices), None
+        )
+
+    def _show_format(self, entry: SubmissionEntry) -> None:
+        found = self._format_option(entry)
+        self._form.setRowVisible(self.format, found is not None)
+        if found is not None and not entry.drafting:
+            stop, option = found
+            self.format.set_choices(
+                option.choices, str(stop.settings.get("format", option.default))
+            )
+
+    def _choose_format(self, value: str) -> None:
+        if (found := self._format_option(self.entry)) is not None:
+            self._built_for = None  # it is among the further settings too
+            self._set(found[0], "format", value)
+
+    def _choose_quality(self, quality: str) -> None:
+        self._edit(draft=quality == "draft", draft_first=quality == "draft_first")
 
     def _options(self, stop: RouteStop) -> list[Option]:
         return next((r.options for r in self.catalog.recipes if r.name == stop.recipe), [])
@@ -235,7 +287,8 @@ class EntryForm(QWidget):
             options = [
                 o for o in self._options(stop) if o.key != "pass_on" or stop is not stops[-1]
             ]
-            form = OptionForm(options, stop.settings, entry.draft.choices, partial(self._set, stop))
+            changed = partial(self._set, stop)
+            form = OptionForm(options, stop.settings, entry.draft.choices, changed, entry.draft)
             self.option_forms[stop.name] = form
             self._stops.addWidget(frame(column(heading(stop.name), form)))
 

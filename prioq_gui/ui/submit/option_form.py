@@ -7,9 +7,11 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from prioq_gui.api.routes import Option, Value
+from prioq_gui.api.views import Draft
 from prioq_gui.models.formatting import tr
 from prioq_gui.ui.widgets.basic import check_box
 from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Number, Text
+from prioq_gui.ui.widgets.ticks import TickList
 
 _LARGEST = 1e9
 
@@ -31,6 +33,7 @@ class OptionForm(QWidget):
         values: Mapping[str, Value],
         file_choices: Mapping[str, list[str]],
         changed: Callable[[str, Value], None],
+        draft: Draft | None = None,
     ) -> None:
         super().__init__()
         form = Form()
@@ -39,16 +42,30 @@ class OptionForm(QWidget):
             value = values.get(option.key, option.default)
             if file_choices.get(option.key) == [] and not value:  # there is nothing to choose from
                 continue
-            control = _control(
-                option, value, file_choices.get(option.key), partial(changed, option.key)
-            )
+            offered, change = file_choices.get(option.key), partial(changed, option.key)
+            own = (draft and draft.own_values.get(option.key)) or ""
+            if offered and draft and option.key in draft.several:
+                control = _tick_list(own, offered, str(value), change)
+            else:
+                control = _control(option, value, offered, own or tr("As in the file"), change)
             form.add("" if option.type == "switch" else option.label, control, option.help)
             self.controls[option.key] = control
         self.setLayout(form)
 
 
+def _tick_list(own: str, names: list[str], value: str, changed: Callable[[Value], None]) -> QWidget:
+    usual = tr("As in the scene: {}").format(own) if own else tr("As in the scene")
+    ticks = TickList(usual, [name for name in names if name != "all"], value)
+    ticks.changed.connect(changed)
+    return ticks
+
+
 def _control(
-    option: Option, value: Value, file_choices: list[str] | None, changed: Callable[[Value], None]
+    option: Option,
+    value: Value,
+    file_choices: list[str] | None,
+    own: str,
+    changed: Callable[[Value], None],
 ) -> QWidget:
     if option.type == "switch":
         switch = check_box(option.label, checked=bool(value))
@@ -56,12 +73,12 @@ def _control(
         return switch
     if option.type == "choice" or file_choices:
         offered = {name: option.choices.get(name, name) for name in file_choices or ()}
-        choices = option.choices if option.type == "choice" else {"": tr("Automatic")} | offered
+        choices = option.choices if option.type == "choice" else {"": own} | offered
         choice = Choice(choices, str(value))
         choice.chosen.connect(changed)
         return choice
     if option.type in ("integer", "number"):
-        return _number(option, value, changed)
+        return _number(option, value, own, changed)
     if option.type == "folder":
         folder = Folder(str(value))
         folder.text.committed.connect(changed)
@@ -71,16 +88,16 @@ def _control(
     return text
 
 
-def _number(option: Option, value: Value, changed: Callable[[Value], None]) -> Number:
+def _number(option: Option, value: Value, own: str, changed: Callable[[Value], None]) -> Number:
     whole = option.type == "integer"
-    # Show 0 as "Automatic" if the help gives it a meaning, as in "0 keeps the size".
+    # Show 0 as the file's own value if the help gives it a meaning, as in "0 keeps the size".
     zero_is_special = option.minimum == option.default == 0 and "0" in option.help.split()
     number = Number(
         -_LARGEST if option.minimum is None else option.minimum,
         _LARGEST if option.maximum is None else option.maximum,
         value if isinstance(value, int | float) else 0,
         decimals=0 if whole else 3,
-        lowest_means=tr("Automatic") if zero_is_special else "",
+        lowest_means=own if zero_is_special else "",
     )
     number.valueChanged.connect(lambda typed: changed(int(typed) if whole else typed))
     return number

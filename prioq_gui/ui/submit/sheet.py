@@ -159,14 +159,14 @@ class SubmitSheet(Sheet):
             height = 600
         else:
             troubled = any(entry.error or entry.warnings for entry in entries)
-            height = 520 if troubled or self.passed_over.text() else 450
+            height = 570 if troubled or self.passed_over.text() else 500
         return QSize(1060 if len(entries) > 1 else 720, height)
 
     def _accept_text(self, jobs: int) -> str:
         if self._seen is not None:
             return tr("Checking…")
         if self.submission.editing:
-            return tr("Save and start afresh")
+            return tr("Save")
         if jobs > 1:
             return tr("Queue {} jobs").format(f"{jobs:,}")
         warned = any(entry.warnings for entry in self.submission.entries if not entry.error)
