@@ -55,7 +55,7 @@ def change(file, to, engine, kind, seed):
 
 def blenders_own(file):
     run_in_blender("import bpy; bpy.ops.render.render(animation=True)", file=file)
-    folders = [file.parent / "render", file.parent / "passes"]
+    folders = [*filter(Path.exists, [file.parent / "render", file.parent / "passes"])]
     found = {path.name: contents(path) for folder in folders for path in folder.iterdir()}
     for folder in folders:
         shutil.rmtree(folder)

@@ -28,6 +28,8 @@ class EditManySheet(Sheet):
         self.output, self.deliver = Folder(placeholder=same), Folder(placeholder=same)
         self.format = Choice({"": same})
         self._form = form = Form()
+        about = tr("Finished work that is still right is kept. The rest is made again.")
+        self.set_body(column(form, label(about, "muted", wrap=True), spacing=12))
         are_scenes, are_files = (
             all(getattr(j, name) for j in jobs) for name in ("samples", "file")
         )
@@ -43,8 +45,6 @@ class EditManySheet(Sheet):
         ):
             form.add(name, field)
             form.setRowVisible(field, applies)
-        about = tr("Finished work that is still right is kept. The rest is made again.")
-        self.set_body(column(form, label(about, "muted", wrap=True), spacing=12))
         self.setFocusProxy(self.project)
         session.spawn(self._offer_formats(jobs))
 

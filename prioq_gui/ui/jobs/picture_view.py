@@ -17,6 +17,7 @@ class PictureView(QWidget):
         self.image = QImage()
         self.caption = ""
         self._fitted = QImage()
+        self._is_kept = False
         self.setMinimumHeight(_LEAST_HEIGHT)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName(tr("Picture"))
@@ -30,14 +31,20 @@ class PictureView(QWidget):
 
     def keep_height(self, keep: bool) -> None:
         """So that what is under it stays under the pointer while more is shown further down."""
+        self._is_kept = keep
         self.setMinimumHeight(self.height() if keep else _LEAST_HEIGHT)
+        self._limit_height()
+
+    def _limit_height(self) -> None:
+        widescreen = 0 if self._is_kept else self.width() * 9 // 16
+        self.setMaximumHeight(max(widescreen, self.minimumHeight()))
 
     def sizeHint(self) -> QSize:
         return QSize(320, 110)
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
-            self.setMaximumHeight(max(self.width() * 9 // 16, self.minimumHeight()))
+            self._limit_height()
         return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:

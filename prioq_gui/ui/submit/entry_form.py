@@ -287,8 +287,8 @@ class EntryForm(QWidget):
             options = [
                 o for o in self._options(stop) if o.key != "pass_on" or stop is not stops[-1]
             ]
-            changed = partial(self._set, stop)
-            form = OptionForm(options, stop.settings, entry.draft.choices, changed, entry.draft)
+            change = partial(self._set, stop)
+            form = OptionForm(options, stop.settings, entry.draft.choices, change, entry.draft)
             self.option_forms[stop.name] = form
             self._stops.addWidget(frame(column(heading(stop.name), form)))
 

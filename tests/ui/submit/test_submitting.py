@@ -73,14 +73,17 @@ def test_wrong_frames_are_explained_and_can_be_put_right(queue, artist, paused, 
     assert queue.show(1).stop_details[0].frames == "2-3"
 
 
-def test_choices_are_remembered_by_kind_but_not_cameras_or_trust(queue, artist, paused, blend):
+def test_choices_are_remembered_by_kind_but_not_cameras_trust_or_less(queue, artist, paused, blend):
     artist.drop(blend)
     form = artist.checked().form
     artist.pick(form.route, "review")
-    artist.pick(form.existing, "replace")
+    artist.pick(form.existing, "keep")
     artist.click("▸ More settings")
     render = artist.until(lambda: "Encode" in form.option_forms and form.option_forms["Render"])
-    artist.pick(render.controls["camera"], "Side")
+    assert render.controls["camera"].usual.text() == "As in the scene: Camera"
+    assert render.controls["samples"].text() == "1 sample"
+    render.controls["camera"].boxes["Side"].click()
+    artist.pick(render.controls["device"], "cpu")
     render.controls["scripts"].click()
     render.controls["percent"].setValue(50)
     artist.pick(form.option_forms["Encode"].controls["colour_space"], "acescg")
@@ -95,9 +98,9 @@ def test_choices_are_remembered_by_kind_but_not_cameras_or_trust(queue, artist, 
 
     artist.drop(blend)
     request = artist.checked().submission.entries[0].request
-    assert (request.route, request.settings) == ("review", {"Render.percent": 50})
+    assert (request.route, request.settings) == ("review", {"Render.device": "cpu"})
     assert (request.existing, artist.sheet.slider.value()) == ("version", 8)
-    assert artist.sheet.form.changed_settings.text() == "Resolution %: 50"
+    assert artist.sheet.form.changed_settings.text() == "Device: CPU"
     artist.press("Escape")
     artist.drop(make_video(queue.folder / "clip.mov"))
     assert artist.checked().slider.value() == 5
@@ -204,7 +207,7 @@ def test_edit_duplicate_and_update_to_the_latest_save(queue, artist, paused, ble
     assert (queue.order(), queue.show(1).stop_details[0].frames) == ([1, 2], "2")
     blend.write_bytes(scene)
     artist.session.selected_job.refresh()
-    artist.click("Update")
+    artist.click("Render what changed")
     artist.until(lambda: not artist.detail.newer.isVisible())
     artist.press("Ctrl+D")
     artist.sees(1, 2, 3)
