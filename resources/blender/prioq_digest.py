@@ -52,7 +52,7 @@ _OF_AN_IMAGE = (
 _WALKED = (bpy.types.Material, bpy.types.World, bpy.types.Light, bpy.types.Camera)
 _READING_HIDDEN_DATA = ("ShaderNodeParticleInfo", "ShaderNodeTexPointDensity")
 
-_layouts: dict[str, tuple[list[str], ...]] = {}
+_layouts: dict[tuple[str, int], tuple[list[str], ...]] = {}
 
 
 class DoubtError(Exception):
@@ -75,7 +75,7 @@ def plain(value: Any) -> Any:
 def layout(struct: Any) -> tuple[list[str], ...]:
     """The names of its simple values, lists of values, files, and further structures."""
     kind = struct.bl_rna
-    if kind.identifier not in _layouts:
+    if (key := (kind.identifier, kind.as_pointer())) not in _layouts:
         base = bpy.types.Node if isinstance(struct, bpy.types.Node) else bpy.types.ID
         inherited = {each.as_pointer() for each in base.bl_rna.properties}
         harmless = _HARMLESS.union(_HARMLESS_IN.get(kind.identifier, ()))
@@ -95,8 +95,8 @@ def layout(struct: Any) -> tuple[list[str], ...]:
             else:
                 is_list = getattr(each, "is_array", False) or each.is_enum_flag
                 (lists if is_list else simple).append(name)
-        _layouts[kind.identifier] = found
-    return _layouts[kind.identifier]
+        _layouts[key] = found
+    return _layouts[key]
 
 
 def _end(socket: bpy.types.NodeSocket) -> tuple[str, str]:
@@ -111,6 +111,7 @@ class Reader:
         self.depends_on_names = False
         self.is_partial = False  # something in the picture cannot be read
         self.names: list[object] = []
+        self.attributes: set[str] = set()  # that materials read
         self._scene, self._depsgraph = scene.original, depsgraph
         self._blocks: dict[int, str] = {}
         self._depth = 0
@@ -142,6 +143,11 @@ class Reader:
         if isinstance(value, bpy.types.bpy_prop_collection):
             return [self.value(each) for each in value]
         return plain(value)
+
+    def custom(self, *owners: Any) -> object:
+        """Those of their custom properties that the materials read so far may ask for."""
+        names = sorted(name.removeprefix('["').removesuffix('"]') for name in self.attributes)
+        return [[self.value(each.get(name)) for name in names] for each in filter(None, owners)]
 
     def block(self, block: bpy.types.ID) -> str:
         if self._depsgraph is not None and not block.is_evaluated:
@@ -201,9 +207,10 @@ class Reader:
             raise DoubtError("a material has an OSL script")
         self.depends_on_frame |= "Time" in kind
         self.depends_on_names |= kind == "ShaderNodeObjectInfo" and node.outputs["Random"].is_linked
-        self.is_partial |= kind in _READING_HIDDEN_DATA or (
-            kind == "ShaderNodeAttribute" and node.attribute_type != "GEOMETRY"
-        )
+        self.is_partial |= kind in _READING_HIDDEN_DATA
+        if kind == "ShaderNodeAttribute":
+            self.attributes.add(node.attribute_name)
+            self.is_partial |= node.attribute_type != "GEOMETRY"
         has_layers = node.type == "OUTPUT_FILE" and node.format.file_format == "OPEN_EXR_MULTILAYER"
         layers = [socket.name for socket in node.inputs] if has_layers else []
         sockets = self._defaults((*node.inputs, *node.outputs))

@@ -118,9 +118,18 @@ class ObjectReader:
             [reader.value(each) for each in inner],
             sorted(self._roles[original]),
             [reader.value(slot.material) for slot in slots],
+            reader.custom(thing, original.data),
+            self._weights(thing),
             self._modifiers(thing),
             None if thing.type in _UNSEEN else self._data(thing.data),
         )
+
+    def _weights(self, thing: bpy.types.Object) -> object:
+        """Vertex groups, which Blender lists apart from the attributes, if a material reads one."""
+        groups = [group.name for group in thing.vertex_groups]
+        if thing.type != "MESH" or self._reader.attributes.isdisjoint(groups):
+            return None
+        return groups, [[(e.group, e.weight) for e in each.groups] for each in thing.data.vertices]
 
     def _modifiers(self, thing: bpy.types.Object) -> list[object]:
         """What a renderer takes from the modifiers themselves."""
@@ -133,10 +142,15 @@ class ObjectReader:
             elif each.type == "FLUID":
                 self._reader.is_partial |= each.fluid_type == "DOMAIN"
             elif each.type == "PARTICLE_SYSTEM":
-                settings = each.particle_system.settings
-                self._reader.is_partial |= settings.render_type == "PATH"
-                found.append(_settings(settings))
+                system = each.particle_system
+                found.append(_settings(system.settings))
+                if system.settings.render_type == "PATH":  # whose children cannot be read
+                    self._reader.is_partial = True
+                    found += [
+                        _column(guide.hair_keys, "co_local", "f", 3) for guide in system.particles
+                    ]
         rest = thing.original.data
+        found += [plain(getattr(rest, f"texspace_{name}", 0)) for name in ("location", "size")]
         if isinstance(rest, bpy.types.Mesh) and (thing.modifiers or rest.shape_keys):
             points = rest.shape_keys.reference_key.data if rest.shape_keys else rest.vertices
             found.append(_column(points, "co", "f", 3))  # where generated textures stick

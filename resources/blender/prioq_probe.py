@@ -36,16 +36,19 @@ def with_samples(scene: bpy.types.Scene, samples: int) -> list[tuple[Any, str, o
 
 
 def render_quickly(scene: bpy.types.Scene, folder: str | None) -> None:
-    """Into `folder` at full size. With none, at a few pixels, only to have the scene evaluated."""
+    """Into `folder`, at full size and through the compositor, so that every layer shows.
+
+    With no folder it renders a few pixels, only to have the scene evaluated.
+    """
     render = scene.render
     changes = with_samples(scene, SAMPLES if folder else 1)
-    changes.append((render, "use_compositing", False))
     if render.engine == "CYCLES":
         changes.append((scene.cycles, "use_denoising", False))
     if not folder:
         percent = -(-100 * _LEAST_PIXELS // min(render.resolution_x, render.resolution_y))
         percent = min(percent, render.resolution_percentage)
         changes += [(render, "resolution_percentage", percent), (render, "use_border", False)]
+        changes.append((render, "use_compositing", False))
     with changed(scene, changes):
         bpy.ops.render.render(scene=scene.name)
         if folder:

@@ -91,6 +91,7 @@ class FrameState:
         reader.is_partial = (
             render.engine == "BLENDER_WORKBENCH"
             or not _READ_WHOLE[0] <= bpy.app.version[:2] <= _READ_WHOLE[1]
+            or not getattr(scene.eevee, "gi_cache_info", "No ").startswith("No ")  # baked light
             or bool(handlers.render_init or handlers.render_pre)
         )
         evaluated = scene.evaluated_get(scene.view_layers[0].depsgraph)
@@ -123,6 +124,7 @@ class FrameState:
         state = reader.finish(
             [reader.value(each) for each in (*cameras, dicing, scene.world, layer)],
             ObjectReader(reader, depsgraph).read_all(),
+            reader.custom(scene, layer, scene.world),
         )
         self._is_partial |= reader.is_partial
         return state

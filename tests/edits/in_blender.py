@@ -201,6 +201,24 @@ def retype():
 
 
 @edit("objects")
+def reshape_what_is_no_mesh():
+    if "Blob" not in things:
+        for name, make in (
+            ("Blob", bpy.ops.object.metaball_add),
+            ("Sheet", bpy.ops.surface.primitive_nurbs_surface_surface_add),
+            ("Wire", bpy.ops.curve.primitive_bezier_circle_add),
+        ):
+            make(radius=0.5, location=(chance.uniform(-2, 2), -2, 0.5))
+            bpy.context.object.name = name
+    odd = chance.sample(range(1, FRAMES + 1), 3)
+    for frame in range(1, FRAMES + 1):
+        size = [0.4 + 0.1 * (frame == each) for each in odd]
+        key(things["Blob"].data.elements[0], "radius", {frame: size[0]})
+        key(things["Sheet"].data.splines[0].points[5], "co", {frame: (0, 0, size[1], 1)})
+        key(things["Wire"].data, "bevel_depth", {frame: size[2] / 4})
+
+
+@edit("objects")
 def tidy_up():
     """Nothing that shows."""
     things["Floor"].data.name = f"Floor {chance.random()}"
@@ -232,6 +250,26 @@ def tint_by_name():
         scene().collection.objects.link(twin := things.new("Twin", things["Guest"].data))
         twin.location = (2, 0, 0)
     twin.name = f"Twin {chance.random()}"
+
+
+@edit("materials")
+def paint_by_a_custom_property():
+    tree = bpy.data.materials["Guest"].node_tree
+    if tree.nodes.get("Attribute") is None:
+        custom = tree.nodes.new("ShaderNodeAttribute")
+        custom.attribute_type, custom.attribute_name = "OBJECT", "shine"
+        tree.links.new(custom.outputs[2], shader("Guest").inputs["Roughness"])
+    things["Guest"]["shine"] = 0.5 + slightly()
+
+
+@edit("materials")
+def paint_weights():
+    tree, groups = bpy.data.materials["Paint"].node_tree, things["Cube"].vertex_groups
+    if not groups:
+        weights = tree.nodes.new("ShaderNodeAttribute")
+        weights.attribute_name = groups.new(name="Rust").name
+        tree.links.new(weights.outputs[2], shader("Paint").inputs["Metallic"])
+    groups[0].add(list(range(8)), 0.5 + slightly(), "REPLACE")
 
 
 @edit("materials")
@@ -279,6 +317,32 @@ def ripple():
     modifiers = things["Guest"].modifiers
     wave = modifiers.get("Wave") or modifiers.new("Wave", "WAVE")
     wave.show_viewport, wave.height, wave.speed = False, slightly(), chance.choice([0, 0.25])
+
+
+@edit("modifiers")
+def scatter():
+    if (tree := bpy.data.node_groups.get("Scatter")) is None:
+        tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+        if hasattr(tree, "interface"):
+            tree.interface.new_socket("Shape", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+        else:
+            tree.outputs.new("NodeSocketGeometry", "Shape")
+        kinds = ["GeometryNodeMeshGrid", "GeometryNodeInstanceOnPoints", "NodeGroupOutput"]
+        grid, copies, end, block = map(tree.nodes.new, [*kinds, "GeometryNodeMeshCube"])
+        block.inputs[0].default_value = (0.1, 0.1, 0.1)
+        tree.links.new(grid.outputs[0], copies.inputs[0])
+        tree.links.new(block.outputs[0], copies.inputs["Instance"])
+        tree.links.new(copies.outputs[0], end.inputs[0])
+        add("plane", "Pebbles", (2, 0, -0.4)).modifiers.new("Scatter", "NODES").node_group = tree
+    on_one_frame(node(tree, "GeometryNodeMeshGrid").inputs[0], "default_value", 1, 1 + slightly())
+
+
+@edit("modifiers")
+def grow_fur():
+    if not (guest := things["Guest"]).particle_systems:
+        guest.modifiers.new("Fur", "PARTICLE_SYSTEM")
+    fur = guest.particle_systems[0].settings
+    fur.type, fur.count, fur.hair_length = "HAIR", 20, 0.6 + slightly()
 
 
 @edit("simulations")

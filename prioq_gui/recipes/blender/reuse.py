@@ -3,6 +3,7 @@
 docs/rendering-less.md says what the evidence is.
 """
 
+import hashlib
 import os
 import re
 from functools import partial
@@ -40,7 +41,8 @@ class Reuse:
         self._credit = _FIRST_SECONDS  # what may still be spent on checks
         self._has_paid = False
         self._trusts_states = True
-        self._frame_seconds = self._check_seconds = self._reading_seconds = 0.0
+        self._frame_seconds = self._reading_seconds = 0.0
+        self._check_seconds = self._probe_seconds = 0.0
         self._told: set[str] = set()
         self.take_in(task.order)
 
@@ -81,7 +83,8 @@ class Reuse:
         if self._mode == "yes" or self._last is None:
             return self._mode == "yes"
         samples = self._task.order.stop.samples or _PROBE_SAMPLES
-        seconds = self._check_seconds + self._frame_seconds * _PROBE_SAMPLES / samples
+        guess = self._check_seconds + self._frame_seconds * _PROBE_SAMPLES / samples
+        seconds = self._probe_seconds or guess
         if self._last.is_partial:
             return self._has_paid or seconds < max(_NEEDED_SHARE * self._frame_seconds, _NO_TIME)
         return seconds < _PROBING_SHARE * self._frame_seconds
@@ -90,6 +93,8 @@ class Reuse:
         self._tell(report.doubt)
         if kind == "check":
             self._check_seconds = report.seconds
+        if kind == "probe":
+            self._probe_seconds = report.seconds
         if kind == "render":
             self._frame_seconds = report.seconds
             if report.state and self._last:  # the first reading also takes in the textures
@@ -160,17 +165,20 @@ def part_name(path: Path) -> str:
 
 
 def probe_digest(folder: Path) -> str:
-    """Of the pixels of every layer and view. The probe's files are deleted."""
+    """Of the pixels of every file, layer and view. The probe's files are deleted."""
     import OpenImageIO as oiio
 
     digests = []
-    for path in sorted(folder.glob("probe*")):
+    for path in sorted(folder.iterdir()):
         for part in range(max(oiio.ImageBuf(str(path)).nsubimages, 1)):
             picture = oiio.ImageBuf(str(path), part, 0)
             is_read = picture.read(part, 0, force=True)
-            digests.append(oiio.ImageBufAlgo.computePixelHashSHA1(picture)[:24] if is_read else "")
+            digests.append(oiio.ImageBufAlgo.computePixelHashSHA1(picture) if is_read else "")
         path.unlink()
-    return "".join(digests) if all(digests) else ""
+    is_whole = digests and all(digests)
+    return (
+        hashlib.blake2b("".join(digests).encode(), digest_size=16).hexdigest() if is_whole else ""
+    )
 
 
 def _copy(

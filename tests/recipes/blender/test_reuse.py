@@ -27,7 +27,10 @@ def blender_with(tmp_path, code):
 
 
 def test_after_seeded_edits_every_file_equals_blenders_own(queue, tmp_path):
-    tally, kinds = Tally(), ["objects", "textures", "cameras", "compositor", "materials"]
+    tally, kinds = (
+        Tally(),
+        ["objects: change_a_pose", "textures", "cameras", "compositor", "lights"],
+    )
     edit_one_scene(queue, tmp_path / "shot", "CYCLES", kinds, random.Random(3), tally)
     assert tally.wrong == []
     assert tally.reused > 2 * (len(kinds) + 1)  # more than the held frames
