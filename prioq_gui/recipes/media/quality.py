@@ -1,4 +1,4 @@
-"""What tells a draft frame from a final one."""
+"""What tells whether a frame has the size and samples that a job asks for."""
 
 import subprocess
 
