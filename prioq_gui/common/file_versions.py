@@ -14,6 +14,11 @@ def split_versions(path: str) -> tuple[str, list[tuple[int, int]]]:
     return _VERSION.sub("\0", stem) + extension.lower(), versions
 
 
+def version_in(path: str) -> str:
+    """The last in its name, as it is spelled there, such as "v003"."""
+    return "".join([found[0] for found in _VERSION.finditer(os.path.basename(path))][-1:])
+
+
 def highest_version_beside(path: str) -> str:
     """The file of the same name with the highest version in its folder, if that is another."""
     folder, own = os.path.split(path)

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from prioq_gui.api.views import Basis
+from prioq_gui.common import limits
+from prioq_gui.jobs.frame_cost import FrameCost
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Stop, Timing
 
@@ -17,6 +19,7 @@ _GUESSED_STARTUP = 3.0
 _REMEMBERED = {"earlier": 3, "similar": 30}
 _LEAST_DOUBT = {"measured": 0.05, "earlier": 0.15, "similar": 0.3, "guess": 1.4}
 _DOUBT_OF_ONE_SAMPLE = 0.4
+_DOUBT_OF_A_TRIAL = 0.15
 _VERSION = re.compile(r"(?<![a-z])(?:v|ver|version|rev|take|tk)[-_. ]?\d+|[-_. ]\d+(?=\.\w+$)")
 
 
@@ -43,7 +46,14 @@ class Estimator:
 
     def __init__(self) -> None:
         self._samples: dict[tuple[Basis, str], dict[tuple[int, int], _Sample]] = {}
+        self._trials: dict[int, tuple[object, FrameCost]] = {}  # by job, with what was tried
         self._told: Mapping[tuple[int, int], Estimate] = {}
+
+    def note_trial(self, live: LiveJob, cost: FrameCost) -> None:
+        """It stands for the job's first stop until that has timings of its own."""
+        self._trials[live.id] = _tried(live), cost
+        if len(self._trials) > limits.FORECAST_JOBS:
+            del self._trials[next(iter(self._trials))]
 
     def told(self, estimates: Mapping[tuple[int, int], Estimate]) -> "Estimator":
         """One that gives these estimates, by job and stop, and otherwise the same as this."""
@@ -70,10 +80,18 @@ class Estimator:
         stop, timing = live.job.plan.stops[index], live.progress.timings.get(index)
         if timing is not None and timing.count:
             return _measured(timing)
+        tried, cost = self._trials.get(live.id, (None, None))
+        if cost and not index and tried == _tried(live) and stop.samples <= cost.points[-1][0]:
+            return Estimate(cost.seconds(stop.samples), cost.startup, "measured", _DOUBT_OF_A_TRIAL)
         for key in _likenesses(live, stop):
             if samples := list(self._samples.get(key, {}).values()):
                 return _borrowed(samples, _effort(stop), key[0])
         return Estimate(_effort(stop), _GUESSED_STARTUP, "guess", _LEAST_DOUBT["guess"])
+
+
+def _tried(live: LiveJob) -> object:
+    source, stop = live.job.plan.source, live.job.plan.stops[0]
+    return source.stamp, source.width, source.height, stop.variant, stop.method
 
 
 def _effort(stop: Stop) -> float:

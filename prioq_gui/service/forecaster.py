@@ -10,6 +10,7 @@ from prioq_gui.common import limits
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.estimates import Estimate, Estimator
 from prioq_gui.jobs.forecast import forecast
+from prioq_gui.jobs.frame_cost import FrameCost
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.service.queue import Queue
@@ -66,6 +67,10 @@ class Forecaster:
             queued = filter(None, (state_machine.jobs.get(live.id) for live in touched))
             return (await _in_slices(forecast(state_machine, estimator, change, queued)))[0]
 
+    def note_trial(self, live: LiveJob, cost: FrameCost) -> None:
+        self._learned().note_trial(live, cost)
+        self._note_upset()
+
     async def follow(self, tell: Callable[[Forecast], None]) -> None:
         while True:
             upsets = self._upsets
@@ -102,9 +107,12 @@ class Forecaster:
         before, self._setting = self._setting, self._capacity()
         has_new_order = changes.jobs or changes.has_arrivals
         if has_new_order or changes.start or changes.kill or stopped or before != self._setting:
-            self._upsets += 1
-            self._upset.set()
-            self._upset.clear()
+            self._note_upset()
+
+    def _note_upset(self) -> None:
+        self._upsets += 1
+        self._upset.set()
+        self._upset.clear()
 
 
 async def _in_slices(work: Generator[None, None, Forecast]) -> tuple[Forecast, float]:

@@ -31,11 +31,17 @@ def trial(queue, chance):
             grown=chance.choice([0.6, 2]),
         )
         scene = make_scene(queue.folder / f"{shot}" / "shot.blend", chance.randint(30, 60), look)
-        flags = ["--route", chance.choice(["render", "review"]), *([] if is_running else ["--hold"])]
+        flags = [
+            "--route",
+            chance.choice(["render", "review"]),
+            *([] if is_running else ["--hold"]),
+        ]
         jobs.append(queue.add(scene, *flags))
     start = datetime.now().astimezone()
     time = timedelta(seconds=chance.randint(50, 65) + 20 * (len(jobs) - 1))
-    fit = json.loads(queue.cli("fit", *jobs, "--by", (start + time).isoformat(), "--yes", "--json").stdout)
+    fit = json.loads(
+        queue.cli("fit", *jobs, "--by", (start + time).isoformat(), "--yes", "--json").stdout
+    )
     queue.cli("wait", *jobs)
     used = (max(queue.show(job).end_time for job in jobs) - start) / time
     samples = [(each["samples"], each["full_samples"]) for each in fit["offers"][0]["jobs"]]

@@ -41,22 +41,17 @@ class Promises:
             outlooks = (await self._forecaster.current()).jobs
             promised = [*filter(None, map(self._queue.state_machine.jobs.get, self._open))]
             halving = [live for live in promised if live.job.promise == Promise(halfway=True)]
+            is_timed = any(map(_is_timed, promised))
             with contextlib.suppress(SaveError):  # the next look tries again
                 for live in promised:
                     if live in halving:
                         self._let_pass_if_halfway(live, max(halving, key=rank))
                     elif (outlook := outlooks.get(live.id)) and live.job.due:
-                        late = (outlook.ready_time - live.job.due).total_seconds()
-                        if late > 0 and self._is_timed(live, promised):
+                        is_sure = is_timed and outlook.basis != "guess"
+                        if is_sure and outlook.ready_time > live.job.due:
                             self._warn(live, f"{outlook.ready_time:%H:%M}")
             if not self._open:
                 self._has_any.clear()
-
-    def _is_timed(self, live: LiveJob, promised: list[LiveJob]) -> bool:
-        """Until then, the forecast knows less than the plan did."""
-        ahead = (each for each in promised if rank(each) <= rank(live) and each.stop.frames)
-        timings = (each.progress.timings.get(0) for each in ahead)
-        return all(timing and timing.count >= _FRAMES_TO_JUDGE_BY for timing in timings)
 
     def _warn(self, live: LiveJob, ready: str) -> None:
         text = (
@@ -76,3 +71,9 @@ class Promises:
             with self._queue.editing() as state_machine:
                 state_machine.move([live], "after", last)
                 state_machine.set_due(live, live.job.due)
+
+
+def _is_timed(live: LiveJob) -> bool:
+    """Until one job is, the forecast knows no more than the plan did."""
+    timing = live.progress.timings.get(0)
+    return timing is not None and (timing.count >= _FRAMES_TO_JUDGE_BY or live.trip.position > 0)

@@ -1,6 +1,5 @@
 """Everything about the selected job."""
 
-import os
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -8,6 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QStackedLayout
 
 from prioq_gui.api.views import JobDetail
+from prioq_gui.common.file_versions import version_in
 from prioq_gui.models.formatting import counted, duration, joined, route_title, tr
 from prioq_gui.models.route_captions import current_stop, frames_of
 from prioq_gui.models.session import Session
@@ -74,6 +74,7 @@ class DetailPanel(QFrame):
         )
         session.selected_job.detail_changed.connect(self._show_job)
         session.selected_job.picture_changed.connect(self._show_picture)
+        session.queue_copy.forecast_changed.connect(self._show_lateness)
         job_actions.changed.connect(self._show_buttons)
         job_actions.log_task = self.tabs.task
         self.strip.scrubbed.connect(session.selected_job.scrub_to)
@@ -155,13 +156,20 @@ class DetailPanel(QFrame):
         self.warnings.setToolTip(tip("\n".join(job.warnings)) if rest else "")
         newer = tr("Its file has been saved again.") if job.newer_save else ""
         if job.newer_version:
-            newer = tr("There is a newer version: {}").format(os.path.basename(job.newer_version))
+            newer = tr("There is a newer version, {}.").format(version_in(job.newer_version))
         self.newer.set_text(newer)
-        late = tr("It will be {} late.").format(duration(job.lateness))
-        self.late.set_text(late if job.late and job.end_time is None else "")
+        self._show_lateness()
         self.silent.set_text(tr("A task has been silent for unusually long.") if job.silent else "")
         value = tr("Result: {}").format(job.value[:300]) if job.value else ""
         self.result.set_text("\n".join(filter(None, (value, job.recovered))))
+
+    def _show_lateness(self) -> None:
+        """From the job's row, which follows the forecast more closely than its detail does."""
+        job = self._session.queue_copy.jobs.get(self._job.id) if self._job else None
+        if job is not None and job.late and job.end_time is None:
+            self.late.set_text(tr("It will be {} late.").format(duration(job.lateness)))
+        else:
+            self.late.set_text("")
 
     def _show_picture(self) -> None:
         job, selected_job = self._job, self._session.selected_job

@@ -21,7 +21,8 @@ from prioq_gui.ui.widgets.basic import STRETCH, column, discard, frame, label, r
 from prioq_gui.ui.widgets.fields import Form, Text
 from prioq_gui.ui.widgets.sheet import Sheet
 
-_WIDTH = 760
+_WIDTH, _WIDTH_WITH_PICTURES = 760, 1020
+_PICTURE_HEIGHT = 270
 _INDENT = 24
 
 
@@ -42,6 +43,8 @@ class FitSheet(Sheet):
         form.add(tr("Ready by"), self.time)
         self.about, self.ways = label(look="muted", wrap=True), QButtonGroup(self)
         self.pictures = PictureView(), PictureView()
+        for view in self.pictures:
+            view.setMinimumHeight(_PICTURE_HEIGHT)
         self._caption = label(look="muted", wrap=True)
         self._comparison = frame(column(row(*self.pictures), self._caption, spacing=4))
         self._list = column(spacing=10)
@@ -95,8 +98,10 @@ class FitSheet(Sheet):
         if lowered:
             job = min(lowered, key=lambda each: each.samples)
             self._showing = self.session.spawn(self._show_pictures(job))
-        height = 190 + 62 * len(offers) + (250 if lowered else 0)
-        self.resize_card(QSize(_WIDTH, height if offers else 0))
+        height = 190 + 62 * len(offers) + (_PICTURE_HEIGHT + 20 if lowered else 0)
+        self.resize_card(
+            QSize(_WIDTH_WITH_PICTURES if lowered else _WIDTH, height if offers else 0)
+        )
 
     def _add_offer(self, number: int, offer: Offer) -> None:
         titles = {

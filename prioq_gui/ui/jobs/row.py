@@ -126,7 +126,8 @@ class JobRowDelegate(QStyledItemDelegate):
         span, below = job.ready_range(datetime.now().astimezone()), ""
         face = QFont(font(0.85))
         if job.late:
-            below = tr("{} late").format(duration(job.lateness))
+            hours = round(job.lateness / 3600)  # with minutes too, many would not fit
+            below = tr("{} late").format(duration(job.lateness if hours < 10 else hours * 3600))
             face.setUnderline(job.end_time is None and self._rights.may_change(job))
         elif span is not None and span[1] - span[0] < timedelta(days=1):
             below = "\u2013".join(f"{time.astimezone():%H:%M}" for time in span)

@@ -72,7 +72,9 @@ def _control(
         switch.toggled.connect(changed)
         return switch
     if option.type == "choice" or file_choices:
-        offered = {name: option.choices.get(name, name) for name in file_choices or ()}
+        offered = {
+            name: option.choices.get(name, name) for name in file_choices or () if name != own
+        }
         choices = option.choices if option.type == "choice" else {"": own} | offered
         choice = Choice(choices, str(value))
         choice.chosen.connect(changed)

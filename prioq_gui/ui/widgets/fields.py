@@ -1,5 +1,6 @@
 """Controls for forms. None of them takes the mouse wheel, which is for scrolling."""
 
+import re
 from collections.abc import Mapping
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
@@ -73,6 +74,23 @@ class Number(QDoubleSpinBox):
         self.setValue(value)
         self.setSpecialValueText(lowest_means)
         self.setKeyboardTracking(False)
+
+    def stepBy(self, steps: int) -> None:
+        """From "128 samples", which stands for the lowest value, a step leads to 127 or 129."""
+        if (own := self._own_value()) is not None:
+            self.setValue(own)
+        super().stepBy(steps)
+
+    def stepEnabled(self) -> QDoubleSpinBox.StepEnabledFlag:
+        flags = QDoubleSpinBox.StepEnabledFlag
+        both = flags.StepUpEnabled | flags.StepDownEnabled
+        return super().stepEnabled() if self._own_value() is None else both
+
+    def _own_value(self) -> float | None:
+        found = re.match(r"\d[\d,]*(\.\d+)?", self.specialValueText())
+        return (
+            float(found[0].replace(",", "")) if found and self.value() == self.minimum() else None
+        )
 
     def textFromValue(self, value: float) -> str:
         text = super().textFromValue(value)

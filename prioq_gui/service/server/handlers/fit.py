@@ -24,6 +24,7 @@ async def plan(context: Context, request: protocol.PlanFit) -> Fit:
     for done, live in enumerate(to_measure):
         context.report(f"Timing a frame of {live.job.title} ({done + 1} of {len(to_measure)})")
         costs[live.id] = await context.app.costs.of(live, context.inspector)
+        context.app.forecaster.note_trial(live, costs[live.id])
     live_jobs, state_machine = _jobs(context, request.jobs), context.queue.state_machine
     shots = {
         live.id: Shot.of(live, costs[live.id])
