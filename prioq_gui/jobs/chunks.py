@@ -6,6 +6,7 @@ from itertools import islice
 
 SMALLEST_CHUNK = 10
 LARGEST_CHUNK = 1000
+MOST_FRAMES_IN_A_TASK = 3000  # after which it takes no further chunk
 STARTUP_SHARE = 0.003
 
 

@@ -260,8 +260,10 @@ def _detail_stop(live: LiveJob, index: int) -> StopDetail:
 
 
 def _frames_now(live: LiveJob, stop: int) -> list[MadeFile]:
-    """The newest file of each frame that is done."""
-    if not live.job.plan.stops[stop].frames:
+    """The newest file of each frame that is done, unless none was reused or made again."""
+    is_later_run = live.progress.newest_run or live.job.earlier_output
+    has_copies = any(file.passenger.seconds_saved is not None for file in live.files.values())
+    if not (live.job.plan.stops[stop].frames and (is_later_run or has_copies)):
         return []
     done = live.frames_made(stop)
     return [live.files[stop, each.path] for each in live.made_at(stop) if each.frame in done]

@@ -15,7 +15,7 @@ from prioq_gui.jobs import attempt_news, attempts, machine_faults, task_messages
 from prioq_gui.jobs.absences import Absences, explain_loss
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.chunks import chunk_size
+from prioq_gui.jobs.chunks import MOST_FRAMES_IN_A_TASK, chunk_size
 from prioq_gui.jobs.claims import Claims
 from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.dependencies import Dependencies, PastJob
@@ -435,7 +435,13 @@ class StateMachine:
         """Give a render the next chunk, if its job would have been started there again anyway."""
         live, task = run.live, run.task
         is_stopping = run.giving_way or run.interrupted_on_purpose or self.paused
-        if is_stopping or task.alone or live.queued_task or not self.scheduler.may_go_on(run):
+        needs_a_new_start = task.alone or len(run.frames) >= MOST_FRAMES_IN_A_TASK
+        if (
+            is_stopping
+            or needs_a_new_start
+            or live.queued_task
+            or not self.scheduler.may_go_on(run)
+        ):
             self.changes.ask_to_give_way(run)
             return
         more = self._next_chunk(live)

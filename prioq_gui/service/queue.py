@@ -284,7 +284,7 @@ class Queue:
             observer(changes)
 
     def _known_to(self, run: RunningAttempt) -> list[KnownFrame]:
-        if not run.frames:
+        if not run.stop.samples:  # no other kind of stop reuses frames
             return []
         files = [run.live.job.plan.source.path, *run.live.job.earlier_files]
         frames = run.live.frames_left(run.task)

@@ -190,6 +190,8 @@ class JobEditor:
         if changed <= {*_URGENCY, *labels}:
             return _Remade(old, is_same_work=True)
         if request.command:
+            if remake.access is not None:
+                remake.access.check_may_run("A command")
             if not changed <= set(_AROUND_A_COMMAND):
                 return None
             if live.runs:
