@@ -88,7 +88,7 @@ class Trials:
     def _time(self, samples: int, name: str = "trial") -> Timed:
         scene = self._scene
         wall, processor = time.perf_counter(), time.process_time()
-        with probe.changed(scene, probe.with_samples(scene, samples)):
+        with probe.changed(scene, probe.with_samples(scene, samples)), probe.unannounced():
             bpy.ops.render.render(scene=scene.name)
             path = os.path.join(self._orders["folder"], name + scene.render.file_extension)
             bpy.data.images["Render Result"].save_render(path, scene=scene)

@@ -29,6 +29,21 @@ def _apply(scene: bpy.types.Scene, changes: list[tuple[Any, str, object]]) -> No
     scene.update_tag()  # with persistent data, Cycles would keep the old number of samples
 
 
+@contextmanager
+def unannounced() -> Iterator[None]:
+    """So that no add-on saves a trial render, or tells anyone that a frame is done."""
+    handlers = bpy.app.handlers
+    lists = [handlers.render_post, handlers.render_complete, handlers.render_write]
+    before = [list(each) for each in lists]
+    for each in lists:
+        each.clear()
+    try:
+        yield
+    finally:
+        for each, its_handlers in zip(lists, before, strict=True):
+            each.extend(its_handlers)
+
+
 def with_samples(scene: bpy.types.Scene, samples: int) -> list[tuple[Any, str, object]]:
     if scene.render.engine != "CYCLES":
         return [(scene.eevee, "taa_render_samples", samples)]
@@ -49,7 +64,7 @@ def render_quickly(scene: bpy.types.Scene, folder: str | None) -> None:
         percent = min(percent, render.resolution_percentage)
         changes += [(render, "resolution_percentage", percent), (render, "use_border", False)]
         changes.append((render, "use_compositing", False))
-    with changed(scene, changes):
+    with changed(scene, changes), unannounced():
         bpy.ops.render.render(scene=scene.name)
         if folder:
             path = os.path.join(folder, "probe" + render.file_extension)

@@ -36,6 +36,9 @@ class Renderer:
             return "it has a simulation that is not baked"
         if self._orders["scripts"] and any(text.use_module for text in bpy.data.texts):
             return "its scripts run"
+        handlers = bpy.app.handlers
+        if (handlers.render_init or handlers.render_pre) and self._orders["reuse"] != "yes":
+            return "an add-on acts before each render, and would act before each probe too"
         return ""
 
     def obey(self, step: dict[str, Any]) -> None:

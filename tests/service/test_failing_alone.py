@@ -125,7 +125,7 @@ def test_a_request_that_is_sent_again_is_carried_out_once(queue, kind, restartin
     source = write(queue.folder / "a.anim")
     queue.wait_for(job := queue.add(source), "done")
     request = {
-        "edit": protocol.Edit(job, JobRequest(file=str(source))),
+        "edit": protocol.Edit(job, JobRequest(file=str(source), output="elsewhere")),
         "refresh": protocol.Refresh([job]),
         "retry": protocol.Retry([job], "1"),
     }[kind]

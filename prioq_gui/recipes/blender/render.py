@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _FOR_THE_SCRIPT = (
     *("scene", "camera", "view_layer", "percent", "samples", "device", "card"),
-    *("simulate", "opaque", "main_pass", "scripts"),
+    *("simulate", "opaque", "main_pass", "scripts", "reuse"),
 )
 _MEMORY_GROWTH, _MEMORY_SLACK_BYTES = 1.5, 250_000_000
 

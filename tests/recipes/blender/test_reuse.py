@@ -113,6 +113,18 @@ def test_what_the_state_cannot_read_is_left_to_the_probe(run, tmp_path):
     assert run(scene, "--set", "reuse=yes").frames_reused == 0
 
 
+def test_an_add_on_hears_of_the_frames_that_are_rendered_and_of_no_probe(run, tmp_path):
+    note = (
+        f"lambda scene, *_: print(scene.frame_current, file=open({str(tmp_path / 'told')!r}, 'a'))"
+    )
+    add_on = (
+        f"from bpy.app import handlers; handlers.render_post.append(handlers.persistent({note}))"
+    )
+    scene = make_scene(tmp_path / "shot.blend", 3, STILL)
+    job = run(scene, "--set", "reuse=yes", "--set", f"blender={blender_with(tmp_path, add_on)}")
+    assert (job.frames_reused, lines(tmp_path / "told")) == (2, ["1"])
+
+
 def test_a_crash_while_comparing_costs_no_frame(run, tmp_path):
     crash = "import os, prioq_state; prioq_state.FrameState._hear = lambda *_: os.abort()"
     scene = make_scene(tmp_path / "shot.blend", 4, STILL)

@@ -21,6 +21,8 @@ from tests.support.guests import add
 from tests.support.media import make_picture, make_scene
 from tests.support.real_queue import eventually, lines, write
 
+LATER = "2999-01-01T09:00:00Z"
+
 
 def example_of(kind, job):
     """Any well-formed request of this kind, about that job."""
@@ -42,14 +44,17 @@ def example_of(kind, job):
         "guest": {"name": "x", "role": "supervisor"},
     }
     values["folder"] = "P:\\show" if kind is protocol.Locate else {"path": "/"}
-    values["call"] = 0
+    values |= {"call": 0, "changes": {}, "fields": ["project"], "samples": 1, "by": LATER}
+    if kind is protocol.ApplyFit:
+        values["offer"] = {"way": "as-is", "text": "", "ready_time": LATER, "jobs": []}
     fields = [field.name for field in msgspec.structs.fields(kind) if field.required]
     return msgspec.convert({name: values[name] for name in fields}, kind)
 
 
 VIEWER = "list show log picture export forecast status catalog ping subscribe abort"
 OWN_JOBS = (
-    "duplicate edit refresh priority move hold cancel retry restart remove restore due locate"
+    "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
+    "edit_many finals plan_fit apply_fit show_samples"
 )
 ARTIST = f"{VIEWER} add find_sources survey draft"
 SUPERVISOR = f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now"

@@ -68,7 +68,7 @@ def test_render_again_says_which_save_it_uses_and_offers_the_latest(queue, artis
         strip = artist.detail.strip
         QTest.mouseClick(strip, LEFT, NO_KEYS, strip.cell_rect(cell).center().toPoint())
         buttons = artist.detail.again.findChildren(QPushButton)
-        return [each.text() for each in buttons if each.isVisible()]
+        return [e.text() for e in buttons if e.isVisible() and "Render again" in e.text()]
 
     def colours():
         corners = (read_pixels(path)[0, 0, :3] for path in queue.show(1).stop_details[0].files)
