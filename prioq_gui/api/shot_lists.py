@@ -190,7 +190,8 @@ def _lines(text: str, separator: str) -> Iterator[str]:
 
 def _field_name(title: str) -> str:
     name = title.strip().removeprefix("--")
-    return name.lower() if name.lower() in _FIELDS else re.sub(r"(?i)^set[ :]+", _SETTING, name)
+    field = re.sub(r"[ -]", "_", name.lower())
+    return field if field in _FIELDS else re.sub(r"(?i)^set[ :]+", _SETTING, name)
 
 
 def _is_known(key: str) -> bool:

@@ -11,11 +11,10 @@ from prioq_gui.api.views import State
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.frames import format_frames, unpack_frames
-from prioq_gui.jobs import attempt_news, attempts, machine_faults, task_messages
+from prioq_gui.jobs import attempt_news, attempts, machine_faults, task_messages, tasks
 from prioq_gui.jobs.absences import Absences, explain_loss
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
-from prioq_gui.jobs.chunks import MOST_FRAMES_IN_A_TASK, chunk_size
 from prioq_gui.jobs.claims import Claims
 from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.dependencies import Dependencies, PastJob
@@ -406,7 +405,8 @@ class StateMachine:
             return
         while len(self.runs) < limits.TASKS_AT_ONCE and (taken := self.scheduler.take(now)):
             live, machine = taken
-            task = live.queued_task or self._new_task(live)
+            self._waiting.leave(live)
+            task = live.queued_task or tasks.add_task(live, self.scheduler)
             task.state, live.asked_to_wait = "running", ""
             task.attempts.append(
                 Attempt(
@@ -429,28 +429,12 @@ class StateMachine:
         if not isinstance(news, task_messages.WantsMore):
             attempt_news.hear_news(run, news, self.changes)
         elif not run.live.frames_left(run.task):  # or else it is old news, read after a restart
-            self._extend(run)
-
-    def _extend(self, run: RunningAttempt) -> None:
-        """Give a render the next chunk, if its job would have been started there again anyway."""
-        live, task = run.live, run.task
-        is_stopping = run.giving_way or run.interrupted_on_purpose or self.paused
-        needs_a_new_start = task.alone or len(run.frames) >= MOST_FRAMES_IN_A_TASK
-        if (
-            is_stopping
-            or needs_a_new_start
-            or live.queued_task
-            or not self.scheduler.may_go_on(run)
-        ):
-            self.changes.ask_to_give_way(run)
-            return
-        more = self._next_chunk(live)
-        run.fraction = len(run.frames) / (len(run.frames) + len(more))
-        run.frames = [*run.frames, *more]
-        task.frames = format_frames([*unpack_frames(task.frames), *more])
-        self.changes.extended.append(run)
-        self.changes.advanced(live, task)
-        self._settle(live)
+            if self.paused or not tasks.extend(run, self.scheduler):
+                self.changes.ask_to_give_way(run)
+            else:
+                self.changes.extended.append(run)
+                self.changes.advanced(run.live, run.task)
+                self._settle(run.live)
 
     def set_silent(self, run: RunningAttempt, silent: bool) -> None:
         run.silent = silent
@@ -499,24 +483,6 @@ class StateMachine:
             live.passed_over = passed_over
             live.pass_over(machine, reason, sure=True)
             self._settle(live)
-
-    def _new_task(self, live: LiveJob) -> Task:
-        self._waiting.leave(live)
-        task = Task(number=live.next_task, stop=live.trip.position)
-        if live.stop.frames:
-            task.frames = format_frames(self._next_chunk(live))
-        live.tasks.append(task)
-        live.open_tasks.append(task)
-        return task
-
-    def _next_chunk(self, live: LiveJob) -> list[int]:
-        size = chunk_size(
-            live.stop_frames.total - len(live.stop_frames.done),
-            self.scheduler.at_once(live),
-            live.progress.startup_seconds,
-            live.progress.frame_seconds,
-        )
-        return live.stop_frames.take(size)
 
     def _track(self, live: LiveJob, task: Task) -> RunningAttempt:
         # A task whose frames were all made just before a crash is still a task of frames.

@@ -74,8 +74,8 @@ def _number(option: Option, value: Value) -> int | float:
 def _what_it_takes(option: Option) -> str:
     if option.type in ("integer", "number"):
         kind = "a whole number" if option.type == "integer" else "a number"
-        low = "" if option.minimum is None else f" from {option.minimum:g}"
-        return kind + low + ("" if option.maximum is None else f" up to {option.maximum:g}")
+        low = "" if option.minimum is None else f" from {option.minimum:.10g}"
+        return kind + low + ("" if option.maximum is None else f" up to {option.maximum:.10g}")
     return {
         "switch": "yes or no",
         "choice": f"one of {', '.join(option.choices)}",

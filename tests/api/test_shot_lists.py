@@ -68,6 +68,11 @@ def test_a_bad_row_names_its_line_and_cause(text, cause):
         read(text)
 
 
+@pytest.mark.parametrize("heading", ["draft_first", "Draft First", "--draft-first"])
+def test_a_heading_of_two_words_as_people_write_it(heading):
+    assert read(f"file,{heading}\na.blend,x\n").jobs[0].draft_first
+
+
 def test_a_list_past_the_limit_is_refused():
     with pytest.raises(BadInputError, match="over 32 MB"):
         read(b"x" * (limits.SHOT_LIST_BYTES + 1))

@@ -173,6 +173,11 @@ class JobEditor:
             remade = await self._keeping(live, remake, outputs) if remake.edited else None
             if remade is None:
                 remade = _Remade(*await self.plan_again(live, request, remake.access, outputs))
+            if remake.file and remade.plan.source.kind != live.job.plan.source.kind:
+                raise BadInputError(
+                    f"{remade.plan.source.name} is another kind of file than "
+                    f"{live.job.plan.source.name}. Add it as a job of its own."
+                )
             all_remade.append(remade)
             copies += [remade.plan] if remade.plan.snapshot != live.job.plan.snapshot else []
         async with self._intake.snapshots.taken(copies):

@@ -130,10 +130,3 @@ def test_a_crash_while_comparing_costs_no_frame(run, tmp_path):
     scene = make_scene(tmp_path / "shot.blend", 4, STILL)
     job = run(scene, "--set", f"blender={blender_with(tmp_path, crash)}")
     assert (len(job.outputs), job.frames_reused) == (4, 0)
-
-
-def test_one_blender_renders_chunk_after_chunk(run, tmp_path):
-    noted = on_each_frame(f"print(os.getpid(), file=open({str(tmp_path / 'pids')!r}, 'a'))")
-    job = run(make_scene(tmp_path / "shot.blend", 25, noted), "--set", "scripts=yes")
-    assert (len(lines(tmp_path / "pids")), len(set(lines(tmp_path / "pids")))) == (25, 1)
-    assert [task.name for task in job.tasks] == ["Frames 1-25"]

@@ -71,6 +71,8 @@ def test_a_patch_that_would_not_fit_is_refused_and_changes_nothing(queue, done, 
     told = queue.cli("update", before.id, "--file", other, "--frames", "2", status=2).stderr
     assert "80×48, and the others are 64×48" in told
     assert "no file" in queue.cli("update", before.id, "--file", "gone.blend", status=2).stderr
+    movie = before.stop_details[1].files[0]
+    assert "another kind" in queue.cli("update", before.id, "--file", movie, status=2).stderr
     job = queue.show(before.id)
     assert (job.state, job.file, job.outputs) == ("done", before.file, before.outputs)
 
