@@ -155,6 +155,7 @@ class StateMachine:
         self._waiting.leave(live)
         live.job.identity = ""
         if live.progress.end:
+            live.job.priority, live.job.due = job.priority, job.due
             self.changes.advanced(live)
         else:
             self._edited(live)

@@ -19,6 +19,7 @@ from prioq_choices import chosen_scene  # noqa: E402
 from prioq_state import FrameState  # noqa: E402
 
 _POLL_SECONDS = 0.002
+_LONGEST_WAIT_SECONDS = 3600  # after which PrioQ must have been killed
 
 
 class Renderer:
@@ -77,14 +78,14 @@ def _steps(path: str) -> Iterator[dict[str, Any]]:
     A pipe would not get through every script that starts Blender.
     """
     with open(path, encoding="ascii") as file:
-        line = ""
-        while line != "\n":
+        line, since = "", time.monotonic()
+        while line != "\n" and (waited := time.monotonic() - since) < _LONGEST_WAIT_SECONDS:
             line += file.readline()
             if line.endswith("}\n"):
                 yield json.loads(line)
-                line = ""
-            else:
-                time.sleep(_POLL_SECONDS)
+                line, since = "", time.monotonic()
+            elif line != "\n":
+                time.sleep(min(max(waited / 20, _POLL_SECONDS), 1))
 
 
 def main() -> None:

@@ -100,7 +100,9 @@ class Reuse:
             if report.state and self._last:  # the first reading also takes in the textures
                 self._reading_seconds = report.reading_seconds
             self._credit += _CHECKING_SHARE * report.seconds
-        elif self._last:  # the first loads and compiles what a render would have had to
+        elif (
+            self._frame_seconds or self._last
+        ):  # the first loads and compiles what a render would have had to
             self._credit -= report.seconds
 
     def copy_into(self, folder: Path, frame: int, report: Report, probe: str) -> Evidence | None:

@@ -140,6 +140,8 @@ class JobEditor:
         live = remake.seen.unchanged(self._queue)
         request, plan, was_draft = remake.request(live), remade.plan, live.job.is_draft
         job = replace(with_file(live.job, request.file, plan), **as_requested(request, plan))
+        if live.progress.end:  # so it is in no order that would have to follow
+            job.priority = validate.checked_priority(request.priority)
         if remade.is_same_work:
             state_machine.relabel(live, job)
             if not live.progress.end:

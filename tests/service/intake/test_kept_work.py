@@ -33,6 +33,8 @@ def test_each_edit_makes_again_only_what_it_touches(queue, done, tmp_path):
     assert (job.name, job.project, job.tasks) == ("Opening", "Advert", done.tasks)
     assert times(job.outputs) == frames | movie
 
+    assert edit("--priority", "8").priority == 8
+
     job = edit("--frames", "2-6")
     assert times(frames) == frames
     assert [task.name for task in job.tasks[2:]] == ["Frames 5-6", "Encode"]
