@@ -71,6 +71,7 @@ def _pictures(client: Client, fit: Fit) -> list[str]:
     """The paths of two JPEGs of the job that would lose the most."""
     lowered = [job for offer in fit.offers for job in offer.jobs if job.samples < job.full_samples]
     if not lowered:
+        fit.warnings.append("No offer lowers the samples, so there are no pictures to compare.")
         return []
     job, folder = min(lowered, key=lambda each: each.samples), tempfile.mkdtemp(prefix="prioq-fit-")
     paths = [Path(folder, f"{count}-samples.jpg") for count in (job.samples, job.full_samples)]

@@ -210,9 +210,10 @@ def _outputs(live: LiveJob) -> list[str]:
 
 def _view_task(live: LiveJob, task: Task) -> TaskView:
     if task.frames:
-        name = (
-            f"Frame {task.frames}" if task.frames.lstrip("-").isdigit() else f"Frames {task.frames}"
-        )
+        frames = task.frames
+        if live.job.plan.stops[task.stop].coarse_first:
+            frames = format_frames(sorted(unpack_frames(frames)))
+        name = f"Frame {frames}" if frames.lstrip("-").isdigit() else f"Frames {frames}"
     else:
         name = live.job.plan.stops[task.stop].name
     attempts = [

@@ -33,6 +33,8 @@ class Trials:
             scene.cycles.device == "CPU"
             or not bpy.context.preferences.addons["cycles"].preferences.has_active_device()
         )
+        if orders["main_pass"]:
+            scene.render.save_output = True
         for slot in shared.file_slots(scene):
             slot.redirect(orders["folder"], f"node-{slot.key}-####")
 
@@ -87,11 +89,10 @@ class Trials:
 
     def _time(self, samples: int, name: str = "trial") -> Timed:
         scene = self._scene
+        scene.render.filepath = shared.as_literal(os.path.join(self._orders["folder"], name))
         wall, processor = time.perf_counter(), time.process_time()
         with probe.changed(scene, probe.with_samples(scene, samples)), probe.unannounced():
-            bpy.ops.render.render(scene=scene.name)
-            path = os.path.join(self._orders["folder"], name + scene.render.file_extension)
-            bpy.data.images["Render Result"].save_render(path, scene=scene)
+            bpy.ops.render.render(write_still=True, scene=scene.name)
         return Timed(time.perf_counter() - wall, time.process_time() - processor)
 
     def show(self) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
+import prioq_scene as shared
 
 SAMPLES = 2
 _LEAST_PIXELS = 8  # along the shorter side; Blender refuses a picture with none
@@ -59,16 +60,16 @@ def render_quickly(scene: bpy.types.Scene, folder: str | None) -> None:
     changes = with_samples(scene, SAMPLES if folder else 1)
     if render.engine == "CYCLES":
         changes.append((scene.cycles, "use_denoising", False))
-    if not folder:
+    if folder:
+        changes.append((render, "filepath", shared.as_literal(os.path.join(folder, "probe"))))
+    else:
         percent = -(-100 * _LEAST_PIXELS // min(render.resolution_x, render.resolution_y))
         percent = min(percent, render.resolution_percentage)
         changes += [(render, "resolution_percentage", percent), (render, "use_border", False)]
         changes.append((render, "use_compositing", False))
     with changed(scene, changes), unannounced():
-        bpy.ops.render.render(scene=scene.name)
-        if folder:
-            path = os.path.join(folder, "probe" + render.file_extension)
-            bpy.data.images["Render Result"].save_render(path, scene=scene)
+        saves = bool(folder) and getattr(render, "save_output", True)
+        bpy.ops.render.render(write_still=saves, scene=scene.name)
 
 
 def stamps(scene: bpy.types.Scene) -> dict[str, str]:

@@ -26,6 +26,7 @@ _CHECKING_SHARE = 0.005
 _PROBING_SHARE = 0.01
 _NEEDED_SHARE = 0.03  # on reading the state, and on probes without which no frame could be reused
 _NO_TIME = 0.05
+_PARTIAL = "Not all of the scene can be read, so a frame is reused only from its own earlier probe."
 _NUMBER = re.compile(r"^(frame|node-\d+-)-?\d+")
 
 
@@ -91,6 +92,8 @@ class Reuse:
 
     def note_step(self, kind: Kind, report: Report) -> None:
         self._tell(report.doubt)
+        if report.is_partial and not (self._last and self._last.is_partial):
+            write_log(_PARTIAL)
         if kind == "check":
             self._check_seconds = report.seconds
         if kind == "probe":

@@ -31,6 +31,10 @@ from prioq_gui.service.sharing.roles import Caller, own_key
 # A command's work, and any job's plan, do not depend on these.
 _URGENCY = ("priority", "due", "hold", "timeout")
 _AROUND_A_COMMAND = (*_URGENCY, "name", "project", "key", "after", "lane", "needs", "retries")
+_KEEPS_ITS_FRAMES = (
+    "This job keeps the frames that exist, so they do not show what has changed. For that, edit it "
+    "to make a new version (prioq edit {} --existing version), and update it again."
+)
 
 
 @dataclass
@@ -180,6 +184,8 @@ class JobEditor:
                     f"{remade.plan.source.name} is another kind of file than "
                     f"{live.job.plan.source.name}. Add it as a job of its own."
                 )
+            if not remake.edited and request.existing == "keep" and remade.plan.stops[0].frames:
+                remade.plan.warnings.append(_KEEPS_ITS_FRAMES.format(live.id))
             all_remade.append(remade)
             copies += [remade.plan] if remade.plan.snapshot != live.job.plan.snapshot else []
         async with self._intake.snapshots.taken(copies):

@@ -61,8 +61,9 @@ class Work:
             return None
         if source.kind == "sequence" and sketch.source.frames != self.plan.source.frames:
             return None
-        others = (at for at in range(stops) if _frames(old[at]) != _frames(new[at]))
-        return KeptWork(self.files(stops), stops, next(others, stops))
+        back_to = next((at for at in range(stops) if _frames(old[at]) != _frames(new[at])), stops)
+        stops = min(stops, back_to + 1)  # what follows other frames is another movie
+        return KeptWork(self.files(stops), stops, back_to)
 
     def is_unchanged_in(self, plan: Plan, files: FilePlanner) -> bool:
         """Whether every stop also runs as it did, with the same frames, lanes and retries."""

@@ -23,7 +23,7 @@ from prioq_gui.service.queue import Queue
 
 Redo = tuple[int | None, list[int]]  # the stop to go back to, and its frames to make again
 
-_CHANGED = "The scene was saved again before a retry, so its frames come from two different saves."
+_CHANGED = "The scene was saved again, so its frames come from two different saves."
 
 
 async def retry_jobs(
@@ -202,8 +202,9 @@ def _chosen_frames(live: LiveJob, typed: str) -> Redo:
     for index, stop in enumerate(live.job.plan.stops):
         if stop.frames:
             if strangers := set(frames).difference(unpack_frames(stop.frames)):
+                own = format_frames(sorted(unpack_frames(stop.frames)))
                 raise BadInputError(
-                    f"Job {live.id} renders frames {stop.frames[:60]}, "
+                    f"Job {live.id} renders frames {own[:60]}, "
                     f"not {format_frames(sorted(strangers))[:60]}."
                 )
             return index, frames

@@ -113,6 +113,14 @@ def test_what_the_state_cannot_read_is_left_to_the_probe(run, tmp_path):
     assert run(scene, "--set", "reuse=yes").frames_reused == 0
 
 
+def test_a_stereo_scene_is_probed_and_reused_for_both_eyes(run, tmp_path):
+    scene = make_scene(tmp_path / "shot.blend", 2, STILL + "scene.render.use_multiview = True")
+    job = run(scene, "--set", "reuse=yes", "--output", tmp_path / "ours")
+    assert (job.frames_reused, job.recovered) == (1, "")
+    ours = {path.name: contents(path) for path in (tmp_path / "ours").iterdir()}
+    assert ours == blenders_own(scene)
+
+
 def test_an_add_on_hears_of_the_frames_that_are_rendered_and_of_no_probe(run, tmp_path):
     note = (
         f"lambda scene, *_: print(scene.frame_current, file=open({str(tmp_path / 'told')!r}, 'a'))"

@@ -77,6 +77,15 @@ def test_a_patch_that_would_not_fit_is_refused_and_changes_nothing(queue, done, 
     assert (job.state, job.file, job.outputs) == ("done", before.file, before.outputs)
 
 
+def test_a_job_that_keeps_its_frames_says_how_to_render_what_changed(queue, done, tmp_path):
+    job = done("--existing", "keep").id
+    make_scene(tmp_path / "shot_v001.blend", 4, red_on(1))
+    assert f"prioq edit {job} --existing version" in queue.cli("update", job).stderr
+    queue.cli("edit", job, "--existing", "version")
+    queue.cli("update", job)
+    assert skies(map(read_pixels, queue.wait_for(job, "done").stop_details[0].files)) == "RBBB"
+
+
 def test_the_earlier_frames_of_all_jobs_stay_within_the_limit(tmp_path):
     for job in ("1", "2"):
         keeper = EarlierFrames(str(tmp_path / "earlier" / job), 250)

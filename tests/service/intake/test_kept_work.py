@@ -38,10 +38,9 @@ def test_each_edit_makes_again_only_what_it_touches(queue, done, tmp_path):
     job = edit("--frames", "2-6")
     assert times(frames) == frames
     assert [task.name for task in job.tasks[2:]] == ["Frames 5-6", "Encode"]
-    assert (job.stop_details[1].files, frame_count(*movie)) == ([*movie], 5)
+    assert (frame_count(*job.stop_details[1].files), times(movie)) == (5, movie)
 
     make_scene(tmp_path / "shot.blend", 6, "scene.render.resolution_x = 80")
-    movie = times(movie)
     job = edit("--set", "format=prores422", "--deliver", tmp_path / "client")
     assert [task.name for task in job.tasks[4:]] == ["Encode", "Deliver"]
     video = streams(job.stop_details[2].files[0])["video"]
