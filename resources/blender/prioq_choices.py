@@ -22,6 +22,8 @@ def chosen_scene(orders: dict[str, Any]) -> bpy.types.Scene | None:
     elif orders["camera"] and orders["camera"] not in scene.objects:
         shared.say(refused=f'The scene no longer has the camera "{orders["camera"]}".')
     else:
+        # Blender would turn it on after the first frame in EEVEE, and the rest would differ.
+        bpy.context.preferences.system.use_gpu_subdivision = False
         _apply_choices(scene, orders)
         shared.write_frames_not_movie(scene, orders["opaque"])
         if bpy.context.window is not None:  # simulations are kept only for the active scene

@@ -50,6 +50,7 @@ def test_an_edit_of_the_settings_alone_is_caught_by_their_comparison(queue, tmp_
 def test_held_frames_in_eevee_equal_blenders_own(queue, tmp_path):
     tally = Tally()
     change(None, file := tmp_path / "shot.blend", "EEVEE", "build", 0)
+    change(file, file, "EEVEE", "modifiers: subdivide", 0)
     job = queue.add(file, "--output", tmp_path / "ours", "--set", "reuse=yes")
     compare(queue, job, file, "the first render", tally)
     assert (tally.wrong, tally.reused) == ([], 2)
