@@ -343,6 +343,7 @@ def grow_fur():
         guest.modifiers.new("Fur", "PARTICLE_SYSTEM")
     fur = guest.particle_systems[0].settings
     fur.type, fur.count, fur.hair_length = "HAIR", 20, 0.6 + slightly()
+    fur.emit_from = "VERT"  # from faces, Blender 5.2 itself grows other hair each time
 
 
 @edit("simulations")

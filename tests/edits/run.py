@@ -21,7 +21,15 @@ KINDS = (
     *("objects", "materials", "lights", "textures", "libraries"),
     *("modifiers", "simulations", "cameras", "settings", "compositor"),
 )
-STAMPS = ("File", "Time", "Frame", "Camera", "Scene", "Marker", "Note", "Lens")
+STAMPS = (
+    "File",
+    "Time",
+    "Frame",
+    "Camera",
+    "Scene",
+    "Marker",
+    "Note",
+)  # Blender 3.4 gives a keyed Lens wrong
 EDITS_PER_SCENE = 15
 
 
