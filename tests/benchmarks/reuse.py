@@ -20,17 +20,25 @@ LIFTED = LOOK.format(y="frame / 50 - 1", z="0.3 * (40 < frame <= 50)")
 ON_TWOS = LOOK.format(y="(frame + 1) // 2 / 25 - 1", z=0)
 
 
-def against_bare(queue, scene, *command):
-    """From the start of the command to the end of `prioq wait`. The frames must be the same."""
-    ours = timed(run, *installed_prioq(), *command) + timed(run, *installed_prioq(), "wait")
+def through_prioq(queue, *command):
+    """From the start of the command to the end of `prioq wait`."""
+    seconds = timed(run, *installed_prioq(), *command) + timed(run, *installed_prioq(), "wait")
     job = queue.show(queue.jobs()[-1].id)
-    folder = scene.parent / "bare"
-    bare = timed(run, "blender", "-b", "-noaudio", scene, "-o", folder / "shot_", "-a")
-    assert len(job.outputs) == 100
-    for path in job.outputs:
-        assert (read_pixels(path) == read_pixels(folder / Path(path).name)).all(), path
-    print(f"PrioQ {ours:.1f} s, {job.frames_reused} reused; bare {bare:.1f} s", flush=True)
-    return ours / bare
+    print(f"PrioQ {seconds:.1f} s, {job.frames_reused} reused", flush=True)
+    return seconds, job.outputs
+
+
+def bare(scene):
+    seconds = timed(run, "blender", "-b", "-noaudio", scene, "-o", "//bare/shot_", "-a")
+    print(f"Bare {seconds:.1f} s", flush=True)
+    return seconds
+
+
+def ratio(scene, bare_seconds, seconds, outputs):
+    assert len(outputs) == 100
+    for path in map(Path, outputs):
+        assert (read_pixels(path) == read_pixels(scene.parent / "bare" / path.name)).all(), path
+    return seconds / bare_seconds
 
 
 def main(runs=3):
@@ -38,11 +46,16 @@ def main(runs=3):
     for _ in range(int(runs)):
         with fresh_queue() as queue:
             scene = make_scene(queue.folder / "ones" / "shot.blend", 100, MOVING)
-            ratios["nothing to reuse"].append(against_bare(queue, scene, "add", scene))
-            make_scene(scene, 100, LIFTED)
-            ratios["a tenth changed"].append(against_bare(queue, scene, "update", 1))
+            first, own = through_prioq(queue, "add", scene, "--existing", "replace"), bare(scene)
+            ratios["nothing to reuse"].append(ratio(scene, own, *first))
+            # There and back, so that the bare render is of the same scene. Ten frames are replaced.
+            for look in (LIFTED, MOVING):
+                make_scene(scene, 100, look)
+                update = through_prioq(queue, "update", 1)
+            ratios["a tenth changed"].append(ratio(scene, own, *update))
             scene = make_scene(queue.folder / "twos" / "shot.blend", 100, ON_TWOS)
-            ratios["on twos"].append(against_bare(queue, scene, "add", scene))
+            held = through_prioq(queue, "add", scene)
+            ratios["on twos"].append(ratio(scene, bare(scene), *held))
     for name, found in ratios.items():
         print(f"{name}: {median(found):.3f}x ({', '.join(f'{each:.3f}' for each in found)})")
 

@@ -29,7 +29,7 @@ STAMPS = (
     "Scene",
     "Marker",
     "Note",
-)  # Blender 3.4 gives a keyed Lens wrong
+)  # after a cut, 3.4 has a keyed Lens wrong
 EDITS_PER_SCENE = 15
 
 

@@ -156,7 +156,7 @@ class _Render:
                 if task.should_give_way():
                     break
                 self._make(blender, frame, scratch / str(frame))
-            self._place_last()
+            self._place_last(blender)
             memory = memory or blender.memory()
             has_grown = blender.memory() > memory * _MEMORY_GROWTH + _MEMORY_SLACK_BYTES
             if has_grown or task.should_give_way() or (more := task.ask_for_more()) is None:
@@ -168,15 +168,23 @@ class _Render:
         reuse, probe = self._reuse, ""
         kind = reuse.first_step(frame)
         blender.send(kind, frame, reuse.reads_state(frame))
-        self._place_last()
         while True:
-            reuse.note_step(kind, report := blender.report())
+            # After a quick check, Blender gets its next step before the last frame is placed.
+            if kind != "check" or not reuse.checks_are_quick:
+                self._place_last(blender)
+            try:
+                reuse.note_step(kind, report := blender.report(is_held=bool(self._unplaced)))
+            except PrioQError:
+                self._place_last(blender)
+                raise
             if kind == "render":
                 evidence = reuse.evidence_of(report, probe)
                 break
             if kind == "check" and reuse.needs_probe(report):
                 kind = "probe"
             else:
+                if reuse.has_seen(report.state):
+                    self._place_last(blender)
                 probe = probe_digest(folder) if kind == "probe" else ""
                 if evidence := reuse.copy_into(folder, frame, report, probe):
                     break
@@ -184,11 +192,12 @@ class _Render:
             blender.send(kind, frame)
         self._unplaced = _Finished(frame, folder, evidence, is_copy=kind != "render")
 
-    def _place_last(self) -> None:
+    def _place_last(self, blender: Session) -> None:
         if (finished := self._unplaced) is not None:
             self._unplaced = None
             self._place(finished)
             self._task.count_frame()
+        blender.release_news()
 
     def _keeps(self, frame: int) -> bool:
         """A frame that lacks one of its File Output passes is rendered again, for that pass."""

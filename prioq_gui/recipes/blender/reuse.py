@@ -21,8 +21,8 @@ from prioq_gui.recipes.running.task import RunningTask
 
 _PROBE_SAMPLES = 2  # as in resources/blender/prioq_probe.py
 # What `auto` spends while nothing has been saved: seconds at first, and shares of the render time.
-_FIRST_SECONDS = 0.5
-_CHECKING_SHARE = 0.005
+_FIRST_SECONDS = 0.3
+_CHECKING_SHARE = 0.002
 _PROBING_SHARE = 0.01
 _NEEDED_SHARE = 0.03  # on reading the state, and on probes without which no frame could be reused
 _NO_TIME = 0.05
@@ -62,6 +62,13 @@ class Reuse:
             return False
         is_cheap = self._reading_seconds <= max(_NEEDED_SHARE * self._frame_seconds, _NO_TIME)
         return self._mode == "yes" or (self._mode == "auto" and (is_cheap or self._has_paid))
+
+    @property
+    def checks_are_quick(self) -> bool:
+        return self._check_seconds < _NO_TIME
+
+    def has_seen(self, state: str) -> bool:
+        return state in self._by_state or (self._last is not None and self._last.state == state)
 
     def first_step(self, frame: int) -> Kind:
         if not self.reads_state(frame) or frame in self._forced:

@@ -39,14 +39,18 @@ class Session:
         self._task, self._blender, self._steps, self._log = task, blender, steps, log
         self._lines = blender.lines(log=False)
         self._is_probing = False
+        self._held: task_messages.Began | None = None
 
     def send(self, kind: Kind, frame: int, reads_state: bool = True) -> None:
         self._is_probing = kind != "render"
         step = {"kind": kind, "frame": frame, "reads_state": reads_state}
         print(json.dumps(step), file=self._steps, flush=True)
 
-    def report(self) -> Report:
-        """Wait for the step under way, or at first for the scene to be loaded."""
+    def report(self, is_held: bool = False) -> Report:
+        """Wait for the step under way, or at first for the scene to be loaded.
+
+        With `is_held`, the news that its frame has begun waits until the one before is placed.
+        """
         for line in self._lines:
             message: dict[str, Any] | None = message_in(line)
             match message:
@@ -55,7 +59,9 @@ class Session:
                         raise spoiled
                     return msgspec.convert(report, Report)
                 case {"began": frame, "time": time}:
-                    self._task.tell(task_messages.Began(frame, time))
+                    self._held = task_messages.Began(frame, time)
+                    if not is_held:
+                        self.release_news()
                 case {"warning": text}:
                     self._task.warn(text)
                 case {"refused": text}:
@@ -63,6 +69,11 @@ class Session:
                 case _:
                     self._hear(line)
         raise self._log.as_error(self._blender.process.returncode)
+
+    def release_news(self) -> None:
+        if self._held is not None:
+            self._task.tell(self._held)
+            self._held = None
 
     def end(self) -> None:
         print(file=self._steps, flush=True)
