@@ -16,7 +16,7 @@ from prioq_gui.jobs.scheduler import rank
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.service.forecaster import Forecaster
 
-_SHARE_PLANNED = 0.88  # of the time that is left, when choosing samples; the rest is for surprises
+_SHARE_PLANNED = 0.84  # of the time that is left, when choosing samples; the rest is for surprises
 _SHARE_ALLOWED = 0.96  # when nothing is lowered
 _HALVINGS = 14
 _FRAMES_TO_JUDGE_BY = 5
