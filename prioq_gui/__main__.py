@@ -14,6 +14,7 @@ _ROLES = {
     "--role=service": "prioq_gui.service.main",
     "--role=keeper": "prioq_gui.service.attempts.keeper",
     "--role=recipe": "prioq_gui.recipes.running.main",
+    "--role=decoder": "prioq_gui.recipes.review.decoder",
     "--role=window": "prioq_gui.ui.main",
     "--role=notification": "prioq_gui.ui.notification",
     "--role=foreman": "prioq_gui.service.farm.bridge.main",

@@ -109,6 +109,11 @@ class Home:
     def cache(self) -> Path:
         return self.data / "cache"
 
+    @property
+    def cuts(self) -> Path:
+        """It has a folder for each cut's list and sound."""
+        return self.data / "cuts"
+
     def job_folder(self, job_id: int) -> Path:
         """The folder of a job's previews and working files."""
         return self.data / "jobs" / str(job_id)

@@ -11,6 +11,7 @@ Role = Literal[
     "watchdog",
     "service",
     "recipe",
+    "decoder",
     "keeper",
     "window",
     "notification",

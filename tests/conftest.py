@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 
 import pytest
@@ -64,9 +65,9 @@ def queue_home(tmp_path, monkeypatch):
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     home.mkdir(mode=0o700)
     # Normal priority, since at a low one tasks would hardly move on a busy machine.
-    # No previews, whose encodes would slow every render down.
-    settings = '{"low_priority": false, "missing_seconds": 1, "previews": false}'
-    (home / "settings.json").write_text(settings)
+    # No previews and no flags, which would slow every render down.
+    off = dict.fromkeys(("low_priority", "previews", "flag_frames"), False)
+    (home / "settings.json").write_text(json.dumps(off | {"missing_seconds": 1}))
     return home
 
 

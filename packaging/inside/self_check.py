@@ -10,7 +10,7 @@ import prioq_gui
 
 
 def main() -> int:
-    for check in (_modules, _pictures, _window, _keys, _farm):
+    for check in (_modules, _pictures, _window, _sound, _keys, _farm):
         print(f"{check.__name__[1:]}: {check()}", flush=True)
     return 0
 
@@ -61,6 +61,13 @@ def _window() -> str:
     if missing := {"jpeg", "png", "svg"} - formats:
         raise SystemExit(f"Qt cannot read {', '.join(missing)}.")
     return "JPEG, PNG, SVG"
+
+
+def _sound() -> str:
+    import miniaudio
+
+    with miniaudio.PlaybackDevice(backends=[miniaudio.Backend.NULL]):
+        return f"miniaudio {miniaudio.lib_version()}"
 
 
 def _keys() -> str:

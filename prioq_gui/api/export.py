@@ -1,25 +1,40 @@
-"""Finished jobs as CSV for a spreadsheet."""
+"""Finished jobs, and notes, as CSV for a spreadsheet."""
 
 import csv
 import io
 from collections.abc import Iterable
 from datetime import datetime
 
+from prioq_gui.api.review import Note
 from prioq_gui.api.views import JobView
 
 COLUMNS = (
     *("id", "name", "owner", "project", "state", "priority", "kind", "file", "route", "folder"),
     *("add_time", "end_time", "due", "value", "error", "warnings", "recovered"),
 )
+_NOTE_COLUMNS = ("file", "job", "frame", "who", "time", "text", "drawn")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")  # noqa: RUF001
 
 
 def history_csv(jobs: Iterable[JobView], header: bool = True) -> str:
+    rows = ([getattr(job, column) for column in COLUMNS] for job in jobs)
+    return _csv([*[COLUMNS] * header, *rows])
+
+
+def notes_csv(shots: Iterable[tuple[str, list[Note]]]) -> str:
+    """From each shot's name and notes. A note that two versions share is listed once."""
+    rows = {
+        note.id: (name, *(getattr(note, column) for column in _NOTE_COLUMNS))
+        for name, notes in shots
+        for note in notes
+    }
+    return _csv([("shot", *_NOTE_COLUMNS), *rows.values()])
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     # All text is quoted, so that a spreadsheet that splits at semicolons cannot split within it.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([COLUMNS] * header)
-    writer.writerows([_cell(getattr(job, column)) for column in COLUMNS] for job in jobs)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 

@@ -12,7 +12,7 @@ from prioq_gui.engine.query import Query
 FIELDS = (
     *("id", "name", "owner", "project", "priority", "state", "progress", "kind", "file", "route"),
     *("lanes", "held", "value", "error", "warnings", "add_time", "due", "ready_time", "end_time"),
-    *("recovered", "silent", "late", "changed_by", "waiting_for", "missing"),
+    *("recovered", "silent", "late", "changed_by", "waiting_for", "missing", "review", "flagged"),
 )
 
 

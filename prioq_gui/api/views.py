@@ -8,6 +8,7 @@ from msgspec import Struct
 from prioq_gui.api.farm import MachineView
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.machine_needs import NO_NEEDS, Needs
+from prioq_gui.api.review import Flags, Note, Verdict
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.sharing import GuestStanding
 from prioq_gui.api.watches import WatchView
@@ -67,6 +68,9 @@ class JobView(Struct, kw_only=True):
     missing: str = ""  # the file or folder whose loss made it fail; see `Locate`
     draft: bool = False
     samples: int = 0  # for each frame of a scene; 0 for other work
+    variant: str = ""  # which of its file's shots it is
+    review: Verdict | None = None  # of the frames that it has now
+    flagged: int = 0  # frames that a person should see
 
     @property
     def late(self) -> bool:
@@ -154,6 +158,10 @@ class JobDetail(JobView, kw_only=True):
     seconds_saved: float = 0.0  # by those
     earlier_frames: str = ""  # a folder with the frames as they were before that run
     changes: list[ChangeView] = []  # oldest first
+    notes: list[Note] = []  # likewise, and on any version of the shot
+    reviewed_by: str = ""
+    frames_sent_back: str = ""
+    flags: Flags = {}
 
 
 class LaneView(Struct, kw_only=True):

@@ -9,6 +9,7 @@ import click
 
 from prioq_gui.api import protocol
 from prioq_gui.api.activity import describe_activity
+from prioq_gui.api.review import FLAG_WORDS, Note
 from prioq_gui.api.views import JobDetail, JobView, TaskView
 from prioq_gui.cli.output import duration, print_json, print_table, say, short_time
 from prioq_gui.client import Client
@@ -94,11 +95,27 @@ def show_command(job_id: int, as_json: bool) -> None:
         ("Earlier frames", job.earlier_frames),
         ("Newer version", job.newer_version and _to_update(job)),
         ("Newer save", f"To render that one: prioq update {job.id}" if job.newer_save else ""),
+        ("Review", _review(job)),
+        *(("Flagged", f"{frames}: {FLAG_WORDS[kind]}") for kind, frames in job.flags.items()),
+        *(("Note", _note(note)) for note in job.notes),
         *(("Changed", f"{short_time(c.time)} {c.who} {c.what}") for c in job.changes),
     ]
     print_table([fact for fact in facts if fact[1]], "  ")
     _print_route(job)
     return None
+
+
+def _review(job: JobDetail) -> str:
+    if job.review == "approved":
+        return f"Approved by {job.reviewed_by}"
+    frames = job.frames_sent_back and f", frames {job.frames_sent_back}"
+    return f"Sent back by {job.reviewed_by}{frames}" if job.review else ""
+
+
+def _note(note: Note) -> str:
+    where = note.file + ("" if note.frame is None else f", frame {note.frame}")
+    drawing = " (with a drawing)" * note.drawn
+    return f"{short_time(note.time)} {note.who} on {where}: {note.text}{drawing}"
 
 
 def _reused(job: JobDetail) -> str:

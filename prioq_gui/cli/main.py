@@ -20,6 +20,7 @@ _MODULES = {
     "remake": ("edit", "update", "final", "duplicate"),
     "fit": ("fit",),
     "job_info": ("list", "show", "log", "export"),
+    "review": ("view", "note", "notes", "approve", "send-back", "cut"),
     "wait": ("wait",),
     "job_control": (
         "priority",

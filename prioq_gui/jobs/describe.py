@@ -81,6 +81,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         missing=progress.missing if state == "failed" else "",
         draft=job.is_draft,
         samples=plan.stops[0].samples,
+        variant=plan.stops[0].variant,
         changed_by=job.changes[-1].who if job.changes else "",
     )
     if forecast is not None:
@@ -88,9 +89,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
     return view
 
 
-def detail_job(
-    live: LiveJob, forecast: Forecast | None, waits_for: str, outputs: bool
-) -> JobDetail:
+def detail_job(live: LiveJob, view: JobView, outputs: bool) -> JobDetail:
     plan = live.job.plan
     saved = [
         file.passenger.seconds_saved
@@ -98,10 +97,10 @@ def detail_job(
         if file.passenger.seconds_saved is not None and file.task >= live.progress.newest_run
     ]
     return JobDetail(
-        **asdict(view_job(live, forecast, waits_for)),
+        **asdict(view),
         outputs=_outputs(live) if outputs else [],
         tasks=[_view_task(live, task) for task in live.tasks if task.stop < len(plan.stops)],
-        stop_details=[_detail_stop(live, index) for index in range(len(plan.stops))],
+        stop_details=[detail_stop(live, index) for index in range(len(plan.stops))],
         command=plan.stops[0].command,
         after=live.job.after,
         width=plan.source.width,
@@ -233,7 +232,7 @@ def _view_task(live: LiveJob, task: Task) -> TaskView:
     )
 
 
-def _detail_stop(live: LiveJob, index: int) -> StopDetail:
+def detail_stop(live: LiveJob, index: int) -> StopDetail:
     stop, here = live.job.plan.stops[index], index == live.trip.position
     made = live.made_at(index)
     done = live.frames_made(index).intersection(unpack_frames(stop.frames))

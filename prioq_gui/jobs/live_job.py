@@ -1,6 +1,7 @@
 """A job together with its tasks and files."""
 
 import copy
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -167,6 +168,12 @@ class LiveJob:
     @property
     def id(self) -> int:
         return self.job.id
+
+    @property
+    def edition(self) -> str:
+        """Changes when its first stop is to make anything anew, and so ends a review."""
+        frames = zlib.crc32(self.job.plan.stops[0].frames.encode())
+        return f"{self.job.first_task}-{self.progress.newest_run}-{frames:x}"
 
     @property
     def next_task(self) -> int:

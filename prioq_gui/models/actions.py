@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from prioq_gui.api import protocol
+from prioq_gui.api import protocol, review_requests
 from prioq_gui.api.views import FinishAction, JobView, Loss
 from prioq_gui.common.frames import format_frames
 from prioq_gui.models.connection import QueueConnection
@@ -138,6 +138,12 @@ class Actions(QObject):
 
     def make_finals(self, drafts: list[JobView]) -> None:
         self._add(protocol.MakeFinals(_ids(drafts), os.urandom(16).hex()))
+
+    def approve(self, job_ids: list[int]) -> None:
+        self._send(review_requests.Approve(job_ids))
+
+    def clear_review(self, job_ids: list[int]) -> None:
+        self._send(review_requests.ClearReview(job_ids))
 
     def when_finished(self, action: FinishAction) -> None:
         self._send(protocol.WhenFinished(action))

@@ -24,11 +24,13 @@ class QueueCopy(QObject):
     status_changed = Signal()
     forecast_changed = Signal(object)  # the ids of jobs whose ready time may have changed
     job_ended = Signal(object)  # a JobView that has just become done or failed
+    job_sent_back = Signal(object)  # likewise
 
     def __init__(self) -> None:
         super().__init__()
         self.jobs: dict[int, JobView] = {}
         self.running: set[int] = set()
+        self.sent_back: set[int] = set()
         self.status: QueueStatus | None = None
         self.forecast: Forecast | None = None
         self.loaded = False
@@ -112,12 +114,17 @@ class QueueCopy(QObject):
             self.running.add(job.id)
         if before is not None and before.state != job.state and job.state in ("done", "failed"):
             self.job_ended.emit(job)
+        if job.review == "sent_back":
+            self.sent_back.add(job.id)
+            if before is not None and before.review != job.review:
+                self.job_sent_back.emit(job)
 
     def _remove(self, job_id: int) -> JobView | None:
         job = self.jobs.pop(job_id, None)
         if job is not None:
             self._changed.add(job_id)
             self.running.discard(job_id)
+            self.sent_back.discard(job_id)
             if job.end_time is None:
                 self._order.remove(rank(job))
         return job

@@ -45,6 +45,10 @@ class Rights:
             return True
         return self.may_add and self.guest_standing.guest.owns(job.owner, job.by_guest)
 
+    def is_own(self, job: JobView) -> bool:
+        visit = self.guest_standing
+        return visit.guest.owns(job.owner, job.by_guest) if visit else not job.by_guest
+
     def why_not(self, job: JobView) -> str:
         if not self.may_add:
             return tr("You are a viewer of this queue, so you can only look.")

@@ -11,19 +11,17 @@ from prioq_gui.api.routes import Catalog, Route, Value
 from prioq_gui.api.shot_lists import read_shot_list
 from prioq_gui.api.views import ShotList
 from prioq_gui.client.blocking import caller_environment, submission
-from prioq_gui.common.errors import PrioQError
-from prioq_gui.engine.durable import write_durably
 from prioq_gui.home import Home
 from prioq_gui.models.actions import Actions
 from prioq_gui.models.connection import QueueConnection
 from prioq_gui.models.farm import FarmModel
 from prioq_gui.models.forecast import ForecastModel
-from prioq_gui.models.formatting import tr
 from prioq_gui.models.job_table import JobTable
 from prioq_gui.models.pictures import Thumbnails
 from prioq_gui.models.preferences import Preferences
 from prioq_gui.models.queue_copy import QueueCopy
 from prioq_gui.models.rights import Rights
+from prioq_gui.models.saving import save_file
 from prioq_gui.models.selected_job import SelectedJob
 from prioq_gui.models.setup_check import SetupCheck
 from prioq_gui.models.sharing import SharingModel
@@ -65,10 +63,7 @@ class Session:
 
     async def export_history(self, path: str) -> None:
         text = await self.connection.send(protocol.ExportHistory())
-        try:
-            await asyncio.to_thread(write_durably, Path(path), text.encode("utf-8-sig"))
-        except OSError as error:
-            raise PrioQError(tr("{} cannot be written: {}.").format(path, error.strerror)) from None
+        await save_file(path, text.encode("utf-8-sig"))
 
     async def load_older_jobs(self) -> None:
         self.queue_copy.add_older(await self.connection.send(protocol.ListJobs(finished=True)))

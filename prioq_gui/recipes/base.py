@@ -114,6 +114,14 @@ class Recipe(ABC):
         for program in self.programs:
             tools.find(program)
 
+    def sound_settings(self, source: Source, stop: Stop) -> Settings | None:
+        """What `mix_sound` needs as the setting "sound", if the file of this stop has any."""
+        return None
+
+    def opening_command(self, source: Source, stop: Stop, is_trusted: bool) -> list[str]:
+        """To open the file for a person to work on, or nothing if the recipe cannot."""
+        return []
+
     def mix_sound(self, task: RunningTask, first: int, last: int, folder: Path) -> Path:
         """Write the source's sound over these frames. Called if the cargo's facts have "sound"."""
         raise NotImplementedError

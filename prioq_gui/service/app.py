@@ -14,6 +14,9 @@ from prioq_gui.service.forecaster import Forecaster
 from prioq_gui.service.intake.add import Intake
 from prioq_gui.service.previews import Previews
 from prioq_gui.service.queue import Queue
+from prioq_gui.service.review.clips import Clips
+from prioq_gui.service.review.decoders import Decoders
+from prioq_gui.service.review.flagger import Flagger
 from prioq_gui.service.rights import Rights
 from prioq_gui.service.server.calls import Calls
 from prioq_gui.service.sharing.host import SharingHost
@@ -34,6 +37,9 @@ class App:
         self.forecaster = Forecaster(queue)
         self.intake = Intake(queue, self.farm)
         self.previews = Previews(queue)
+        self.decoders = Decoders(queue)
+        self.clips = Clips(queue, self.decoders)
+        self.flagger = Flagger(queue, self.clips, self.decoders)
         self.notifier = Notifier(queue)
         self.costs = Costs(queue, self.rights)
         self.promises = Promises(queue, self.forecaster, self.notifier)
@@ -52,4 +58,5 @@ class App:
         """Whether the process must stay although no client is connected."""
         waiting = self.watches.views() or self.power.action != "nothing"
         listening = self.sharing.is_on or self.farm.is_on or self.lending.is_on
-        return bool(self.queue.has_work or waiting or listening or self.previews.is_busy)
+        is_finishing = self.previews.is_busy or self.flagger.is_busy
+        return bool(self.queue.has_work or waiting or listening or is_finishing)

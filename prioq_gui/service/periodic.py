@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import os
 import time
 
 from prioq_gui.client.starter import start_queue
@@ -66,9 +67,12 @@ async def do_rounds(app: App, server: Server) -> None:
 
 def _prune(queue: Queue) -> None:
     live_jobs = queue.state_machine.jobs
-    pictures = {live.job.plan.source.picture for live in live_jobs.values()}
+    sources = [live.job.plan.source for live in live_jobs.values()]
+    needed = {
+        os.path.dirname(each.path) if each.kind == "cut" else each.picture for each in sources
+    }
     before = time.time() - queue.settings.keep_days * 86400
     queue.store.prune(before)
     asyncio.get_running_loop().run_in_executor(
-        None, prune, queue.home, set(live_jobs), pictures, before
+        None, prune, queue.home, set(live_jobs), needed, before
     )

@@ -18,7 +18,6 @@ import psutil
 from prioq_gui.api.reports import SECRET_VARIABLE
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.common.file_versions import split_versions
 from prioq_gui.common.files import remove_folder
 from prioq_gui.engine.bus import Bus, BusRoute, BusStop
 from prioq_gui.engine.bus_scheduler import DisjointRoutesBusScheduler
@@ -33,12 +32,12 @@ from prioq_gui.service import fatal
 from prioq_gui.service.attempts import niceness, process_tree
 from prioq_gui.service.attempts.prepare import order_for
 from prioq_gui.service.queue import Queue
+from prioq_gui.service.review.versions import Versions
 
 DUTY = 0.015  # of one processor, for as long as renders last
 
 _COUNT_NAME = "preview.count"
 _POLL_SECONDS = 0.05
-_ENDED_JOBS_SEARCHED = 300
 _log = logging.getLogger(__name__)
 
 
@@ -108,7 +107,8 @@ class Previews:
             return
         if (route := self._routes.get(live.id)) is None:
             order = order_for(queue.home, live, stop, f"{live.id}-preview", queue.settings.programs)
-            if live.job.plan.stops[stop].coarse_first and (draft := _draft_of(queue, live)):
+            is_coarse = live.job.plan.stops[stop].coarse_first
+            if is_coarse and (draft := Versions(queue).draft_of(live)):
                 order.draft_folder = str(queue.home.job_folder(draft.id))
             encode = partial(self._encode, order, queue.store.environment(live.job))
             route = self._routes[live.id] = BusRoute(
@@ -223,17 +223,6 @@ def _finish(encoder: subprocess.Popen[bytes], may_go_on: Callable[[], bool]) -> 
 
 def _rendering_stop(live: LiveJob) -> int | None:
     return next((index for index, stop in enumerate(live.job.plan.stops) if stop.frames), None)
-
-
-def _draft_of(queue: Queue, final: LiveJob) -> LiveJob | None:
-    """The newest draft of the same shot."""
-
-    def shot(live: LiveJob) -> tuple[str, str]:
-        return split_versions(live.job.plan.source.path)[0], live.job.plan.stops[0].variant
-
-    jobs = [*queue.state_machine.jobs.values(), *queue.ended_jobs(_ENDED_JOBS_SEARCHED)]
-    drafts = (live for live in jobs if live.job.is_draft and shot(live) == shot(final))
-    return max(drafts, key=lambda live: live.id, default=None)
 
 
 def _note_failure(_: BusRoute, error: Exception) -> None:

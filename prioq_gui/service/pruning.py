@@ -7,7 +7,7 @@ from prioq_gui.common.files import remove_folder
 from prioq_gui.home import Home
 
 
-def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -> None:
+def prune(home: Home, unfinished: set[int], needed: set[str], before: float) -> None:
     """Delete what was last changed before that time, unless an unfinished job needs it."""
     for path in (
         *home.logs.glob("*-*-*.log"),
@@ -17,8 +17,8 @@ def prune(home: Home, unfinished: set[int], pictures: set[str], before: float) -
         number = path.name.partition("-")[0]
         if number.isdecimal() and int(number) not in unfinished:
             _remove_if_old(path, before)
-    for path in home.cache.glob("*"):
-        if str(path) not in pictures:
+    for path in (*home.cache.glob("*"), *home.cuts.glob("*")):
+        if str(path) not in needed:
             _remove_if_old(path, before)
 
 

@@ -29,6 +29,7 @@ from prioq_gui.store.drives import SeenDrives
 from prioq_gui.store.errors import SaveError
 from prioq_gui.store.job_store import JobStore
 from prioq_gui.store.lane_starts import load_starts
+from prioq_gui.store.reviews import ReviewStore
 from prioq_gui.store.settings import Settings, load_settings, save_settings
 
 _SAVE_AGAIN_SECONDS = 2.0
@@ -52,6 +53,7 @@ class Queue:
         self._settings = load_settings(home, built_in_lanes())
         self.drives_seen = SeenDrives(home.data)
         self.store = JobStore(home.data)
+        self.reviews = ReviewStore(home.data, self.store.find_damage)
         self.state_machine = StateMachine(
             self.settings.slots, Clock(time.time, time.monotonic), self._past_job
         )
@@ -134,7 +136,12 @@ class Queue:
         return self.settings.lanes | self.state_machine.scheduler.recipe_lanes | self.settings.lanes
 
     def view(self, live: LiveJob, forecast: Forecast | None) -> JobView:
-        return view_job(live, forecast, self.state_machine.waits_for(live))
+        view = view_job(live, forecast, self.state_machine.waits_for(live))
+        if (decision := self.reviews.decisions.get(live.id)) and decision.edition == live.edition:
+            view.review = decision.verdict
+        if (findings := self.reviews.flagged.get(live.id)) and findings.edition == live.edition:
+            view.flagged = findings.count
+        return view
 
     def on_save(self, observer: Callable[[Changes], None]) -> None:
         """Call this after each save, with what was saved."""

@@ -42,6 +42,8 @@ def _consequence(file: Path) -> str | None:
         return None
     if file.name.startswith("watches"):
         return "The list of watch folders was damaged, so please add them again."
+    if file.name.startswith("reviews"):
+        return "The file of notes and approvals was damaged, so they are no longer shown."
     if file.name.startswith("history"):
         return "The history was damaged, so finished jobs are no longer listed. The queue is kept."
     number = file.name.partition(".")[0].partition("-")[0]

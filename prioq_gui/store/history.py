@@ -168,6 +168,15 @@ class History:
         )
         return [_decode(record, KnownFrame) for record, _ in sorted(rows, key=lambda row: -row[1])]
 
+    def frames_before(self, job: Job) -> dict[int, str]:
+        """The newest path of each frame that it had made before it last started afresh."""
+        rows = self._db.execute(
+            "SELECT record FROM files WHERE job = ? AND stop = 0 AND task < ? ORDER BY task",
+            (job.id, job.first_task),
+        )
+        files = (_decode(record, Passenger) for (record,) in rows)
+        return {file.frame: file.path for file in files if not (file.frame is None or file.extra)}
+
     def packed_environment(self, job: Job) -> bytes:
         rows = self._db.execute(
             "SELECT packed FROM environments WHERE submission = ?", (_sharer(job),)

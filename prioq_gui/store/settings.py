@@ -26,6 +26,7 @@ _CONFIG_KEYS = {
     "idle_seconds": "a number of seconds, 1 or more",
     "low_priority": "true or false",
     "previews": "true or false",
+    "flag_frames": "true or false",
     "notify": "true or false",
     "keep_days": "a number of days, 0 or more",
     "earlier_gb": "a number of gigabytes, 0 or more",
@@ -47,6 +48,7 @@ class Settings(Document, kw_only=True, frozen=True):
     idle_seconds: Annotated[float, Meta(ge=1, le=1e9)] = 300
     low_priority: bool = True
     previews: bool = True
+    flag_frames: bool = True
     notify: bool = True
     keep_days: Annotated[float, Meta(ge=0, le=1e6)] = 30
     earlier_gb: Annotated[float, Meta(ge=0, le=1e6)] = 5

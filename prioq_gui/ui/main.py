@@ -70,6 +70,8 @@ def main(arguments: list[str]) -> int:
         loop.call_soon(_open, window, arguments)
         loop.run_forever()
         window.hide()
+        if window.viewer is not None:
+            window.viewer.viewing.close()
         single_instance.close()
         session.preferences.save()
         loop.run_until_complete(session.connection.close())
@@ -117,8 +119,8 @@ def _connect_signals(
 ) -> None:
     def take(paths: list[str]) -> None:
         window.session.connection.start_queue()
-        window.take_paths(paths)
         window.come_forward()
+        window.take_arguments(paths)
 
     def report(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
         _log.error("The window failed", exc_info=error)
@@ -127,8 +129,10 @@ def _connect_signals(
 
     sys.excepthook = report
     single_instance.open_requested.connect(take)
-    # An open sheet may hold work that is not queued yet.
-    single_instance.may_exit = lambda: not window.sheet_stack.sheets
+    # An open sheet may hold work that is not queued yet, and the viewer a note.
+    single_instance.may_exit = lambda: (
+        not (window.sheet_stack.sheets or (window.viewer and window.viewer.notes.is_begun))
+    )
     single_instance.replaced.connect(lambda: application.exit(0))
     newer = tr("A newer PrioQ is installed. Finish here, then open PrioQ again.")
     single_instance.outdated.connect(lambda: window.toast.show_message(newer))
@@ -163,4 +167,4 @@ def _open(window: Window, paths: list[str]) -> None:
     window.tray.setVisible(has_tray)
     window.session.connection.open(notifies=has_tray and window.tray.supportsMessages())
     window.jobs.first_run.open_unless_dismissed()
-    window.take_paths(paths)
+    window.take_arguments(paths)

@@ -2,11 +2,11 @@
 
 from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QMenu, QSystemTrayIcon, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon, QWidget
 
 from prioq_gui.api.views import JobView
 from prioq_gui.models.formatting import counted, joined, named, tr
-from prioq_gui.models.queue_copy import QueueCopy
+from prioq_gui.models.session import Session
 from prioq_gui.ui.theme import icon
 from prioq_gui.ui.widgets import paint
 
@@ -27,9 +27,10 @@ def ending_message(jobs: list[JobView]) -> tuple[str, str]:
 class Tray(QSystemTrayIcon):
     window_wanted = Signal()
 
-    def __init__(self, window: QWidget, queue_copy: QueueCopy, *actions: QAction) -> None:
+    def __init__(self, window: QWidget, session: Session, *actions: QAction) -> None:
         super().__init__(icon("prioq"), window)
-        self._window, self._queue_copy = window, queue_copy
+        queue_copy = self._queue_copy = session.queue_copy
+        self._window, self._rights = window, session.rights
         self._percent: int | None = None
         self._ended: list[JobView] = []
         menu = QMenu(window)
@@ -42,6 +43,7 @@ class Tray(QSystemTrayIcon):
         self.messageClicked.connect(self.window_wanted)
         queue_copy.jobs_changed.connect(self._show_progress)
         queue_copy.job_ended.connect(self._note_ending)
+        queue_copy.job_sent_back.connect(self._tell_of_review)
 
     def _clicked(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason == self.ActivationReason.Trigger:
@@ -64,6 +66,13 @@ class Tray(QSystemTrayIcon):
         self._ended.append(job)
         if not self._batch_timer.isActive():
             self._batch_timer.start()
+
+    def _tell_of_review(self, job: JobView) -> None:
+        is_wanted = self._queue_copy.status is not None and self._queue_copy.status.notify
+        is_away = self.isVisible() and QApplication.activeWindow() is None
+        if is_wanted and is_away and self._rights.is_own(job):
+            title = tr("{} was sent back").format(job.name)
+            self.showMessage(title, tr("Open PrioQ to see the note."), icon("prioq"))
 
     def _notify(self) -> None:
         ended, self._ended = self._ended, []

@@ -118,25 +118,29 @@ async def long_log(queue, artist, pauses):
     pauses.report("1 GB of log")
 
 
-def main(part):
+def in_real_window(work):
+    """Start the window as `prioq` does, and close it once `work(artist)` has ended."""
     usual_opening = window_main._open
 
-    async def drive(queue, window):
+    async def drive(window):
         try:
             await until(lambda: window.session.queue_copy.loaded)
             await asyncio.sleep(2)
-            await PARTS[part](queue, Artist(window, None), Pauses(queue))
+            await work(Artist(window, None))
         finally:
             QApplication.exit()
 
+    def open_and_drive(window, paths):
+        usual_opening(window, paths)
+        window.session.spawn(drive(window)).add_done_callback(asyncio.Task.result)
+
+    window_main._open, sys.argv = open_and_drive, ["prioq"]
+    start.main()
+
+
+def main(part):
     with fresh_queue() as queue:
-
-        def open_and_drive(window, paths):
-            usual_opening(window, paths)
-            window.session.spawn(drive(queue, window)).add_done_callback(asyncio.Task.result)
-
-        window_main._open, sys.argv = open_and_drive, ["prioq"]
-        start.main()
+        in_real_window(lambda artist: PARTS[part](queue, artist, Pauses(queue)))
 
 
 PARTS = {"jobs": many_jobs, "frames": many_frames, "log": long_log}

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from prioq_gui.home import Home
 from prioq_gui.models.session import Session
+from prioq_gui.ui.review.window import Viewer
 from prioq_gui.ui.theme import Theme, enlarge_small_type
 from prioq_gui.ui.window import Window
 from tests.models.conftest import qapp_args
@@ -68,6 +69,10 @@ def open_window(qapp, qtbot, queue, theme, loop):
     yield open_one
     for window in windows:
         window.hide()
+        if window.viewer is not None:
+            window.viewer.viewing.close()
+            window.viewer.hide()
+            window.viewer.deleteLater()
         Artist(window, qtbot).until(loop.create_task(window.session.connection.close()).done)
         window.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -82,7 +87,8 @@ class StrayWindows(QObject):
 
     def eventFilter(self, watched, event):
         shown = event.type() == QEvent.Type.Show and isinstance(watched, QWidget)
-        if shown and watched.windowType() == Qt.WindowType.Window and type(watched) is not Window:
+        is_stray = type(watched) not in (Window, Viewer)
+        if shown and watched.windowType() == Qt.WindowType.Window and is_stray:
             self.seen.append("".join(traceback.format_stack(limit=5)))
         return False
 

@@ -126,10 +126,7 @@ class BlenderRecipe(Recipe):
             "opaque": movies.is_only_for_opaque_movie(scene, planner.stops_ahead),
             "simulate": bool(scene.unbaked),
         }
-        sound = {key: settings[key] for key in ("scene", "blender")} | {
-            "needs": {BLENDER.name: series},
-            "volume": scene.movie.volume if scene.movie else 1.0,
-        }
+        sound = _sound(scene, settings) | {"needs": {BLENDER.name: series}}
         planner.cargo = Cargo(
             path=pattern.text,
             stem=stem,
@@ -195,11 +192,25 @@ class BlenderRecipe(Recipe):
     def show_samples(self, task: RunningTask, samples: int) -> list[bytes]:
         return measure.show_samples(task, samples)
 
+    def sound_settings(self, source: Source, stop: Stop) -> Settings | None:
+        scene = _chosen_scene(source, stop.settings)[1]
+        return _sound(scene, stop.settings) if scene.has_sound else None
+
+    def opening_command(self, source: Source, stop: Stop, is_trusted: bool) -> list[str]:
+        program = BLENDER.runnable(stop.settings["blender"])
+        caution = [] if is_trusted else ["--disable-autoexec"]
+        return [program, *caution, source.path] if program else []
+
     def mix_sound(self, task: RunningTask, first: int, last: int, folder: Path) -> Path:
         return render.mix_sound(task, first, last, folder)
 
     def run(self, task: RunningTask) -> None:
         render.render(task)
+
+
+def _sound(scene: Scene, settings: Settings) -> Settings:
+    volume = scene.movie.volume if scene.movie else 1.0
+    return {"scene": settings["scene"], "blender": settings["blender"], "volume": volume}
 
 
 def _series(blend: BlendFile, program: str) -> str:

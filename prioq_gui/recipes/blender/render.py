@@ -252,7 +252,7 @@ class _Render:
         files = {
             part_name(p): describe_file(p, t, frame, False) for p, t in [(views[0], main), *extras]
         }
-        if not is_copy:
+        if not (is_copy and self._reuse.is_as_before(frame, evidence)):
             task.keep_earlier(main)
         for path, target in extras:
             task.place(path, target, frame, extra=True)

@@ -70,6 +70,10 @@ class Reuse:
     def has_seen(self, state: str) -> bool:
         return state in self._by_state or (self._last is not None and self._last.state == state)
 
+    def is_as_before(self, frame: int, evidence: Evidence | None) -> bool:
+        before = self._by_frame.get(frame)
+        return before is not None and evidence is not None and before.state == evidence.state
+
     def first_step(self, frame: int) -> Kind:
         if not self.reads_state(frame) or frame in self._forced:
             return "render"

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 
 from prioq_gui.api.routes import Option
+from prioq_gui.common.versioned_names import sequence_versions
 from prioq_gui.jobs.records import Source
 from prioq_gui.recipes.base import Settings
 from prioq_gui.recipes.commercial import renderer
 from prioq_gui.recipes.planning.planner import Planner
-from prioq_gui.recipes.planning.versioned_names import sequence_versions
 
 MAYA = renderer.CommercialProgram(
     name="maya",

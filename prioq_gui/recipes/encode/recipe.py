@@ -14,8 +14,10 @@ from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.files import is_too_long_to_work_in
 from prioq_gui.common.wording import frames_are
+from prioq_gui.jobs.clips import CUT_EXTENSION
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.base import PASS_ON, STARTING_SECONDS, Recipe, Settings
+from prioq_gui.recipes.encode.cuts import inspect_cut
 from prioq_gui.recipes.media.ffmpeg_program import FFMPEG, check_can_make, ffprobe_beside
 from prioq_gui.recipes.media.file_types import IMAGES, VIDEOS, extension_of
 from prioq_gui.recipes.media.movie_formats import FORMATS, MovieFormat, frame_rate
@@ -42,7 +44,7 @@ class EncodeRecipe(Recipe):
     name = "encode"
     title = "Encode"
     description = "Makes a movie from frames or from another movie."
-    extensions = VIDEOS
+    extensions = (*VIDEOS, CUT_EXTENSION)
     programs = (FFMPEG,)
     incidental = ("parts", "slots")
     options = (
@@ -100,10 +102,11 @@ class EncodeRecipe(Recipe):
     )
 
     def takes(self, cargo: Cargo) -> bool:
-        return cargo.extension in (*VIDEOS, *IMAGES)
+        return cargo.extension in (*self.extensions, *IMAGES)
 
     def inspect(self, path: str, tools: Tools) -> Source:
-        return inspect_video(path, tools)
+        inspect = inspect_cut if extension_of(path) == CUT_EXTENSION else inspect_video
+        return inspect(path, tools)
 
     def is_whole(self, path: str, tools: Tools) -> bool:
         return damage.is_whole(path, tools)
@@ -150,14 +153,17 @@ class EncodeRecipe(Recipe):
             | {
                 "frames_fps": fps,
                 "title": title,
-                "may_have_sound": bool(sound) or cargo.extension in VIDEOS,
+                "may_have_sound": bool(sound) or cargo.extension in self.extensions,
                 "webm_alpha": settings["format"] == "webm"
                 and cargo.facts.get("movie_alpha", False),
                 "sound": sound,
                 "parts": os.path.join(folder, f".prioq-parts-{secrets.token_hex(4)}"),
             },
             weight=settings["slots"] or (2 if pixels >= _HEAVY_PIXELS else 1),
-            needs=Needs(programs=tuple(sound["needs"].items()) if sound else ()),
+            needs=Needs(
+                programs=tuple(sound["needs"].items()) if sound else (),
+                at_home=cargo.extension == CUT_EXTENSION,
+            ),
             share=3.0,
             heavy=True,
             opens_source=bool(sound),
@@ -183,12 +189,16 @@ class EncodeRecipe(Recipe):
         check_can_make(path, FORMATS[stop.settings["format"]], stop.settings["may_have_sound"])
 
     def run(self, task: RunningTask) -> None:
-        inputs, folder = task.inputs(), os.path.dirname(task.order.stop.output)
+        folder = os.path.dirname(task.order.stop.output)
         if is_too_long_to_work_in(folder, _SCRATCH_CHARACTERS):
             folder = str(task.folder)
             task.settings["parts"] = os.path.join(folder, "parts")
         with task.scratch(folder) as scratch:
-            if extension_of(inputs[0].path) in IMAGES:
+            if task.order.source.kind == "cut" and not task.order.passengers:
+                from prioq_gui.recipes.encode.from_cut import CutEncode
+
+                CutEncode(task, scratch).run()
+            elif extension_of((inputs := task.inputs())[0].path) in IMAGES:
                 from prioq_gui.recipes.encode.from_frames import FramesEncode
 
                 FramesEncode(task, scratch, inputs).run()

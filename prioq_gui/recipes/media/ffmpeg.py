@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import subprocess
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.wording import disk_is_full
 from prioq_gui.recipes.media.ffmpeg_program import FFMPEG, GET_FULL_BUILD
+from prioq_gui.recipes.media.ffprobe import LOCAL_ONLY, as_file
 from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.programs.program import MissingProgramError
 from prioq_gui.recipes.running.subprocesses import RunningProgram, explain_crash, started, write_log
@@ -100,6 +102,15 @@ def run_ffmpeg(
     if status != 0 or any("No space left" in line for line in complaints.errors):
         raise complaints.as_error(status, str(cwd.parent))
     return complaints
+
+
+def decoding(
+    tools: Tools, before: list[str], path: str, after: list[str], cwd: Path | None = None
+) -> subprocess.Popen[bytes]:
+    """An ffmpeg that reads one file and writes to its pipe. `before` is about that file."""
+    command = [tools.find(FFMPEG), "-nostdin", "-v", "quiet", *before, *LOCAL_ONLY]
+    command += ["-i", as_file(path), *after, "pipe:1"]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, cwd=cwd)
 
 
 def _pour(feed: Iterable[bytes], program: RunningProgram) -> None:

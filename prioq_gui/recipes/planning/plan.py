@@ -209,6 +209,7 @@ def _first_cargo(request: JobRequest, source: Source) -> Cargo:
         height=source.height,
         fps=source.fps,
         seconds=source.facts.get("seconds", 0.0),
+        facts={"movie": source.facts["movie"]} if source.kind == "cut" else {},
     )
 
 

@@ -15,6 +15,7 @@ from prioq_gui.api.routes import RouteStop
 from prioq_gui.common.blocking_calls import checkpoint, nearest_existing
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.files import may_write_in
+from prioq_gui.common.versioned_names import file_versions, sequence_versions
 from prioq_gui.common.wording import counted, disk_is_full, size_text
 from prioq_gui.jobs.records import Source
 from prioq_gui.recipes.guests.access import GuestAccess
@@ -22,7 +23,6 @@ from prioq_gui.recipes.media.file_types import extension_of
 from prioq_gui.recipes.media.quality import Quality, qualities_apart
 from prioq_gui.recipes.media.sequences import Pattern, names_in
 from prioq_gui.recipes.planning.drives import refuse_bare_mount_point
-from prioq_gui.recipes.planning.versioned_names import file_versions, sequence_versions
 
 _LEAST_FREE_BYTES = 1_000_000
 _OWN_VERSIONS = 200

@@ -6,6 +6,7 @@ bad input and 1 for anything else.
 
 import os
 import sys
+import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -72,6 +73,9 @@ def _answer(arguments: list[str]) -> object:
         case ["show-samples", samples]:
             task = _task_from_input()
             return Library(None).recipe(task.order.stop.recipe).show_samples(task, int(samples))
+        case ["sound", first, last, target]:
+            _mix_sound(_task_from_input(), int(first), int(last), Path(target))
+            return None
         case ["preview", order_file]:
             return update_preview(_read_order(order_file))
     raise BadInputError(f"The recipes cannot {arguments[0]}.")
@@ -87,6 +91,13 @@ def _read_order(path: str) -> task_messages.TaskOrder:
 
 def _task_from_input() -> RunningTask:
     return RunningTask(msgspec.json.decode(sys.stdin.buffer.read(), type=task_messages.TaskOrder))
+
+
+def _mix_sound(task: RunningTask, first: int, last: int, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        recipe = Library(None).recipe(task.order.stop.recipe)
+        recipe.mix_sound(task, first, last, Path(folder)).replace(target)
 
 
 def _is_whole(path: str, library: Library, tools: Tools) -> bool:

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from prioq_gui.common.drives import drives_among
 from prioq_gui.common.files import hide, patiently, remove_folder
+from prioq_gui.common.versioned_names import file_versions, folder_versions
 from prioq_gui.engine.durable import flush_file, flush_folder
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.records import Passenger
@@ -24,7 +25,6 @@ from prioq_gui.recipes.guests.access import check_still_within
 from prioq_gui.recipes.media.file_types import IMAGES, extension_of
 from prioq_gui.recipes.media.quality import quality_of
 from prioq_gui.recipes.planning.planner import is_occupied
-from prioq_gui.recipes.planning.versioned_names import file_versions, folder_versions
 from prioq_gui.recipes.running import watch_marks
 from prioq_gui.recipes.running.existing import ExistingFiles, Mismatch
 from prioq_gui.recipes.running.requirements import AbsenceWatch, AbsentError

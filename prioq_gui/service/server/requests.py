@@ -10,20 +10,24 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from prioq_gui.api import protocol
+from prioq_gui.api import review_requests as reviewing
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.context import Context
 from prioq_gui.service.server.handlers import (
     add,
+    cut,
     farm,
     fit,
     listings,
     read,
+    review,
     run_now,
     settings,
     share,
     steer,
+    view,
     watch,
 )
 from prioq_gui.service.sharing import guest_answers, guest_paths, roles
@@ -60,11 +64,13 @@ _READING = {
     *(protocol.FindSources, protocol.Survey, protocol.DraftJob, protocol.ReadList),
     *(protocol.WeighRunNow, protocol.GetSettings, protocol.ViewWatch, protocol.GetSharing),
     *(protocol.GetFarm, protocol.GetLending, protocol.Diagnose, protocol.PlanFit),
-    protocol.ShowSamples,
+    *(protocol.ShowSamples, reviewing.GetClips, reviewing.GetFrame, reviewing.GetPixel),
+    *(reviewing.GetSound, reviewing.FindChanges, reviewing.GetOpener, reviewing.GetDrawing),
+    *(reviewing.Examine, reviewing.GetTimeline),
 }
 _SLOW = {
     *(protocol.Add, protocol.Duplicate, protocol.Edit, protocol.EditMany, protocol.Refresh),
-    *(protocol.MakeFinals, protocol.ApplyFit, protocol.Locate),
+    *(protocol.MakeFinals, protocol.ApplyFit, protocol.Locate, reviewing.MakeCut),
 }
 
 _RULES: list[Rule[Any]] = [
@@ -108,6 +114,22 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.PlanFit, fit.plan, "owner", no_paths),
     Rule(protocol.ShowSamples, fit.show_samples, "owner", no_paths),
     Rule(protocol.ApplyFit, fit.apply, "owner", no_paths, add.refreshed),
+    # Reviewing
+    Rule(reviewing.GetClips, view.get_clips, "viewer", no_paths),
+    Rule(reviewing.GetFrame, view.get_frame, "viewer", no_paths),
+    Rule(reviewing.GetPixel, view.get_pixel, "viewer", no_paths),
+    Rule(reviewing.GetSound, view.get_sound, "viewer", no_paths),
+    Rule(reviewing.FindChanges, view.find_changes, "viewer", no_paths),
+    Rule(reviewing.Examine, view.examine, "viewer", no_paths),
+    Rule(reviewing.GetOpener, view.get_opener),
+    Rule(reviewing.GetDrawing, review.get_drawing, "viewer", no_paths),
+    Rule(reviewing.AddNote, review.add_note, "owner", no_paths),
+    Rule(reviewing.RemoveNote, review.remove_note, "artist", no_paths),
+    Rule(reviewing.Approve, review.approve, "supervisor", no_paths),
+    Rule(reviewing.SendBack, review.send_back, "supervisor", no_paths),
+    Rule(reviewing.ClearReview, review.clear_review, "supervisor", no_paths),
+    Rule(reviewing.GetTimeline, cut.get_timeline, "viewer", no_paths),
+    Rule(reviewing.MakeCut, cut.make_cut, "artist", guest_paths.of_cut),
     # The queue itself
     Rule(protocol.Pause, settings.pause, "supervisor", no_paths),
     Rule(protocol.GetSettings, settings.get_settings),

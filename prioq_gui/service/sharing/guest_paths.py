@@ -20,6 +20,7 @@ from prioq_gui.api.protocol import (
     Retry,
     Survey,
 )
+from prioq_gui.api.review_requests import MakeCut
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.recipes.guests.access import GuestAccess
@@ -90,6 +91,11 @@ async def of_other_file(queue: Queue, access: GuestAccess, request: WithFile) ->
 async def of_locate(queue: Queue, access: GuestAccess, request: Locate) -> Locate:
     folder = await off_thread("", access.admit, request.folder or ".", request.cwd)
     return replace(request, folder=folder, cwd="")
+
+
+async def of_cut(queue: Queue, access: GuestAccess, request: MakeCut) -> MakeCut:
+    output = await off_thread("", access.admit, request.output or ".", request.cwd)
+    return replace(request, output=output, cwd="", environment={})
 
 
 def _admit(job: JobRequest, access: GuestAccess, cwd: str) -> JobRequest:

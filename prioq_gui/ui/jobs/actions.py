@@ -8,10 +8,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from prioq_gui.api.shots import in_shot_order, is_viewable, newest_versions
 from prioq_gui.api.views import JobDetail, JobView, Loss, TaskView
 from prioq_gui.models.drop_target import at_the_end, one_step
 from prioq_gui.models.formatting import duration, named, tr
 from prioq_gui.models.session import Session
+from prioq_gui.ui.jobs import other_programs
 from prioq_gui.ui.jobs.edit_many_sheet import EditManySheet
 from prioq_gui.ui.jobs.fit_sheet import FitSheet
 from prioq_gui.ui.jobs.log_view import LogSheet, most_relevant_task
@@ -23,7 +25,6 @@ from prioq_gui.ui.widgets.sheet import SheetStack
 
 Applies = Callable[[JobView], object]
 
-_MOVIES = (".mp4", ".mov", ".webm", ".mkv", ".mxf", ".avi", ".gif")
 _MOST_JOBS_CHECKED = 2000  # only so many selected jobs decide which actions are enabled
 
 
@@ -31,10 +32,8 @@ def _waits(job: JobView) -> bool:
     return job.end_time is None
 
 
-def movie_of(job: JobDetail) -> str:
-    """The last movie that it made, or else the preview of its frames so far."""
-    made = [path for stop in job.stop_details for path in stop.files]
-    return next((path for path in reversed(made) if path.lower().endswith(_MOVIES)), job.preview)
+def _has_files(job: JobDetail) -> bool:
+    return is_viewable(job) and any(stop.files for stop in job.stop_details)
 
 
 def _cost(loss: Loss) -> str:
@@ -48,6 +47,7 @@ def _cost(loss: Loss) -> str:
 class JobActions(QObject):
     changed = Signal()
     cannot_move = Signal()
+    view_wanted = Signal(object, object, bool)  # jobs' ids, a frame or None, and whether to compare
 
     def __init__(self, session: Session, sheet_stack: SheetStack) -> None:
         super().__init__(sheet_stack)
@@ -70,7 +70,13 @@ class JobActions(QObject):
         self.show_folder = one(
             tr("Show folder"), "Ctrl+Shift+O", self._open_folder, lambda j: j.folder
         )
-        self.play = one(tr("Play"), "Ctrl+P", self._play, movie_of)
+        self.play = self._action(tr("Play"), "Ctrl+P", self._play)
+        self.play_project = self._action(tr("Play the project"), "Ctrl+Shift+L", self._play_project)
+        self.other_player = one(tr("Open in another player"), "", self._open_in_player, _has_files)
+        self.open_scene = one(
+            tr("Open in Blender"), "Ctrl+Shift+B", self._open_scene, lambda j: j.samples
+        )
+        self.approve = jobs(tr("Approve"), "", self._approve, self._can_approve)
         self.show_log = one(tr("Show log"), "Ctrl+L", self._open_log, most_relevant_task)
         self.show_log.setIconText(tr("Log"))
         self.hold = jobs(
@@ -132,7 +138,8 @@ class JobActions(QObject):
 
     def fill(self, menu: QMenu) -> None:
         groups = (
-            (self.show_folder, self.play, self.show_log),
+            (self.play, self.play_project, self.other_player, self.approve),
+            (self.show_folder, self.open_scene, self.show_log),
             (self.hold, self.resume, self.retry, self.locate, self.restart),
             (self.edit, self.due, self.fit, self.duplicate, self.refresh, self.final),
             (self.run_now, self.top, self.up, self.down, self.bottom, self.raise_, self.lower),
@@ -150,6 +157,8 @@ class JobActions(QObject):
     def update_actions(self) -> None:
         jobs = self._chosen(_MOST_JOBS_CHECKED)
         detail = self._session.selected_job.detail if jobs else None
+        looking = (self.play, self.play_project)
+        can_look = any(map(is_viewable, jobs))
         jobs = list(filter(self._session.rights.may_change, jobs))
         self.applicable = {
             action for action, applies in self._on_jobs.items() if any(map(applies, jobs))
@@ -158,9 +167,8 @@ class JobActions(QObject):
             self.applicable |= {
                 action for action, applies in self._on_detail.items() if applies(detail)
             }
-            is_preview = detail.preview and movie_of(detail) == detail.preview
-            self.play.setText(tr("Play preview") if is_preview else tr("Play"))
-        for action in (*self._on_jobs, *self._on_detail):
+        self.applicable.update(looking if can_look else ())
+        for action in (*self._on_jobs, *self._on_detail, *looking):
             action.setEnabled(action in self.applicable and not self._covered)
         dismisses = jobs and all(job.state == "failed" for job in jobs)
         self.cancel.setText(tr("Dismiss") if dismisses else tr("Cancel"))
@@ -217,8 +225,30 @@ class JobActions(QObject):
     def _open_folder(self, job: JobDetail) -> None:
         self._session.spawn(file_dialogs.open_from_queue(self._session.rights, job.folder))
 
-    def _play(self, job: JobDetail) -> None:
-        self._session.spawn(file_dialogs.open_from_queue(self._session.rights, movie_of(job)))
+    def _play(self) -> None:
+        self._view(in_shot_order(filter(is_viewable, self._chosen())))
+
+    def _play_project(self) -> None:
+        projects = {job.project for job in self._chosen()}
+        jobs = self._session.queue_copy.jobs.values()
+        self._view(newest_versions(job for job in jobs if job.project in projects))
+
+    def _view(self, jobs: list[JobView]) -> None:
+        if jobs:
+            self.view_wanted.emit([job.id for job in jobs], None, False)
+
+    def _open_in_player(self, job: JobDetail) -> None:
+        self._session.spawn(other_programs.open_in_player(self._session, job.id))
+
+    def _open_scene(self, job: JobDetail) -> None:
+        self._session.spawn(other_programs.open_scene(self._session, job))
+
+    def _can_approve(self, job: JobView) -> bool:
+        is_due = is_viewable(job) and job.stops[0].state == "done" and job.review != "approved"
+        return is_due and self._session.rights.may_supervise
+
+    def _approve(self, jobs: list[JobView]) -> None:
+        self._session.actions.approve([job.id for job in jobs])
 
     def ask_where(self, jobs: list[JobView]) -> None:
         """The others that moved with the first are mended with it."""

@@ -6,9 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QStackedLayout
 
+from prioq_gui.api import protocol
+from prioq_gui.api.shots import is_viewable
 from prioq_gui.api.views import JobDetail
 from prioq_gui.common.file_versions import version_in
 from prioq_gui.models.formatting import counted, duration, joined, route_title, tr
+from prioq_gui.models.review.captions import flags_text, sent_back_text
 from prioq_gui.models.route_captions import current_stop, frames_of
 from prioq_gui.models.session import Session
 from prioq_gui.ui.jobs.actions import JobActions
@@ -54,12 +57,16 @@ class DetailPanel(QFrame):
         self.silent = Banner("warning", button(tr("Restart"), job_actions.restart.trigger, "link"))
         self.away = Banner("warning", button(tr("Locate…"), job_actions.locate.trigger, "link"))
         self.result = Banner("note")
+        self.sent_back = Banner("warning", button(tr("See the note"), self._view_note, "link"))
+        self.flagged = Banner("warning", button(tr("Look"), self._view_flag, "link"))
         self.again, self.reuse = RenderAgain(), ReuseNote()
         self.picture, self.strip, self.map = PictureView(), FrameStrip(), RouteMap()
         self.tabs = StopTabs(session)
-        banners = (self.error, self.away, self.silent, self.late, self.warnings, self.newer)
+        banners = (self.error, self.away, self.silent, self.late, self.sent_back, self.flagged)
         frames = (self.picture, self.strip, self.again, self.reuse)
-        body = column(*banners, self.result, *frames, self.map, self.tabs)
+        body = column(
+            *banners, self.warnings, self.newer, self.result, *frames, self.map, self.tabs
+        )
         body.setStretchFactor(self.picture, 3)
         body.setStretchFactor(self.tabs, 1)
         heading = column(self.title, self.about, spacing=3)
@@ -82,7 +89,8 @@ class DetailPanel(QFrame):
         self.again.asked.connect(self._render_again)
         self.again.other_file_wanted.connect(self._patch)
         self.reuse.render_anyway_wanted.connect(self._render_anyway)
-        self.reuse.earlier_wanted.connect(self._open_earlier)
+        self.reuse.earlier_wanted.connect(self._compare)
+        self.picture.double_clicked.connect(self._view_frame)
         self.map.stop_chosen.connect(self._pick_stop)
         self.tabs.log_wanted.connect(job_actions.show_log.trigger)
 
@@ -158,10 +166,13 @@ class DetailPanel(QFrame):
         if job.newer_version:
             newer = tr("There is a newer version, {}.").format(version_in(job.newer_version))
         self.newer.set_text(newer)
+        self.sent_back.set_text(sent_back_text(job))
+        self.flagged.set_text(flags_text(job))
         self._show_lateness()
         self.silent.set_text(tr("A task has been silent for unusually long.") if job.silent else "")
         value = tr("Result: {}").format(job.value[:300]) if job.value else ""
-        self.result.set_text("\n".join(filter(None, (value, job.recovered))))
+        approved = tr("Approved by {}.").format(job.reviewed_by) * (job.review == "approved")
+        self.result.set_text("\n".join(filter(None, (approved, value, job.recovered))))
 
     def _show_lateness(self) -> None:
         """From the job's row, which follows the forecast more closely than its detail does."""
@@ -221,11 +232,31 @@ class DetailPanel(QFrame):
         if (job := self._job) is not None:
             self._session.actions.retry([job], frames_of(job.stop_details[0].frames_copied))
 
-    def _open_earlier(self) -> None:
-        if (job := self._job) is not None:
-            self._session.spawn(
-                file_dialogs.open_from_queue(self._session.rights, job.earlier_frames)
-            )
+    def _view(self, frame: int | None, compare: bool = False) -> None:
+        if self._job is not None and is_viewable(self._job):
+            self._job_actions.view_wanted.emit([self._job.id], frame, compare)
+
+    def _view_frame(self) -> None:
+        self._view(self._session.selected_job.frame)
+
+    def _compare(self) -> None:
+        if self._job is not None:
+            self._view(min(frames_of(self._job.stop_details[0].frames_changed), default=None), True)
+
+    def _view_flag(self) -> None:
+        if self._job is not None:
+            self._view(min((frames_of(e)[0] for e in self._job.flags.values()), default=None))
+
+    def _view_note(self) -> None:
+        if self._job is not None:
+            self._session.spawn(self.view_note(self._job.id))
+
+    async def view_note(self, job_id: int) -> None:
+        """Open the viewer on the frame of the job's newest note."""
+        job = await self._session.connection.send(protocol.Show(job_id, False, False))
+        frames = [note.frame for note in job.notes if note.frame is not None]
+        if is_viewable(job):
+            self._job_actions.view_wanted.emit([job_id], next(reversed(frames), None), False)
 
     def _render_again(self, latest: bool) -> None:
         if self._job is not None:

@@ -15,6 +15,7 @@ from prioq_gui.models.summary import Summary, summarise
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.detail_panel import DetailPanel
 from prioq_gui.ui.jobs.queue_table import QueueTableView
+from prioq_gui.ui.jobs.sent_back import SentBackBanner
 from prioq_gui.ui.jobs.table import JobTableView
 from prioq_gui.ui.jobs.timeline import Timeline
 from prioq_gui.ui.settings.first_run import FirstRunCard
@@ -50,7 +51,7 @@ class JobsPage(QSplitter):
         ):
             self._pages.addWidget(page)
         self.first_run = FirstRunCard(session)
-        parts = column(self.summary, self.out_of_order, self.older, spacing=6)
+        parts = column(self.sent_back, self.summary, self.out_of_order, self.older, spacing=6)
         parts.addWidget(self._pages, 1)
         self.timeline = Timeline(session)
         self.timeline.hide()
@@ -67,6 +68,7 @@ class JobsPage(QSplitter):
         for view in (self.queue, self.finished):
             view.chosen_changed.connect(self._follow_selection)
             view.order_changed.connect(self._show)
+            view.play_wanted.connect(job_actions.play.trigger)
             view.customContextMenuRequested.connect(self._open_menu)
         self._summary_timer = QTimer(self, singleShot=True, interval=500)
         self._summary_timer.timeout.connect(self._show_summary)
@@ -97,6 +99,7 @@ class JobsPage(QSplitter):
         load = button(
             tr("Load older jobs"), lambda: session.spawn(session.load_older_jobs()), "link"
         )
+        self.sent_back = SentBackBanner(session, self._show_sent_back)
         self.older = Banner("note", load)
         self.chips: dict[str, QPushButton] = {
             field: button("", partial(self._show_part, field), "link") for field in Summary._fields
@@ -209,6 +212,12 @@ class JobsPage(QSplitter):
             self.chips[field].setText(counted(len(job_ids), *text[field]))
             self.chips[field].setVisible(bool(job_ids))
         self.summary.setVisible(any(summary))
+
+    def _show_sent_back(self, job: JobView) -> None:
+        self.clear_filter_wanted.emit()
+        self.tab_wanted.emit(job.end_time is not None)
+        self.table_view.choose([job.id])
+        self._session.spawn(self.detail.view_note(job.id))
 
     def _show_part(self, field: str) -> None:
         self.clear_filter_wanted.emit()

@@ -1,6 +1,6 @@
 """A picture that is fitted to its place, with a caption."""
 
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QImage, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -12,6 +12,8 @@ _LEAST_HEIGHT = 96
 
 
 class PictureView(QWidget):
+    double_clicked = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.image = QImage()
@@ -45,6 +47,8 @@ class PictureView(QWidget):
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._limit_height()
+        elif event.type() == QEvent.Type.MouseButtonDblClick:
+            self.double_clicked.emit()
         return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -98,8 +98,10 @@ class QueueTableView(JobTableView):
         self.setState(self.State.NoState)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.columnAt(round(event.position().x())) == Column.PRIORITY:
+        if (section := self.columnAt(round(event.position().x()))) == Column.PRIORITY:
             self.mousePressEvent(event)
+        elif section != Column.READY:  # which may hold a button
+            super().mouseDoubleClickEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and (self._dragged or self._sliding):

@@ -11,6 +11,7 @@ from prioq_gui.api.views import JobView, StopView
 from prioq_gui.models.arrangement import Column
 from prioq_gui.models.formatting import counted, duration, joined, tr
 from prioq_gui.models.job_table import Heading, Index, JobTable
+from prioq_gui.models.review.captions import verdict_title
 from prioq_gui.models.session import Session
 from prioq_gui.ui.theme import color, font
 from prioq_gui.ui.widgets import paint
@@ -105,6 +106,13 @@ class JobRowDelegate(QStyledItemDelegate):
             ink = "warning" if job.warnings else "good"
             if job.warnings:
                 text = counted(len(job.warnings), tr("Done, 1 warning"), tr("Done, {} warnings"))
+            if job.flagged:
+                ink, text = (
+                    "warning",
+                    counted(job.flagged, tr("1 flagged frame"), tr("{} flagged frames")),
+                )
+        if job.review and job.end_time is not None:
+            text, ink = verdict_title(job.review), "good" if job.review == "approved" else "warning"
         if job.end_time is not None:
             paint.text(painter, rect, joined(text, job.value or job.recovered), ink)
             return

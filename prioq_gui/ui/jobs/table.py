@@ -3,7 +3,7 @@
 from itertools import groupby, islice
 
 from PySide6.QtCore import QEvent, QItemSelection, QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QResizeEvent
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView, QToolTip
 
 from prioq_gui.api.views import JobView
@@ -29,6 +29,7 @@ _LEAST_WIDTH = 680
 class JobTableView(QTableView):
     chosen_changed = Signal()
     order_changed = Signal()
+    play_wanted = Signal()
 
     def __init__(self, session: Session, table: JobTable) -> None:
         super().__init__()
@@ -143,6 +144,16 @@ class JobTableView(QTableView):
         for section, (least, share, most) in _WIDTHS.items():
             freed = 110 if self.table.finished and section == Column.PROGRESS else 0
             self.setColumnWidth(section, min(round(least + share * spare), most) + freed)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and not event.modifiers():
+            self.play_wanted.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.table.job(self.rowAt(round(event.position().y()))) is not None:
+            self.play_wanted.emit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -1,16 +1,15 @@
 """The Settings sheet."""
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QWidget
 
 from prioq_gui.api.routes import Value
 from prioq_gui.common import limits
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
+from prioq_gui.ui.settings.viewer_fields import ViewerFields
 from prioq_gui.ui.theme import Theme
-from prioq_gui.ui.widgets import file_dialogs
-from prioq_gui.ui.widgets.basic import button, check_box, column, row
-from prioq_gui.ui.widgets.fields import Choice, Form, Number, Text
+from prioq_gui.ui.widgets.basic import check_box, column
+from prioq_gui.ui.widgets.fields import Choice, Form, Number, Text, with_browse
 from prioq_gui.ui.widgets.sheet import Sheet
 
 _MOST_DAYS = 1e6
@@ -38,6 +37,7 @@ class SettingsSheet(Sheet):
         switches = {
             "low_priority": tr("Let my other programs go first"),
             "previews": tr("Make a preview movie while rendering"),
+            "flag_frames": tr("Look through finished frames, and flag odd ones"),
             "notify": tr("Tell me when jobs end"),
         }
         self.switches = {
@@ -54,7 +54,8 @@ class SettingsSheet(Sheet):
         form.add(tr("Slots"), self.slots, tr("How many tasks may run at once"))
         for name, field in self.programs.items():
             program = self._titles[name]
-            form.add(program, _with_browse(program, field), tr("The full path of the program"))
+            form.add(program, with_browse(program, field), tr("The full path of the program"))
+        self.viewer = ViewerFields(self.session.preferences, form)
         kept = tr("For finished jobs' logs and previews. What a job made is never deleted.")
         form.add(tr("Keep logs for"), self.keep_days, kept)
         for box in (*self.switches.values(), self.at_login):
@@ -71,6 +72,7 @@ class SettingsSheet(Sheet):
         self.run_request(self._save)
 
     async def _save(self) -> None:
+        self.viewer.save()
         setup_check, look = self.session.setup_check, self.look.value
         at_login = self.at_login.isChecked() if self.at_login.isEnabled() else None
         programs = {name: field.text() for name, field in self.programs.items()}
@@ -91,14 +93,3 @@ class SettingsSheet(Sheet):
         if look != self._theme.choice:
             self._theme.choose(look)
             self.session.preferences.set("theme", look)
-
-
-def _with_browse(program: str, field: Text) -> QWidget:
-    both = QWidget()
-    browse = button(
-        tr("Browse…"), lambda: file_dialogs.choose_program(both, program, field.setText)
-    )
-    browse.setAccessibleName(tr("Browse for {}").format(program))
-    both.setLayout(row(field, browse, spacing=6))
-    both.setFocusProxy(field)
-    return both

@@ -136,6 +136,17 @@ class Folder(QWidget):
         self.text.committed.emit(path)
 
 
+def with_browse(program: str, field: Text) -> QWidget:
+    both = QWidget()
+    browse = button(
+        tr("Browse…"), lambda: file_dialogs.choose_program(both, program, field.setText)
+    )
+    browse.setAccessibleName(tr("Browse for {}").format(program))
+    both.setLayout(row(field, browse, spacing=6))
+    both.setFocusProxy(field)
+    return both
+
+
 class InvitationBox(QFrame):
     """An invitation to copy, hidden until there is one."""
 

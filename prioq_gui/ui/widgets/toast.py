@@ -14,8 +14,9 @@ _LONGEST = 600
 
 
 class Toast(QFrame):
-    def __init__(self, window: QWidget) -> None:
+    def __init__(self, window: QWidget, margin: int = 48) -> None:
         super().__init__(window)
+        self._margin = margin  # under it
         self.setProperty("look", "toast")
         self._act: Callable[[], object] | None = None
         self.label = label(wrap=True)
@@ -62,7 +63,7 @@ class Toast(QFrame):
         width = min(text + extras, 720, window.width() - 40)
         height = self.heightForWidth(width)
         self.setGeometry(
-            (window.width() - width) // 2, window.height() - height - 48, width, height
+            (window.width() - width) // 2, window.height() - height - self._margin, width, height
         )
 
     def _run(self) -> None:

@@ -9,19 +9,7 @@ from prioq_gui.api import protocol
 from prioq_gui.recipes.running.earlier import EarlierFrames
 from tests.support.media import make_scene, movie_frames, read_pixels
 from tests.support.real_queue import write
-
-
-def red_on(*frames):
-    return f"""
-colour = scene.world.node_tree.nodes["Background"].inputs[0]
-for frame in range(1, 5):
-    colour.default_value = (1, 0, 0, 1) if frame in {frames} else (0, 0, 1, 1)
-    colour.keyframe_insert("default_value", frame=frame)
-"""
-
-
-def skies(pictures):
-    return "".join("RGB"[picture[2, 2, :3].argmax()] for picture in pictures)
+from tests.support.viewing import red_on, skies
 
 
 @pytest.fixture

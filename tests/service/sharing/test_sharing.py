@@ -11,7 +11,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from prioq_gui.api import protocol
+from prioq_gui.api import protocol, review_requests
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest, PrioQError
 from prioq_gui.client.invitations import parse_invitation
@@ -45,19 +45,26 @@ def example_of(kind, job):
     }
     values["folder"] = "P:\\show" if kind is protocol.Locate else {"path": "/"}
     values |= {"call": 0, "changes": {}, "fields": ["project"], "samples": 1, "by": LATER}
+    values |= dict.fromkeys(("clip", "other"), clip := {"job": job}) | {"clips": [clip]}
+    values |= {"frame": 1, "piece": 0, "note": 99, "place": [0, 0], "pairs": [], "text": "x"}
+    if kind is review_requests.MakeCut:
+        values["output"] = "P:\\show\\cut.mp4"
     if kind is protocol.ApplyFit:
         values["offer"] = {"way": "as-is", "text": "", "ready_time": LATER, "jobs": []}
     fields = [field.name for field in msgspec.structs.fields(kind) if field.required]
     return msgspec.convert({name: values[name] for name in fields}, kind)
 
 
-VIEWER = "list show log picture export forecast status catalog ping subscribe abort"
+VIEWER = (
+    "list show log picture export forecast status catalog ping subscribe abort "
+    "clips frame pixel sound changes examine drawing timeline"
+)
 OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
-    "edit_many finals plan_fit apply_fit show_samples"
+    "edit_many finals plan_fit apply_fit show_samples note"
 )
-ARTIST = f"{VIEWER} add find_sources survey draft"
-SUPERVISOR = f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now"
+ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note"
+SUPERVISOR = f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review"
 REFUSALS = ("Only the host", "Only a supervisor", "you can only look", "only your own")
 
 

@@ -29,7 +29,7 @@ def opened(monkeypatch):
     return paths
 
 
-def test_scrub_render_again_and_play(queue, artist, scene, opened):
+def test_scrub_render_again_and_open_in_another_player(queue, artist, scene, opened):
     (queue.folder / "shot.blend").write_bytes(scene)
     queue.add("shot.blend", "--route", "review")
     job = artist.looks_at(1, lambda job: job.state == "done")
@@ -50,11 +50,11 @@ def test_scrub_render_again_and_play(queue, artist, scene, opened):
     changed = [os.stat(path).st_mtime_ns != old for path, old in zip(frames, before, strict=True)]
     assert changed == [False, True, True]
 
-    artist.click("Play")
+    artist.window.job_actions.other_player.trigger()
     artist.until(lambda: opened)
     assert opened[0].endswith(".mp4")
     Path(opened[0]).unlink()
-    artist.click("Play")
+    artist.window.job_actions.other_player.trigger()
     artist.until(lambda: "is not there" in artist.toast)
 
 

@@ -110,6 +110,11 @@ class Picture:
         return np.dstack([light * cover, cover]) if cover.size else light
 
 
+def halving(width: int, least_width: int) -> int:
+    """The largest power of two by which a picture can be shrunk and stay that wide."""
+    return 1 << (max(width // least_width, 1).bit_length() - 1) if least_width > 0 else 1
+
+
 def as_floats(pixels: Pixels) -> Pixels:
     if pixels.dtype.kind == "f":
         return np.nan_to_num(pixels, posinf=65504.0, neginf=0.0)

@@ -17,6 +17,7 @@ from prioq_gui.service.intake.file_plans import read_picture
 from prioq_gui.service.off_thread import result_of, start_call
 from prioq_gui.service.previews import preview_of
 from prioq_gui.service.queue import Queue
+from prioq_gui.service.review.notes import decision_on, notes_on
 from prioq_gui.service.server.context import Context
 from prioq_gui.service.sharing.guest_answers import detail_for, secrets_from
 from prioq_gui.service.status import queue_status
@@ -47,7 +48,10 @@ async def show(context: Context, request: protocol.Show) -> JobDetail:
     wants_fresh = request.forecast and request.job in queue.state_machine.jobs
     expected = await forecaster.current() if wants_fresh else forecaster.latest
     live = queue.find(request.job)
-    detail = detail_job(live, expected, queue.state_machine.waits_for(live), request.outputs)
+    detail = detail_job(live, queue.view(live, expected), request.outputs)
+    detail.notes, detail.flags = notes_on(queue, live), context.app.flagger.flags_of(live)[0]
+    if decision := decision_on(queue, live):
+        detail.reviewed_by, detail.frames_sent_back = decision.who, decision.frames
     detail.preview, detail.preview_frames = preview_of(queue.home, live.id)
     if live.job.plan.snapshot:
         detail.newer_save, detail.newer_version = await _newer(queue, live)

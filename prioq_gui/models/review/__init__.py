@@ -1,0 +1,1 @@
+"""What the viewer shows, and how it plays."""

@@ -1,0 +1,1 @@
+"""Clips for the viewer, notes and verdicts, flags, and cuts."""
