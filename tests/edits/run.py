@@ -21,15 +21,8 @@ KINDS = (
     *("objects", "materials", "lights", "textures", "libraries"),
     *("modifiers", "simulations", "cameras", "settings", "compositor"),
 )
-STAMPS = (
-    "File",
-    "Time",
-    "Frame",
-    "Camera",
-    "Scene",
-    "Marker",
-    "Note",
-)  # after a cut, 3.4 has a keyed Lens wrong
+# Without Lens, which Blender 3.4 has wrong after a cut if it is keyed.
+STAMPS = ("File", "Time", "Frame", "Camera", "Scene", "Marker", "Note")
 EDITS_PER_SCENE = 15
 
 
@@ -43,8 +36,9 @@ class Tally:
 
 def contents(path):
     """The pixels of every part, and the stamps that say which frame it is."""
-    parts = [oiio.ImageBuf(str(path), n, 0) for n in range(oiio.ImageBuf(str(path)).nsubimages)]
-    assert parts
+    count = oiio.ImageBuf(str(path)).nsubimages or 1  # it is 0 for a TIFF
+    parts = [oiio.ImageBuf(str(path), n, 0) for n in range(count)]
+    assert all(part.read(n, 0, force=True) for n, part in enumerate(parts)), path
     stamps = {key: parts[0].spec().get_string_attribute(key) for key in STAMPS}
     if path.suffix == ".jpg":  # whose comments OpenImageIO does not read as stamps
         found = (path.read_bytes().partition(f"Blender:{key}:".encode())[2] for key in STAMPS)

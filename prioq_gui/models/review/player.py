@@ -119,7 +119,7 @@ class Player(QObject):
         """Call when a frame has arrived."""
         ahead = islice(self.upcoming(), _FRAMES_TO_GO_ON)
         if self.is_waiting and not any(map(self._must_wait_for, ahead)):
-            self._start()
+            self._set_going()
 
     def _start(self) -> None:
         self.run = None
@@ -127,13 +127,16 @@ class Player(QObject):
         if self.speed and self.position not in self.part:
             self.position = self.part[0]
         self.jumped.emit()
-        if self.speed and not self._must_wait_for(self.position):
-            cut, part = self.cut, self.part
-            origin = cut.time_of(self.position + (self.speed < 0)) - 1e-4 * (self.speed < 0)
-            times = cut.time_of(part.start), cut.time_of(part.stop)
-            self.run = Run(cut, time.perf_counter(), origin, self.speed, *times, self.loops)
-            self._timer.start()
+        if self.is_waiting and not self._must_wait_for(self.position):
+            self._set_going()
         self.changed.emit()
+
+    def _set_going(self) -> None:
+        cut, part, is_backwards = self.cut, self.part, self.speed < 0
+        origin = cut.time_of(self.position + is_backwards) - 1e-4 * is_backwards
+        times = cut.time_of(part.start), cut.time_of(part.stop)
+        self.run = Run(cut, time.perf_counter(), origin, self.speed, *times, self.loops)
+        self._timer.start()
 
     def _tick(self) -> None:
         assert self.run is not None

@@ -57,7 +57,7 @@ def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
     )
     log = BlenderLog(task.order.source.name, str(folder.parent))
     with started(command) as blender:
-        for line in blender.lines():
+        for line in blender.lines(log=task.has_log):
             log.hear(line)
     if blender.process.returncode or not path.exists():
         problem = log.as_error(blender.process.returncode)

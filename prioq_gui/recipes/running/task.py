@@ -36,6 +36,7 @@ class RunningTask:
         self.watch = AbsenceWatch(requirements_of(order.source, order.stop, order.passengers))
         self._placer = Placer(order, self.tell, ExistingFiles(order, self.tools), self.watch)
         self.is_on_farm = bool(order.receipt_file)
+        self.has_log = order.news_file != os.devnull  # or else the queue waits for an answer
         self._reported = 0.0
         self._frames_done = 0
         self._warnings: set[str] = set()

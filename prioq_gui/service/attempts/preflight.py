@@ -56,7 +56,9 @@ class Preflight:
         if absence := needed.absence():
             return absence
         if self._access is not None and not self._stop.command:
-            self._access.check_reading(self._source.name, [self._source.path])
+            source = self._source  # a cut's own file is the queue's, and names what it reads
+            paths = source.reads if source.kind == "cut" else [source.path]
+            self._access.check_reading(source.name, paths)
             for folder in filter(None, [*self._stop.folders, self._stop.folder]):
                 self._access.check_writing(folder)
         remove_litter(self._litter)

@@ -89,7 +89,7 @@ def test_channels_exposure_zoom_and_the_pixel_under_the_pointer(artist, shots):
         reviewer.until(lambda: reviewer.colour() == colour)  # noqa: B023
     reviewer.keys("0 1 + +")
     assert reviewer.canvas.picture_rect().width() == 4 * 64
-    QTest.mouseMove(reviewer.canvas, reviewer.point(10.5 / 64, 20.5 / 48))
+    QTest.mouseClick(reviewer.canvas, LEFT, NO_KEYS, reviewer.point(10.5 / 64, 20.5 / 48))
     reviewer.until(lambda: reviewer.window.play_bar.pixel.text() == "10, 20 · R 4  G 128  B 200")
 
 
@@ -106,7 +106,7 @@ def test_the_cache_keeps_to_its_size_and_plays_on_past_a_damaged_frame(artist, q
     reviewer.keys("Ctrl+L Space")
     reviewer.shows(40)
     assert 4e6 < max(sizes) <= 6e6
-    reviewer.until(lambda: reviewer.window.play_bar.flags.isVisible() or queue.show(job).flags)
+    reviewer.until(reviewer.window.play_bar.flags.isVisible)
     reviewer.keys("N")
     reviewer.until(lambda: "0020.png is damaged" in reviewer.canvas.loaded.problem)
 
