@@ -24,6 +24,10 @@ def is_viewable(job: JobView) -> bool:
     return job.kind != "command"
 
 
+def can_be_approved(job: JobView) -> bool:
+    return is_viewable(job) and job.stops[0].state == "done" and job.review != "approved"
+
+
 def in_shot_order(jobs: Iterable[JobView]) -> list[JobView]:
     """By name and then by path, with numbers in their order: sh9 comes before sh10."""
     return sorted(jobs, key=lambda job: (_natural(job.name), _natural(job.file), job.id))

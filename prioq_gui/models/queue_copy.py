@@ -96,12 +96,12 @@ class QueueCopy(QObject):
             job.expect(forecast.of(job.id) if forecast else None)
         self.forecast_changed.emit(job_ids)
 
-    def add_older(self, jobs: list[JobView]) -> None:
-        """Add the part of the history that a snapshot leaves out."""
+    def add_older(self, jobs: Iterable[JobView], is_all: bool = True) -> None:
+        """Add the part of the history that a snapshot leaves out, or some of it."""
         for job in jobs:
             if job.end_time is not None and job.id not in self.jobs:
                 self._put(job)
-        self.has_whole_history = True
+        self.has_whole_history |= is_all
         self._emit_changes()
 
     def _put(self, job: JobView) -> None:

@@ -7,6 +7,7 @@ from itertools import islice
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QSizeF, Signal
 
+from prioq_gui.api.protocol import Show
 from prioq_gui.api.review import ClipName, Showing
 from prioq_gui.api.review_requests import Examine, GetClips
 from prioq_gui.common.errors import BadInputError
@@ -185,6 +186,10 @@ class Viewing(QObject):
             self.player.seek(self.cut.position_of(0, self._wanted_frame))
         self._wanted_frame = None
         self._examine()
+        queue_copy = self._session.queue_copy
+        for job in [name.job for name in names if name.job not in queue_copy.jobs]:
+            old = await self._session.connection.send(Show(job, False, False))
+            queue_copy.add_older([old], is_all=False)
 
     def _arrange(self) -> None:
         shots = [self._shots[job] for job in self.job_ids if job in self._shots]

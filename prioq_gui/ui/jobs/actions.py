@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from prioq_gui.api.shots import in_shot_order, is_viewable, newest_versions
+from prioq_gui.api.shots import can_be_approved, in_shot_order, is_viewable, newest_versions
 from prioq_gui.api.views import JobDetail, JobView, Loss, TaskView
 from prioq_gui.models.drop_target import at_the_end, one_step
 from prioq_gui.models.formatting import duration, named, tr
@@ -244,8 +244,7 @@ class JobActions(QObject):
         self._session.spawn(other_programs.open_scene(self._session, job))
 
     def _can_approve(self, job: JobView) -> bool:
-        is_due = is_viewable(job) and job.stops[0].state == "done" and job.review != "approved"
-        return is_due and self._session.rights.may_supervise
+        return can_be_approved(job) and self._session.rights.may_supervise
 
     def _approve(self, jobs: list[JobView]) -> None:
         self._session.actions.approve([job.id for job in jobs])

@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from prioq_gui.api.review import Channel
+from prioq_gui.api.shots import can_be_approved
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.review import landmarks
 from prioq_gui.models.review.comparison import Mode
@@ -44,7 +45,7 @@ class ViewerActions(QObject):
             self.open_scene: job is not None and job.samples > 0,
             self.pen: may_write,
             self.write: may_write,
-            self.approve: rights.may_supervise,
+            self.approve: rights.may_supervise and job is not None and can_be_approved(job),
             self.send_back: rights.may_supervise,
             self.clear_review: rights.may_supervise and here and here[0].view.review,
             self.render_changes: may_write and job is not None and job.samples > 0,
@@ -141,6 +142,7 @@ class ViewerActions(QObject):
         menu.addSeparator()
         self.write = add(tr("Write a note"), "T", viewer.write_note)
         self.pen = self._switch(menu, tr("Pen"), "P", viewer.canvas.set_pen, False)
+        self._switch(menu, tr("Show drawings"), "H", viewer.canvas.show_drawings, True)
         add(tr("Undo the last stroke"), "Ctrl+Z", viewer.notes.undo_stroke)
         menu.addSeparator()
         self.approve = add(tr("Approve"), "Ctrl+Return", viewer.approve)

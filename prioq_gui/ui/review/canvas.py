@@ -14,7 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from prioq_gui.models.formatting import tr
+from prioq_gui.models.formatting import joined, tr
 from prioq_gui.models.review.captions import frame_remarks, version_title
 from prioq_gui.models.review.cut import FrameKey, Shot
 from prioq_gui.models.review.frame_cache import Loaded
@@ -23,7 +23,7 @@ from prioq_gui.models.review.viewing import Viewing
 from prioq_gui.ui.theme import color, font, tinted
 from prioq_gui.ui.widgets import paint
 
-SURROUND = QColor(30, 30, 30)  # the same in both themes, and with no tint to mislead the eye
+SURROUND = QColor(18, 18, 18)  # the same in both themes, and with no tint to mislead the eye
 _CARD, _WORDS = QColor(48, 48, 48), QColor(225, 225, 225)
 _SAVED_INK, _NEW_INK, _INK_EDGE = QColor(255, 210, 50), QColor(90, 220, 255), QColor(0, 0, 0, 150)
 _LEAST_ZOOM, _MOST_ZOOM = 1 / 32, 64.0
@@ -39,7 +39,7 @@ class Canvas(QWidget):
     def __init__(self, viewing: Viewing, notes: Notes) -> None:
         super().__init__()
         self._viewing, self._notes = viewing, notes
-        self.has_pen = False
+        self.has_pen, self._shows_drawings = False, True
         self.wipe = 0.5  # across the picture
         self.painted: FrameKey | None = None
         self._centre = QPointF(0.5, 0.5)
@@ -67,6 +67,10 @@ class Canvas(QWidget):
     def set_pen(self, on: bool) -> None:
         self.has_pen = on
         self.setCursor(Qt.CursorShape.CrossCursor if on else Qt.CursorShape.ArrowCursor)
+
+    def show_drawings(self, on: bool) -> None:
+        self._shows_drawings = on
+        self.update()
 
     def zoom_to(self, zoom: float | None, about: QPointF | None = None) -> None:
         middle = QRectF(self.rect()).center()
@@ -155,7 +159,7 @@ class Canvas(QWidget):
             return [names[comparison.is_flipped]]
         if comparison.mode == "difference" and own.facts and its.facts:
             painter.drawImage(0, 0, self._difference(own, its))
-            return [tr("Difference from {}, ×{}").format(names[1], 2**_DOUBLINGS)]
+            return [joined(tr("Difference ×{}").format(2**_DOUBLINGS), names[1])]
         rect = self.picture_rect()
         x = round(min(max(rect.left() + self.wipe * rect.width(), 0), self.width()))
         for loaded, left, right in ((own, 0, x), (its, x, self.width())):
@@ -211,6 +215,8 @@ class Canvas(QWidget):
     def _paint_strokes(self, painter: QPainter) -> None:
         rect, round_ = self.picture_rect(), (Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
         for stroke, is_saved in self._notes.strokes_here():
+            if is_saved and not self._shows_drawings:
+                continue
             points = [
                 rect.topLeft() + QPointF(x * rect.width(), y * rect.height()) for x, y in stroke
             ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QRegion
 from PySide6.QtWidgets import QWidget
 
 from prioq_gui.models.formatting import tr
@@ -16,7 +16,7 @@ _MARGIN = 7
 # Each band's top and height.
 _MARKS, _FRAMES, _CACHED = (0, 10), (12, 20), (34, 3)
 _HEIGHT = 39
-_LEAST_NAME = 40
+_LEAST_NAME, _MIDDLE = 40, Qt.TextElideMode.ElideMiddle
 _REDRAW_MILLISECONDS = 200
 
 
@@ -120,10 +120,15 @@ class Strip(QWidget):
                 painter.setPen(color("panel"))
                 painter.setBrush(QColor(255, 200, 40))
                 painter.drawEllipse(QPointF(x, 5), 4.5, 4.5)
-            if len(cut.shots) > 1 and right - left > _LEAST_NAME:
-                place = QRectF(left + 6, _FRAMES[0], right - left - 14, _FRAMES[1])
-                ink, middle = "on_job" if shot.shown else "muted", Qt.TextElideMode.ElideMiddle
-                paint.text(painter, place, shot.view.name, ink, font(0.85), elide=middle)
+        if len(cut.shots) > 1 and right - left > _LEAST_NAME:
+            place = QRectF(left + 6, _FRAMES[0], right - left - 14, _FRAMES[1])
+            filled = QRegion()
+            for start, end in _columns(shot.shown.spans, shot.span.start, each, hold):
+                filled += QRegion(round(left + start), 0, end - start, _HEIGHT)
+            for ink, region in (("on_job", filled), ("muted", QRegion(self.rect()) - filled)):
+                painter.setClipRegion(region)
+                paint.text(painter, place, shot.view.name, ink, font(0.85), elide=_MIDDLE)
+            painter.setClipping(False)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._speed = self._viewing.player.speed

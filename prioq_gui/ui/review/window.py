@@ -54,7 +54,7 @@ class Viewer(QMainWindow):
         session.queue_copy.status_changed.connect(actions.update_actions)
         session.connection.switched.connect(self._leave)
         if not self.restoreGeometry(session.preferences.get("viewer_geometry", b"")):
-            room = self.screen().availableSize()
+            room = self.screen().availableSize() * 0.94  # less its frame
             self.resize(min(1400, room.width()), min(860, room.height()))
 
     @property
