@@ -49,6 +49,7 @@ class ClipView(Struct, kw_only=True):
     edition: str  # changes whenever a frame that it had may look different
     first: int
     length: int  # in frames at `fps`, with those that are held over a gap
+    step: int = 1  # 2 on twos
     fps: float
     width: int
     height: int

@@ -13,6 +13,7 @@ CUT_FORMAT = 1
 class Frame(Struct, kw_only=True):
     path: str
     index: int | None = None  # in a movie, from 0
+    size: tuple[int, int] | None = None  # of a movie's picture, without its padding
     reading: dict[str, Any] = {}  # the fields of a `Reading`
     within: list[str] | None = None  # folders that the path may not lead out of
 
@@ -21,9 +22,11 @@ class Clip(Struct, kw_only=True):
     name: str
     first: int
     length: int
+    step: int = 1
     fps: float
     width: int = 0
     height: int = 0
+    pixel_aspect: float = 1.0
     pictures: dict[int, str] = {}  # by frame
     movie: str = ""
     sound: str = ""  # a file whose sound starts with the first frame
@@ -35,7 +38,8 @@ class Clip(Struct, kw_only=True):
         path = self.movie or self.pictures.get(number)
         if not path or not 0 <= number - self.first < self.length:
             return None
-        return Frame(path=path, index=index, reading=self.reading, within=self.within)
+        size = (self.width, self.height) if self.movie else None
+        return Frame(path=path, index=index, size=size, reading=self.reading, within=self.within)
 
     def sound_source(self) -> Frame | None:
         if not self.sound:
@@ -56,6 +60,7 @@ class MovieFacts(Struct, kw_only=True):
     fps: float
     width: int
     height: int
+    pixel_aspect: float
     has_sound: bool
 
 

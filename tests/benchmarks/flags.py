@@ -101,6 +101,7 @@ def main(seed=1):
     chance, hits, alarms = random.Random(int(seed)), Counter(), 0
     with fresh_queue() as queue:
         queue.set("previews", False)
+        queue.set("low_priority", False)
         for name, look in CLEAN.items():
             job = queue.add(make_scene(queue.folder / name / "shot.blend", FRAMES, STAGE + look))
             flags = flagged(queue, job)

@@ -26,12 +26,14 @@ def verdict_title(verdict: Verdict | None) -> str:
 
 def frame_remarks(shot: Shot, frame: int) -> list[tuple[str, str]]:
     """What to know of the picture that stands for this frame, each with the name of a colour."""
-    shown, own = shot.shown.standing_in_for(frame), shot.planned.up_to(frame)
+    shown, own = shot.shown.standing_in_for(frame), shot.numbered(frame)
     if shown is None:
         return []
     remarks = [(tr("Draft"), "warning")] * (shown in shot.drafted)
-    if shown != own:
-        remarks.append((tr("No frame {} yet, so this is {}").format(own, shown), "warning"))
+    if own is not None and shown != own:
+        coming = tr("No frame {} yet, so this is {}")
+        text = coming if own in shot.planned else tr("There is no frame {}, so this is {}")
+        remarks.append((text.format(own, shown), "warning"))
     kinds = (kind for kind, frames in shot.flags.items() if shown in frames)
     return remarks + [(tr("Flagged: {}").format(tr(FLAG_WORDS[kind])), "bad") for kind in kinds]
 

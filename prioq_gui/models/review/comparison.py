@@ -50,6 +50,11 @@ class Comparison(QObject):
         self._shots = shots
         self._clips.request()
 
+    @property
+    def is_busy(self) -> bool:
+        waits = any(self._name_for(shot) and not self.other_of(shot) for shot in self._shots)
+        return waits or not all(each[1] for each in map(self.changes_in, self._shots) if each)
+
     def other_of(self, shot: Shot) -> Shot | None:
         return self._others.get(name) if (name := self._name_for(shot)) else None
 

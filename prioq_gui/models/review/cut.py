@@ -33,6 +33,10 @@ class Shot:
     def is_unfinished(self) -> bool:
         return bool(self.drafted) or len(self.shown) < len(self.planned)
 
+    def numbered(self, frame: int) -> int | None:
+        """The number that it goes by: on twos, 1 stands for 2 as well. None if it has no frames."""
+        return frame - (frame - self.span.start) % self.view.step if self.planned else None
+
     def key(self, frame: int, showing: Showing) -> FrameKey | None:
         """Of the best picture that there is for this frame."""
         if (shown := self.shown.standing_in_for(frame)) is None:
@@ -40,9 +44,11 @@ class Shot:
         return FrameKey(self.view.clip, self.view.edition, shown, shown in self.drafted, showing)
 
     def counterpart(self, frame: int, other: "Shot") -> int | None:
-        """The other's frame of the same number or, if they have none in common, the same age."""
+        """The other's frame of the same number, or else of the same time from its start."""
         overlaps = other.span.start < self.span.stop and self.span.start < other.span.stop
-        its = frame if overlaps else frame - self.span.start + other.span.start
+        has_numbers = overlaps and not (self.view.is_movie or other.view.is_movie)
+        seconds = (frame - self.span.start + 0.5) / self.view.fps
+        its = frame if has_numbers else other.span.start + int(seconds * other.view.fps)
         return its if its in other.span else None
 
 

@@ -33,13 +33,12 @@ class Notes(QObject):
         if self.is_begun or (here := self._viewing.here) is None:
             return self._place
         shot, frame = here
-        return shot.job, shot.planned.up_to(frame)
+        return shot.job, shot.numbered(frame)
 
     def write(self, text: str) -> None:
-        self._place = self.place
-        if text.strip() and not self.is_begun:
+        self._place, was_begun, self.text = self.place, self.is_begun, text
+        if self.is_begun and not was_begun:
             self._viewing.player.play(0)
-        self.text = text
         self.changed.emit()
 
     def begin_stroke(self) -> bool:
@@ -71,7 +70,7 @@ class Notes(QObject):
         if (here := self._viewing.here) is None:
             return []
         shot, frame = here
-        numbers = {frame, shot.planned.up_to(frame)}
+        numbers = {frame, shot.numbered(frame)}
         notes = [note for note in shot.view.notes if note.drawn and note.frame in numbers]
         saved = [(stroke, True) for note in notes for stroke in self._drawing(note)]
         return saved + [(each, False) for each in self.strokes if self._is_here(self.place)]
@@ -105,7 +104,7 @@ class Notes(QObject):
     def _is_here(self, place: tuple[int, int | None] | None) -> bool:
         if place is None or place[1] is None or (here := self._viewing.here) is None:
             return False
-        return place == (here[0].job, here[0].planned.up_to(here[1]))
+        return place == (here[0].job, here[0].numbered(here[1]))
 
     def _drawing(self, note: Note) -> list[Stroke]:
         async def fetch() -> None:

@@ -11,6 +11,7 @@ from prioq_gui.api.protocol import Show
 from prioq_gui.api.review import ClipName, Showing
 from prioq_gui.api.review_requests import Examine, GetClips
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.models.formatting import tr
 from prioq_gui.models.refresher import Refresher
 from prioq_gui.models.review.comparison import Comparison
 from prioq_gui.models.review.cut import Cut, FrameKey, Shot
@@ -36,6 +37,7 @@ class Viewing(QObject):
         super().__init__()
         self._session, connection = session, session.connection
         self.job_ids: list[int] = []
+        self.problem = ""  # to show while there is no shot
         self.showing = Showing()
         self.room = QSizeF(1280, 720)  # for the picture, in the screen's own pixels
         self.zoom: float | None = None  # the screen's pixels for one of the picture's; None fits
@@ -71,6 +73,7 @@ class Viewing(QObject):
 
     def close(self) -> None:
         self._clips.stop()
+        self.problem = ""
         self.job_ids, self._shots, self.zoom, self.showing = [], {}, None, Showing()
         self.comparison.choose(None)
         self._arrange()
@@ -78,7 +81,7 @@ class Viewing(QObject):
         self.sound.close()
 
     def reorder(self, job_ids: list[int]) -> None:
-        self.job_ids = job_ids
+        self.job_ids = [*job_ids, *(job for job in self.job_ids if job not in job_ids)]
         self._arrange()
 
     def show_as(self, showing: Showing) -> None:
@@ -159,9 +162,12 @@ class Viewing(QObject):
 
     def _follow(self, job_ids: set[int]) -> None:
         known = self._session.queue_copy.jobs
-        if gone := [job for job in self.job_ids if job in job_ids and job not in known]:
-            self.reorder([job for job in self.job_ids if job not in gone])
         stale = job_ids.intersection(self.job_ids)
+        if gone := stale.difference(known):  # they return if they are restored
+            self._shots = {job: shot for job, shot in self._shots.items() if job not in gone}
+            self._stale, stale = self._stale - gone, stale - gone
+            self.problem = tr("That job has been removed.")
+            self._arrange()
         if self.job_ids and any(job.draft for job in self._session.queue_copy.find(job_ids)):
             stale |= {job for job, shot in self._shots.items() if shot.is_unfinished}
         if stale or self.comparison.against in job_ids:
@@ -169,7 +175,7 @@ class Viewing(QObject):
             self._clips.request()
 
     def refresh(self) -> None:
-        self._stale.update(self.job_ids)
+        self._stale.update(self._shots)
         self._clips.request()
 
     async def _fetch_clips(self) -> None:
@@ -178,7 +184,9 @@ class Viewing(QObject):
         try:
             views = await self._session.connection.send(GetClips(names)) if names else []
         except BadInputError as error:
-            self.failed.emit(str(error))
+            self.problem = str(error)
+            self.failed.emit(self.problem)
+            self.picture_changed.emit()
             return
         self._shots |= {view.clip.job: Shot(view) for view in views}
         self._arrange()

@@ -9,8 +9,9 @@ import msgspec
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.wording import counted
-from prioq_gui.jobs.clips import CUT_FORMAT, CutList
+from prioq_gui.jobs.clips import CUT_FORMAT, Clip, CutList
 from prioq_gui.jobs.records import Source
+from prioq_gui.recipes.media.description import Geometry
 from prioq_gui.recipes.programs.find import Tools
 
 _USUAL_SIZE = (1280, 720)
@@ -26,6 +27,14 @@ def read_cut(path: str) -> CutList:
     return cut
 
 
+def _size_for(clips: list[Clip]) -> tuple[int, int]:
+    """The largest of those that have the commonest shape, with square pixels."""
+    sizes = [Geometry(e.width, e.height, 1, e.pixel_aspect).square for e in clips if e.height]
+    shapes = Counter(round(size.aspect, 1) for size in sizes)
+    ranked = sorted(sizes, key=lambda size: (shapes[round(size.aspect, 1)], size.width))
+    return ranked[-1].size if ranked else _USUAL_SIZE
+
+
 def inspect_cut(path: str, tools: Tools) -> Source:
     # A list names files to read, so only the queue's own are taken.
     if Path(path).parent.parent != Path(tools.cache).with_name("cuts"):
@@ -35,8 +44,7 @@ def inspect_cut(path: str, tools: Tools) -> Source:
     seconds = sum(clip.length / clip.fps for clip in cut.clips)
     if seconds * fps > limits.FRAMES_PER_JOB:
         raise BadInputError(f"A cut can have at most {limits.FRAMES_PER_JOB:,} frames.")
-    sizes = [(clip.width, clip.height) for clip in cut.clips if clip.width] or [_USUAL_SIZE]
-    width, height = max(sizes, key=lambda size: size[0] * size[1])
+    width, height = _size_for(cut.clips)
     reads = {clip.movie for clip in cut.clips if clip.movie}
     reads |= {os.path.dirname(each) for clip in cut.clips for each in clip.pictures.values()}
     others = ", ".join(clip.name for clip in cut.clips if clip.fps != fps)

@@ -100,7 +100,10 @@ class CutEncode(MovieMaker):
         try:
             picture = self._reader.picture(frame, self._task.tools)
         except (DamagedError, BadInputError) as error:
-            raise BadInputError(f"Frame {number} of {clip.name} cannot be used: {error}") from None
+            raise BadInputError(
+                f"Frame {number} of {clip.name} cannot be used: {error} Make it again and retry, "
+                "or export the cut without that shot."
+            ) from None
         return centred(picture.fitted(geometry, enlarge=True).for_screen(), *geometry.size)
 
     def _write_sound(self, path: Path) -> None:

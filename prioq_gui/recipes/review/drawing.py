@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace as replace_fields
 
 from prioq_gui.api.review import FrameImage, Pixel, Showing
 from prioq_gui.jobs.clips import Frame
-from prioq_gui.recipes.media.colour.spaces import LINEAR
+from prioq_gui.recipes.media.colour.spaces import LINEAR, SCREEN
 from prioq_gui.recipes.media.description import Alpha
 from prioq_gui.recipes.media.pictures.file import Pixels
 from prioq_gui.recipes.media.pictures.picture import Picture, as_floats, halving
@@ -20,6 +21,8 @@ from prioq_gui.recipes.review.frames import FrameReader
 _BAND_PIXELS = 40_000  # few enough that the steps of the conversion stay in the processor's cache
 _JPEG_QUALITIES, _LARGEST_JPEG = (95, 80, 50, 20), 2_000_000
 _LARGEST_JPEG_SIDE = 8192
+_DEPTH = re.compile(r"(?i)(^|\.)(depth|z)$")
+_NOTHING_THERE = 65_000  # the largest half float stands for it, as do larger numbers
 
 _pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
 
@@ -28,8 +31,9 @@ def draw(
     reader: FrameReader, tools: Tools, frame: Frame, showing: Showing, file: str
 ) -> FrameImage:
     picture = reader.picture(frame, tools, showing.layer, showing.least_width)
+    picture = _as_distances(picture) if _DEPTH.search(showing.layer) else picture
     full = picture.geometry
-    full_width = full.width if frame.index is None else reader.describe(frame, tools).width
+    full_width = frame.size[0] if frame.size else full.width
     factor = halving(full.width, showing.least_width)
     if not file:
         factor = max(factor, -(-max(full.size) // _LARGEST_JPEG_SIDE))
@@ -56,6 +60,15 @@ def pick(picture: Picture, place: tuple[float, float]) -> Pixel:
     )
     values = picture.pixels[y, x]
     return Pixel(x, y, [f"{v:.4g}" if values.dtype.kind == "f" else str(v) for v in values])
+
+
+def _as_distances(depth: Picture) -> Picture:
+    """From black for the nearest to white for the farthest, and for where nothing is."""
+    values = as_floats(depth.pixels[:, :, :3])
+    found = values[values < _NOTHING_THERE]
+    near, far = (float(found.min()), float(found.max())) if found.size else (0, 1)
+    greys = np.clip((values - near) / max(far - near, 1e-9), 0, 1)
+    return replace(depth, pixels=greys, colour=SCREEN, alpha="none")
 
 
 def _converted(picture: Picture, showing: Showing) -> Pixels:

@@ -1,6 +1,7 @@
 """Reading the frames of clips, whether they are files or parts of a movie."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -35,7 +36,9 @@ class FrameReader:
         """A movie's frame is halved for as long as it stays `movie_width` wide."""
         if frame.index is not None:
             _check_layer(frame, layer, ())
-            return self._movie(frame, tools).picture(frame.index, movie_width)
+            whole = self._movie(frame, tools).picture(frame.index, movie_width)
+            width, height = frame.size or whole.geometry.size
+            return replace(whole, pixels=whole.pixels[:height, :width])
         key = _identity(frame), layer
         if (picture := self._pictures.pop(key, None)) is None:
             while len(self._pictures) >= _KEPT:

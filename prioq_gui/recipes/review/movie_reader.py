@@ -13,10 +13,11 @@ from prioq_gui.common.files import remove_folder
 from prioq_gui.jobs.clips import MovieFacts
 from prioq_gui.recipes.media.description import Geometry
 from prioq_gui.recipes.media.ffmpeg import decoding
+from prioq_gui.recipes.media.ffprobe import read_packets
 from prioq_gui.recipes.media.movie_formats import FORMATS
 from prioq_gui.recipes.media.pictures.picture import Picture, halving
 from prioq_gui.recipes.media.reading import Reading
-from prioq_gui.recipes.media.video import filters
+from prioq_gui.recipes.media.video import filters, timing
 from prioq_gui.recipes.media.video.probe import probe
 from prioq_gui.recipes.programs.find import Tools
 
@@ -29,6 +30,11 @@ class MovieReader:
     def __init__(self, path: str, reading: Reading, tools: Tools) -> None:
         self._path, self._tools = path, tools
         video = self._video = reading.applied_to(probe(path, tools))
+        if not video.is_steady and (
+            frames := read_packets(path, tools).by_stream.get(video.stream)
+        ):
+            start, end = timing.span_of(video, frames)
+            video.rate, video.seconds = timing.steady_rate(video, frames), end - start
         self._folder = Path(tempfile.mkdtemp(prefix="prioq-"))
         self._process: subprocess.Popen[bytes] | None = None
         self._geometry = video.geometry.upright
@@ -39,6 +45,7 @@ class MovieReader:
             fps=float(video.rate),
             width=self._geometry.width,
             height=self._geometry.height,
+            pixel_aspect=self._geometry.pixel_aspect,
             has_sound=bool(video.sound),
         )
 
@@ -71,13 +78,13 @@ class MovieReader:
         run_up = _BROADCAST_RUN_UP_SECONDS if video.is_broadcast else 0.25 / float(video.rate)
         seek = max(time - run_up, 0)
         # From the key frame before, so that a frame that lasts long is not passed over.
-        timing = f"setpts=PTS-{time - seek:.6f}/TB,fps={video.rate}:start_time=0"
+        ticks = f"setpts=PTS-{time - seek:.6f}/TB,fps={video.rate}:start_time=0"
         picture = ",".join(filters.from_video(video, target, self._folder))
         if video.alpha != "none":
             alpha = "format=rgba,alphaextract,scale={}:{}".format(*geometry.size)
             picture = f"split[c][a];[c]{picture}[rgb];[a]{alpha}[cover];[rgb][cover]alphamerge"
         before = [*(("-noaccurate_seek", "-ss", f"{seek:.6f}") if seek else ()), *video.decoder]
-        after = ["-map", f"0:{video.stream}", "-vf", f"{timing},{picture}", "-f", "rawvideo"]
+        after = ["-map", f"0:{video.stream}", "-vf", f"{ticks},{picture}", "-f", "rawvideo"]
         after += ["-pix_fmt", "rgb24" if video.alpha == "none" else "rgba"]
         self._process = decoding(self._tools, before, self._path, after, self._folder)
 

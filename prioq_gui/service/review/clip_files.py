@@ -3,9 +3,12 @@
 import os
 from typing import Any
 
+import msgspec
+
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Passenger
+from prioq_gui.recipes.media.description import Geometry
 from prioq_gui.recipes.media.file_types import IMAGES, VIDEOS, extension_of
 from prioq_gui.recipes.media.reading import Reading
 from prioq_gui.recipes.planning.source_files import files_of
@@ -49,6 +52,13 @@ def reading_after(live: LiveJob, stop: int) -> dict[str, Any]:
     if not readers and stop > 0:  # the scene's view has been applied
         return {}
     return {key: settings[key] for key in Reading.__struct_fields__ if key in settings}
+
+
+def pixel_aspect(live: LiveJob) -> float:
+    plan = live.job.plan
+    if stored := plan.source.facts.get("description", {}).get("geometry"):
+        return msgspec.convert(stored, Geometry).upright.pixel_aspect
+    return float((plan.stops[0].settings.get("look") or {}).get("pixel_aspect") or 1)
 
 
 def before_patch(live: LiveJob, now: Pictures, kept: dict[str, str]) -> Pictures:

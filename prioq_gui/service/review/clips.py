@@ -137,7 +137,8 @@ class Clips:
     ) -> Found:
         clip, frames = self._card(live), planned or sorted(pictures)
         if frames:
-            clip.first, clip.length = frames[0], frames[-1] - frames[0] + usual_step(frames)
+            clip.first, clip.step = frames[0], usual_step(frames)
+            clip.length = frames[-1] - frames[0] + clip.step
         clip.pictures, clip.reading = pictures, files.reading_after(live, stop)
         return Found(clip=clip, edition=live.edition, frames=format_frames(frames))
 
@@ -156,13 +157,16 @@ class Clips:
                 found.problem = str(error)
                 return found
             self._movies[path, stamp] = facts
+        spare = {facts.width - found.clip.width, facts.height - found.clip.height}
+        size = found.clip if spare <= {0, 1} else facts  # an odd size was padded
         found.clip = replace(
             found.clip,
             first=first,
             length=facts.frames,
             fps=facts.fps,
-            width=facts.width,
-            height=facts.height,
+            width=size.width,
+            height=size.height,
+            pixel_aspect=facts.pixel_aspect,
             movie=path,
             sound=path if facts.has_sound else "",
             reading=reading,
@@ -181,6 +185,7 @@ class Clips:
             fps=fps,
             width=source.width,
             height=source.height,
+            pixel_aspect=files.pixel_aspect(live),
             within=live.job.plan.within,
         )
 

@@ -51,7 +51,8 @@ class ViewerActions(QObject):
             self.render_changes: may_write and job is not None and job.samples > 0,
         }
         for action in self._all:
-            action.setEnabled(not viewer.sheet_stack.sheets and bool(allowed.get(action, True)))
+            is_allowed = action not in allowed or bool(here and allowed[action])
+            action.setEnabled(is_allowed and not viewer.sheet_stack.sheets)
 
     def _fill_file(self, menu: QMenu) -> None:
         add, files = partial(self._add, menu), self._viewer.files
@@ -127,15 +128,13 @@ class ViewerActions(QObject):
             "Alt+Right",
             lambda: canvas.set_wipe(canvas.wipe + _WIPE_STEP),
         )
-        none = tr("No frame is marked as changed.")
-        add(tr("Next changed frame"), "V", partial(self._jump, self._changed, 1, none))
-        add(tr("Previous changed frame"), "Shift+V", partial(self._jump, self._changed, -1, none))
+        add(tr("Next changed frame"), "V", partial(self._jump_to_change, 1))
+        add(tr("Previous changed frame"), "Shift+V", partial(self._jump_to_change, -1))
 
     def _fill_review(self, menu: QMenu) -> None:
         add, viewer = partial(self._add, menu), self._viewer
-        none = tr("No frame is flagged.")
-        self.next_flag = add(tr("Next flag"), "N", partial(self._jump, landmarks.flagged, 1, none))
-        add(tr("Previous flag"), "Shift+N", partial(self._jump, landmarks.flagged, -1, none))
+        self.next_flag = add(tr("Next flag"), "N", partial(self._jump_to_flag, 1))
+        add(tr("Previous flag"), "Shift+N", partial(self._jump_to_flag, -1))
         none = tr("No frame has a note.")
         add(tr("Next note"), ".", partial(self._jump, landmarks.noted, 1, none))
         add(tr("Previous note"), ",", partial(self._jump, landmarks.noted, -1, none))
@@ -175,6 +174,16 @@ class ViewerActions(QObject):
         if frames_of is not landmarks.edges:
             self._player.play(0)
         self._player.seek(found)
+
+    def _jump_to_flag(self, direction: int) -> None:
+        is_all = all(shot.view.is_examined for shot in self._viewing.cut.shots)
+        none = tr("No frame is flagged.") if is_all else tr("No frame is flagged so far.")
+        self._jump(landmarks.flagged, direction, none)
+
+    def _jump_to_change(self, direction: int) -> None:
+        is_busy = self._viewing.comparison.is_busy
+        none = tr("It is still comparing.") if is_busy else tr("No frame is marked as changed.")
+        self._jump(self._changed, direction, none)
 
     def _changed(self, shot: Shot) -> Iterable[int]:
         changes = self._viewing.comparison.changes_in(shot)

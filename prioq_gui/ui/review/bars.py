@@ -60,12 +60,12 @@ class TopBar(QFrame):
         self.layer, self.channel, self.against = Choice(), Choice(channel_titles()), Choice()
         self.exposure = Number(-MOST_STOPS, MOST_STOPS, 0, decimals=1)
         self.exposure.setSingleStep(0.5)
-        self.exposure.setSuffix(tr(" stops"))
+        self.exposure.setSuffix(tr(" EV"))
         self.modes = {mode: action_button(each, look="day") for mode, each in actions.modes.items()}
         fields = {
             self.layer: (tr("Pass"), 150),
             self.channel: (tr("Channel"), 92),
-            self.exposure: (tr("Exposure"), 108),
+            self.exposure: (tr("Exposure, in stops"), 100),
             self.against: (tr("Compare with"), 168),
         }
         for field, (name, width) in fields.items():
@@ -99,6 +99,7 @@ class TopBar(QFrame):
         viewing, comparison = self._viewing, self._viewing.comparison
         if (here := viewing.here) is None:
             self.layers, self._shown = [], None
+            self.title.clear()
             return
         (shot, _), loaded, showing = here, self._canvas.loaded, viewing.showing
         self.layers = loaded.facts.layers if loaded and loaded.facts else self.layers
@@ -109,7 +110,7 @@ class TopBar(QFrame):
         self._shown = state
         self.title.setText(shot.view.name)
         self.layer.set_choices(
-            {"": tr("Finished picture")} | {e: e for e in self.layers}, showing.layer
+            {"": tr("Finished picture")} | _short_names(self.layers), showing.layer
         )
         self.layer.setVisible(len(self.layers) > 1 or bool(showing.layer))
         self.channel.set_choices(channel_titles(), showing.channel)
@@ -166,16 +167,15 @@ class PlayBar(QFrame):
         found = [*filter(None, map(self._viewing.comparison.changes_in, shots))]
         count = sum(len(frames) for frames, _ in found)
         text = counted(count, tr("1 frame differs"), tr("{} frames differ"))
-        self.changes.setText(text if all(is_all for _, is_all in found) else tr("Comparing…"))
+        self.changes.setText(tr("Comparing…") if self._viewing.comparison.is_busy else text)
         self.changes.setVisible(bool(found))
 
     def _show_frame(self) -> None:
         speed, here = self._viewing.player.speed, self._viewing.here
         self.play.setText(tr("Stop") if speed else tr("Play"))
+        number = here[0].numbered(here[1]) if here else None
         pace = f"  ×{speed}" * (speed not in (0, 1))
-        self.frame.setText(
-            tr("Frame {}").format(here[1]) + pace if here and here[0].planned else ""
-        )
+        self.frame.setText(tr("Frame {}").format(number) + pace if number is not None else "")
         self.zoom.setText(tr("Fit") if self._viewing.zoom is None else f"{self._viewing.zoom:.0%}")
         self._hover(self._place)
 
@@ -215,3 +215,9 @@ class PlayBar(QFrame):
         )
         if self._place and not viewing.player.speed:
             self.pixel.setText(joined(f"{pixel.x}, {pixel.y}", values))
+
+
+def _short_names(layers: list[str]) -> dict[str, str]:
+    """Without the view layer, if that leaves them apart."""
+    short = {layer: layer.rpartition(".")[2] for layer in layers}
+    return short if len({*short.values()}) == len(layers) else {layer: layer for layer in layers}

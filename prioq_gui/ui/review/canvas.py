@@ -129,6 +129,8 @@ class Canvas(QWidget):
             painter.fillRect(self.rect(), SURROUND)
             self.painted = self._sides[0] and self._sides[0][0]
             if (here := self._viewing.here) is None:
+                if self._viewing.problem:
+                    self._card(painter, self._viewing.problem)
                 return
             labels = self._paint_pictures(painter, here[0])
             with paint.smooth(painter):

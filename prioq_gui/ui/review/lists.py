@@ -1,7 +1,7 @@
 """The shots of the cut, which can be dragged, and the notes on one."""
 
-from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QDropEvent, QFontMetrics, QKeyEvent, QPainter
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QDropEvent, QKeyEvent, QPainter, QStaticText, QTextOption
 from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
@@ -19,9 +19,8 @@ from prioq_gui.ui.theme import color, font
 from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import tip
 
-_PLACE = Qt.ItemDataRole.UserRole
+_OWN = Qt.ItemDataRole.UserRole  # a row's note, or its shot's index
 _PADDING, _ROW_HEIGHT, _ROWS_SHOWN = 8, 26, 6
-_WRAPPED = int(Qt.TextFlag.TextWordWrap)
 
 
 class ShotList(QListWidget):
@@ -49,7 +48,7 @@ class ShotList(QListWidget):
             item = self.item(at)
             item.setText(shot.view.name)
             item.setToolTip(tip(f"{shot.view.name}\n{tr('Drag it to change the order.')}"))
-            item.setData(_PLACE, at)
+            item.setData(_OWN, at)
         self.setFixedHeight(_ROW_HEIGHT * min(len(shots), _ROWS_SHOWN) + 2)
         self.setVisible(len(shots) > 1)
         self.viewport().update()
@@ -62,7 +61,7 @@ class ShotList(QListWidget):
     def dropEvent(self, event: QDropEvent) -> None:
         super().dropEvent(event)
         shots = self.viewing.cut.shots
-        self.viewing.reorder([shots[self.item(at).data(_PLACE)].job for at in range(self.count())])
+        self.viewing.reorder([shots[self.item(at).data(_OWN)].job for at in range(self.count())])
 
 
 class _ShotRow(QStyledItemDelegate):
@@ -74,7 +73,7 @@ class _ShotRow(QStyledItemDelegate):
         return QSize(100, _ROW_HEIGHT)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        cut, at, rect = self._viewing.cut, index.data(_PLACE), QRectF(option.rect)
+        cut, at, rect = self._viewing.cut, index.data(_OWN), QRectF(option.rect)
         if at is None or at >= len(cut.shots):
             return
         shot = cut.shots[at]
@@ -91,12 +90,14 @@ class _ShotRow(QStyledItemDelegate):
 
 
 class NoteList(QListWidget):
+    """In the order of their frames. Each row holds its own note, since Qt may ask at any time."""
+
     chosen = Signal(object)  # a Note
     removal_wanted = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
-        self.notes: list[Note] = []
+        self._notes: list[Note] = []
         self.frame: int | None = None
         self.setAccessibleName(tr("Notes"))
         self.setItemDelegate(_NoteRow(self))
@@ -106,20 +107,23 @@ class NoteList(QListWidget):
         self.setLayoutMode(self.LayoutMode.Batched)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.addAction(tr("Delete this note…")).triggered.connect(self._ask_to_remove)
-        self.itemClicked.connect(lambda item: self.chosen.emit(self.notes[self.row(item)]))
+        self.itemClicked.connect(lambda item: self.chosen.emit(item.data(_OWN)))
 
     def show_notes(self, notes: list[Note], frame: int | None) -> None:
-        if notes != self.notes:
-            self.notes = notes
+        if is_new := notes != self._notes:
+            self._notes = notes
             self.clear()
-            for note in notes:
-                self.addItem(QListWidgetItem(f"{note_heading(note)}: {note.text}"))
-            self.scrollToBottom()
-        if frame != self.frame:
+            for note in sorted(notes, key=lambda note: (note.frame is not None, note.frame or 0)):
+                item = QListWidgetItem(f"{note_heading(note)}: {note.text}")
+                item.setData(_OWN, note)
+                self.addItem(item)
+        if is_new or frame != self.frame:
             self.frame = frame
-            here = [at for at, note in enumerate(notes) if note.frame == frame]
-            if here and self.currentRow() not in here:
-                self.setCurrentRow(here[-1])
+            if any(note.frame == frame for note in notes):
+                rows = range(self.count())
+                self.setCurrentRow(
+                    max(at for at in rows if self.item(at).data(_OWN).frame == frame)
+                )
             self.viewport().update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -130,7 +134,7 @@ class NoteList(QListWidget):
 
     def _ask_to_remove(self) -> None:
         if self.currentRow() >= 0:
-            self.removal_wanted.emit(self.notes[self.currentRow()])
+            self.removal_wanted.emit(self.currentItem().data(_OWN))
 
 
 class _NoteRow(QStyledItemDelegate):
@@ -139,13 +143,14 @@ class _NoteRow(QStyledItemDelegate):
         self._list = notes
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        text, width = self._list.notes[index.row()].text, self._list.viewport().width()
-        room = QRect(0, 0, width - 2 * _PADDING, 0)
-        height = QFontMetrics(font()).boundingRect(room, _WRAPPED, text).height() * bool(text)
-        return QSize(width, height + _ROW_HEIGHT + _PADDING + 4)
+        note = index.data(_OWN)
+        height = round(self._words(note).size().height()) if note and note.text else 0
+        return QSize(self._list.viewport().width(), height + _ROW_HEIGHT + _PADDING + 2)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        note, rect = self._list.notes[index.row()], QRectF(option.rect).adjusted(0, 2, 0, -2)
+        note, rect = index.data(_OWN), QRectF(option.rect).adjusted(0, 2, 0, -2)
+        if note is None:
+            return
         is_here = note.frame is not None and note.frame == self._list.frame
         is_current = self._list.hasFocus() and option.state & QStyle.StateFlag.State_Selected
         with paint.smooth(painter):
@@ -156,4 +161,13 @@ class _NoteRow(QStyledItemDelegate):
             paint.text(painter, heading, note_heading(note), "muted", font(0.85))
             painter.setFont(font())
             painter.setPen(color("text"))
-            painter.drawText(rect.adjusted(0, _ROW_HEIGHT - 2, 0, 0), _WRAPPED, note.text)
+            painter.drawStaticText(heading.bottomLeft() - QPointF(0, 2), self._words(note))
+
+    def _words(self, note: Note) -> QStaticText:
+        words, wrapping = QStaticText(note.text.replace("\n", "\u2028")), QTextOption()
+        wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        words.setTextFormat(Qt.TextFormat.PlainText)
+        words.setTextOption(wrapping)
+        words.setTextWidth(self._list.viewport().width() - 2 * _PADDING)
+        words.prepare(font=font())
+        return words

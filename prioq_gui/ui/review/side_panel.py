@@ -82,9 +82,12 @@ class SidePanel(QFrame):
         if self.box.toPlainText() != self._notes.text:
             self.box.setPlainText(self._notes.text)
         if (here := self._viewing.here) is None:
+            self.list.show_notes([], None)
+            self.verdict.clear()
+            self.fix.hide()
             return
         (shot, number), rights, job = here, self._viewer.session.rights, self._viewer.job
-        self.list.show_notes(shot.view.notes, shot.planned.up_to(number))
+        self.list.show_notes(shot.view.notes, shot.numbered(number))
         self.verdict.setText(verdict_title(shot.view.review))
         set_look(self.verdict, "good" if shot.view.review == "approved" else "caution")
         is_begun, may_write = self._notes.is_begun, job is not None and rights.may_change(job)

@@ -16,7 +16,7 @@ _MARGIN = 7
 # Each band's top and height.
 _MARKS, _FRAMES, _CACHED = (0, 10), (12, 20), (34, 3)
 _HEIGHT = 39
-_LEAST_NAME, _MIDDLE = 40, Qt.TextElideMode.ElideMiddle
+_LEAST_NAME, _MIDDLE = 80, Qt.TextElideMode.ElideMiddle
 _REDRAW_MILLISECONDS = 200
 
 
@@ -29,7 +29,7 @@ class Strip(QWidget):
         self.setFixedHeight(_HEIGHT)
         self.setAccessibleName(tr("Frames"))
         legend = tr(
-            "Blue: rendered. Pale: reused. Amber: draft. Violet: changed. Grey: still to come.\n"
+            "Blue: rendered. Pale: reused. Amber: draft. Violet: changed. Grey: no frame.\n"
             "Above: red is flagged, yellow has a note, and an amber line was sent back.\n"
             "Below: green is loaded, and plays at full speed."
         )
@@ -91,7 +91,7 @@ class Strip(QWidget):
         cut = self._viewing.cut
         shot, left, right = cut.shots[index], *map(self.x_of, cut.starts[index : index + 2])
         each = (right - left) / len(shot.span)
-        hold = shot.planned.spans[0].step if len(shot.planned.spans) == 1 else 1
+        hold = shot.view.step
 
         def fill(spans: Iterable[range], band: tuple[int, int], ink: QColor) -> None:
             for start, end in _columns(spans, shot.span.start, each, hold):

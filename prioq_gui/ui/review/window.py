@@ -137,7 +137,7 @@ class Viewer(QMainWindow):
     def _show_cut(self) -> None:
         shots = self.viewing.cut.shots
         about = shots[0].view.name if len(shots) == 1 else tr("{} shots").format(len(shots))
-        self.setWindowTitle(joined(about, tr("PrioQ viewer")))
+        self.setWindowTitle(joined(about if shots else "", tr("PrioQ viewer")))
         self.viewer_actions.update_actions()
 
     def _follow_shot(self) -> None:
@@ -164,6 +164,7 @@ class Viewer(QMainWindow):
             title, about = tr("Discard your note?"), tr("It has not been added yet.")
             question = Question(self.session, title, about, tr("Discard it"), discard)
             question.close_button.setText(tr("Keep it"))
+            question.setFocusProxy(question.close_button)  # since Enter is the key that adds one
             self.sheet_stack.present(question)
         return self.notes.is_begun
 

@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 
 from prioq_gui.api.review import SOUND_RATE, ClipName, ClipView
+from prioq_gui.models.review.captions import frame_remarks
 from prioq_gui.models.review.cut import Cut, Shot
 from prioq_gui.models.review.player import Player
 from prioq_gui.models.review.sound import Sound
 
 
-def shot(job, first, length, frames, fps=24):
+def shot(job, first, length, frames, fps=24, **more):
     fields = {"first": first, "length": length, "fps": fps, "width": 64, "height": 48}
     named = {"name": f"shot {job}", "edition": "", "frames": frames, "frames_shown": frames}
-    return Shot(ClipView(clip=ClipName(job), has_sound=True, **fields, **named))
+    return Shot(ClipView(clip=ClipName(job), has_sound=True, **fields, **named, **more))
 
 
 def test_steps_pass_over_held_frames_and_cross_into_the_next_shot():
@@ -25,6 +26,20 @@ def test_steps_pass_over_held_frames_and_cross_into_the_next_shot():
     assert [cut.step(position, -1) for position in forwards] == [0, *forwards[:-1]]
     assert [cut.position_at(cut.time_of(n)) for n in range(cut.length)] == [*range(cut.length)]
     assert cut.time_of(cut.length) == pytest.approx(54 / 24 + 2 / 12)
+
+
+def test_a_gap_is_named_and_a_held_frame_is_not(qapp):
+    twos = shot(1, 1, 10, "1,3,7,9", step=2)
+    remarks = [[text for text, _ in frame_remarks(twos, frame)] for frame in (4, 6)]
+    assert remarks == [[], ["There is no frame 5, so this is 3"]]
+
+
+def test_frames_are_matched_by_number_and_movies_by_time():
+    frames = shot(1, 1001, 48, "1001-1048")
+    others = [shot(2, 1010, 48, "1010-1057"), shot(3, 1, 48, "1-48")]
+    others.append(shot(4, 1001, 24, "1001-1024", 12, is_movie=True))
+    assert [frames.counterpart(1021, other) for other in others] == [1021, 21, 1011]
+    assert frames.counterpart(1001, others[0]) is None
 
 
 @pytest.mark.parametrize("speed", [1, 1.002, 0.998])

@@ -50,6 +50,8 @@ def test_a_render_has_the_colour_of_its_movie_and_shows_its_passes(queue, tmp_pa
     (depth,) = (e for e in queue.client.send(requests.GetFrame(name, 2)).layers if "Depth" in e)
     far = queue.client.send(requests.GetPixel(name, 2, (0, 0), depth))
     assert float(far.values[0]) >= 1e4
+    distances = frame(queue.client, job.id, 2, layer=depth)
+    assert (distances.min(), distances[0, 0, 0]) == (0, 255) and len(np.unique(distances)) > 30
     with pytest.raises(PrioQError, match="no layer"):
         frame(queue.client, job.id, 1, layer="Mist")
     assert clip(queue.client, job.id).versions == ["movie"]
@@ -88,6 +90,16 @@ def test_a_movie_gives_the_very_frame_that_is_asked_for(queue, tmp_path, name, r
     assert clip(queue.client, job).length == count
     wanted = [count, *random.Random(1).sample(range(1, count), 6), 1, 2, 2, 3]
     assert [number_of(frame(queue.client, job, n)) + 1 for n in wanted] == wanted
+
+
+def test_a_source_of_uneven_rate_and_odd_size_lines_up_with_its_movie(queue, tmp_path):
+    uneven = ["-vf", "select='lt(n,24)+not(mod(n,4))',format=yuv444p,crop=63:47", "-vsync", "vfr"]
+    video = numbered_video(tmp_path / "a.mkv", 2, *uneven, "-pix_fmt", "yuv444p", "-crf", "1")
+    job = queue.wait_for(queue.add(video), "done").id
+    assert {clip(queue.client, job, version).fps for version in ("own", "source")} == {24}
+    for number, index in [(35, 32), (10, 9), (41, 40)]:
+        both = [frame(queue.client, job, number, version) for version in ("own", "source")]
+        assert [(each.shape, number_of(each)) for each in both] == [((47, 63, 3), index)] * 2
 
 
 def test_sound_is_given_from_the_first_frame_on(queue, tmp_path):

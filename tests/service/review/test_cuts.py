@@ -54,6 +54,17 @@ def test_the_movie_has_each_shot_in_order_with_its_sound(queue, shots, tmp_path)
     assert streams(movie)["video"]["codec_name"] == "h264"
 
 
+def test_the_movie_has_the_shape_of_most_shots_on_screen(queue, tmp_path):
+    sources = [
+        numbered_frames(tmp_path / "tall", [1, 2], size=(120, 200)),
+        numbered_video(tmp_path / "wide pixels.mp4", 0.25, "-vf", "setsar=2"),
+        numbered_frames(tmp_path / "wide", [1, 2], size=(96, 36)),
+    ]
+    jobs = [queue.add(source, "--hold") for source in sources]
+    cut = int(queue.cli("cut", *jobs, "--output", "reel.webm").stdout)
+    assert movie_frames(queue.wait_for(cut, "done").outputs[0]).shape[:3] == (10, 48, 128)
+
+
 def test_the_timeline_opens_in_the_reference_library(queue, shots, tmp_path):
     queue.cli("note", shots[0], 'Say "hi"', "--frame", 13)
     path = queue.cli("cut", *shots, "--output", "edit/reel.otio").stdout.strip()

@@ -86,7 +86,7 @@ def test_channels_exposure_zoom_and_the_pixel_under_the_pointer(artist, shots):
     reviewer.shows(1, 200)
     for keys, colour in [("B", (200,) * 3), ("A", (255,) * 3), ("C [ [", (2, 92, 146))]:
         reviewer.keys(keys)
-        reviewer.until(lambda: reviewer.colour() == colour)  # noqa: B023
+        reviewer.until(lambda colour=colour: reviewer.colour() == colour)
     reviewer.keys("0 1 + +")
     assert reviewer.canvas.picture_rect().width() == 4 * 64
     QTest.mouseClick(reviewer.canvas, LEFT, NO_KEYS, reviewer.point(10.5 / 64, 20.5 / 48))
@@ -162,6 +162,30 @@ def test_a_guest_sends_a_shot_back_and_approves_its_fix(open_window, queue, tmp_
     lead.until(lambda: lead.colour() == (0, 0, 0))
     lead.click("Approve")
     lead.until(lambda: queue.show(job).review == "approved")
+
+
+def test_notes_are_typed_as_they_come_and_outlast_the_removal_of_their_job(artist, queue, shots):
+    reviewer = view(artist, *shots)
+    for text in ("hello", "again"):
+        reviewer.keys("T")
+        QTest.keyClicks(reviewer.window.side.box, text)
+        reviewer.keys("Return")
+        reviewer.until(reviewer.canvas.hasFocus)
+    reviewer.until(lambda: reviewer.window.side.list.count() == 2)
+    reviewer.keys("Down")
+    reviewer.shows(1, 200)
+    reviewer.keys("T")
+    QTest.keyClicks(reviewer.window.side.box, "late")
+    queue.cli("remove", *shots)
+    reviewer.until(lambda: reviewer.window.viewing.here is None)
+    reviewer.keys("Esc Esc Return")
+    assert reviewer.window.isVisible() and reviewer.sheet is None
+    queue.cli("restore", *shots)
+    reviewer.until(lambda: len(reviewer.window.viewing.cut.shots) == 2)
+    reviewer.click("Add note")
+    reviewer.until(lambda: queue.show(shots[0]).notes)
+    notes = [(note.frame, note.text) for job in shots for note in queue.show(job).notes]
+    assert notes == [(1, "late"), (11, "hello"), (11, "again")]
 
 
 def test_a_viewer_may_only_look(open_window, queue, shots):

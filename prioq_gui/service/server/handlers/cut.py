@@ -63,6 +63,7 @@ async def make_cut(context: Context, request: requests.MakeCut) -> Added:
     terms = Terms(caller=caller, report=context.report, merging=False)
     added = await context.app.intake.add([add], context.inspector, terms)
     added.warnings += filter(None, (_shortfall(live, clip) for live, clip in shots))
+    added.warnings += [f"The movie is called {cut.movie}."] * (cut.movie != name)
     return added
 
 

@@ -41,6 +41,7 @@ async def _view(context: Context, name: ClipName, versions: Versions) -> ClipVie
         edition=found.edition,
         first=clip.first,
         length=clip.length,
+        step=clip.step,
         fps=clip.fps,
         width=clip.width,
         height=clip.height,
