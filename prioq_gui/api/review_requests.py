@@ -10,6 +10,12 @@ class GetClips(Request[list[ClipView]], tag="clips"):
     clips: list[ClipName]
 
 
+class PrepareToView(Request[None], tag="prepare_view"):
+    """Start a decoder, and load the job's view, which take most of a first frame's time."""
+
+    job: int
+
+
 class GetFrame(Request[FrameImage], tag="frame"):
     clip: ClipName
     frame: int

@@ -103,7 +103,11 @@ class IsOdd(Struct, tag=True):
     outlines: list[bytes]  # of five frames in a row; the outer two may be empty
 
 
-Question = Describe | Draw | Pick | Listen | Differ | Measure | IsOdd
+class Prepare(Struct, tag=True):
+    reading: dict[str, Any]
+
+
+Question = Prepare | Describe | Draw | Pick | Listen | Differ | Measure | IsOdd
 
 
 class Asked(Struct):

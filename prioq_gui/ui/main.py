@@ -70,8 +70,8 @@ def main(arguments: list[str]) -> int:
         loop.call_soon(_open, window, arguments)
         loop.run_forever()
         window.hide()
-        if window.viewer is not None:
-            window.viewer.viewing.close()
+        if (viewer := window.launcher.open_viewer) is not None:
+            viewer.viewing.close()
         single_instance.close()
         session.preferences.save()
         loop.run_until_complete(session.connection.close())
@@ -129,10 +129,7 @@ def _connect_signals(
 
     sys.excepthook = report
     single_instance.open_requested.connect(take)
-    # An open sheet may hold work that is not queued yet, and the viewer a note.
-    single_instance.may_exit = lambda: (
-        not (window.sheet_stack.sheets or (window.viewer and window.viewer.notes.is_begun))
-    )
+    single_instance.may_exit = lambda: not window.has_unsaved_work
     single_instance.replaced.connect(lambda: application.exit(0))
     newer = tr("A newer PrioQ is installed. Finish here, then open PrioQ again.")
     single_instance.outdated.connect(lambda: window.toast.show_message(newer))

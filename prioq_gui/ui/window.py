@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QSta
 from prioq_gui.api import shot_lists
 from prioq_gui.api.filtering import job_filter
 from prioq_gui.api.review import VIEW_FLAG
-from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
@@ -18,7 +17,7 @@ from prioq_gui.ui.farm.machines_page import MachinesPage
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.page import JobsPage
 from prioq_gui.ui.menus import FINISHED_TAB, MACHINES_TAB, QUEUE_TAB, WATCH_TAB, Menus, page_names
-from prioq_gui.ui.review.window import Viewer
+from prioq_gui.ui.review.launcher import ViewerLauncher
 from prioq_gui.ui.status_bar import Notices, StatusBar
 from prioq_gui.ui.submit.sheet import SubmitSheet
 from prioq_gui.ui.submit.shot_list_sheet import ShotListSheet
@@ -44,7 +43,7 @@ class Window(QMainWindow):
         super().__init__()
         self.session, self.theme = session, theme
         self._quitting = False
-        self.viewer: Viewer | None = None  # made when it is first wanted
+        self.launcher = ViewerLauncher(self, session)
         self.setWindowTitle("PrioQ")
         self.setWindowIcon(icon("prioq"))
         self.setAcceptDrops(True)
@@ -109,7 +108,10 @@ class Window(QMainWindow):
         self.sheet_stack.covered_changed.connect(self._covered_changed)
         self.tray.window_wanted.connect(self.come_forward)
         self._exit_timer.timeout.connect(self.exit_wanted)
-        self.job_actions.view_wanted.connect(self.view)
+        self.job_actions.view_wanted.connect(self.launcher.open)
+        self.launcher.refused.connect(self.toast.show_message)
+        for table_view in (self.jobs.queue, self.jobs.finished):
+            table_view.chosen_changed.connect(self.launcher.prepare_soon)
         session.connection.refused.connect(self._show_error)
         session.queue_copy.jobs_changed.connect(self._show_counts)
         session.queue_copy.status_changed.connect(self._show_counts)
@@ -121,26 +123,16 @@ class Window(QMainWindow):
 
     # The viewer
 
-    def view(self, job_ids: list[int], frame: int | None = None, compare: bool = False) -> None:
-        if len(job_ids) > limits.SHOTS_IN_A_CUT:
-            text = tr("The viewer plays at most {} shots. Select fewer.")
-            self.toast.show_message(text.format(limits.SHOTS_IN_A_CUT))
-            return
-        if self.viewer is None:
-            self.viewer = Viewer(self.session)
-        self.viewer.open(job_ids, frame, compare)
-
     def take_arguments(self, arguments: list[str]) -> None:
         """From `prioq FILE...` or `prioq view ID...`."""
         if arguments[:1] == [VIEW_FLAG]:
-            self.view([int(each) for each in arguments[1:]])
+            self.launcher.open([int(each) for each in arguments[1:]])
         else:
             self.take_paths(arguments)
 
     def _show_error(self, text: str) -> None:
-        viewer = self.viewer
-        is_in_front = viewer is not None and viewer.isVisible() and not self.isActiveWindow()
-        (viewer.toast if viewer and is_in_front else self.toast).show_error(text)
+        viewer = None if self.isActiveWindow() else self.launcher.open_viewer
+        (viewer or self).toast.show_error(text)
 
     # Files coming in
 
@@ -288,6 +280,12 @@ class Window(QMainWindow):
             self.session.selected_job.refresh()  # its file may have been saved again meanwhile
         super().changeEvent(event)
 
+    @property
+    def has_unsaved_work(self) -> bool:
+        """An open sheet may hold work that is not queued yet, and the viewer a note."""
+        viewer = self.launcher.open_viewer
+        return bool(self.sheet_stack.sheets) or (viewer is not None and viewer.notes.is_begun)
+
     def quit(self) -> None:
         self._quitting = True
         self.close()
@@ -299,9 +297,9 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         preferences = self.session.preferences
-        if self.viewer is not None and self.viewer.isVisible() and not self.viewer.close():
+        if (viewer := self.launcher.open_viewer) is not None and not viewer.close():
             self._quitting = False  # it is asking about a note
-            self.viewer.activateWindow()
+            viewer.activateWindow()
             event.ignore()
             return
         if (

@@ -72,7 +72,7 @@ async def opened(artist, job):
     await asyncio.sleep(1)
     began = time.perf_counter()
     artist.window.job_actions.play.trigger()
-    paints = Paints((viewer := artist.window.viewer).canvas)
+    paints = Paints((viewer := artist.window.launcher.viewer).canvas)
     await until(lambda: paints.seen)
     print(f"First frame: {paints.seen[0][0] - began:.2f} s")
     return viewer, paints

@@ -69,10 +69,10 @@ def open_window(qapp, qtbot, queue, theme, loop):
     yield open_one
     for window in windows:
         window.hide()
-        if window.viewer is not None:
-            window.viewer.viewing.close()
-            window.viewer.hide()
-            window.viewer.deleteLater()
+        if window.launcher.viewer is not None:
+            window.launcher.viewer.viewing.close()
+            window.launcher.viewer.hide()
+            window.launcher.viewer.deleteLater()
         Artist(window, qtbot).until(loop.create_task(window.session.connection.close()).done)
         window.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)

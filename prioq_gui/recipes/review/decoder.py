@@ -56,6 +56,11 @@ def _answered(asked: clips.Asked, reader: Callable[[], "FrameReader"]) -> clips.
 def _result(question: clips.Question, tools: Tools, reader: Callable[[], "FrameReader"]) -> object:
     """Each imports only what it needs, since the first frame waits for that."""
     match question:
+        case clips.Prepare(reading):
+            from prioq_gui.recipes.review.drawing import load_view
+
+            load_view(reading)
+            return None
         case clips.Describe(frame):
             return reader().describe(frame, tools)
         case clips.Draw(frame, showing, file):

@@ -5,6 +5,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as replace_fields
@@ -15,6 +16,7 @@ from prioq_gui.recipes.media.colour.spaces import LINEAR, SCREEN
 from prioq_gui.recipes.media.description import Alpha
 from prioq_gui.recipes.media.pictures.file import Pixels
 from prioq_gui.recipes.media.pictures.picture import Picture, as_floats, halving
+from prioq_gui.recipes.media.reading import Reading
 from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.review.frames import FrameReader
 
@@ -51,6 +53,11 @@ def draw(
     else:
         image.jpeg = _as_jpeg(pixels)
     return image
+
+
+def load_view(reading: dict[str, Any]) -> None:
+    colour = replace_fields(LINEAR, look=Reading.of(reading).look)
+    Picture(np.zeros((1, 1, 3), np.float32), colour).for_screen()
 
 
 def pick(picture: Picture, place: tuple[float, float]) -> Pixel:

@@ -58,7 +58,7 @@ class Decoders:
         purpose: Purpose = "frames",
     ) -> Answer:
         """The decoder that had this file last gets it again, since it may still have it open."""
-        path = "" if isinstance(question, clips.IsOdd) else question.frame.path
+        path = "" if isinstance(question, clips.IsOdd | clips.Prepare) else question.frame.path
         decoder = min(self._decoders[purpose], key=lambda e: (path not in e.recent, e.waiting))
         asked = clips.Asked(question, self._queue.settings.programs, search_path)
         answered = await decoder.ask(msgspec.json.encode(asked) + b"\n", path)
@@ -78,7 +78,7 @@ class _Decoder:
 
     async def ask(self, line: bytes, path: str) -> clips.Answered:
         self.waiting += 1
-        if path not in self.recent:
+        if path and path not in self.recent:
             self.recent.append(path)
         try:
             await self._turn.acquire()

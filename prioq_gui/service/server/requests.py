@@ -66,7 +66,7 @@ _READING = {
     *(protocol.GetFarm, protocol.GetLending, protocol.Diagnose, protocol.PlanFit),
     *(protocol.ShowSamples, reviewing.GetClips, reviewing.GetFrame, reviewing.GetPixel),
     *(reviewing.GetSound, reviewing.FindChanges, reviewing.GetOpener, reviewing.GetDrawing),
-    *(reviewing.Examine, reviewing.GetTimeline),
+    *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView),
 }
 _SLOW = {
     *(protocol.Add, protocol.Duplicate, protocol.Edit, protocol.EditMany, protocol.Refresh),
@@ -116,6 +116,7 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.ApplyFit, fit.apply, "owner", no_paths, add.refreshed),
     # Reviewing
     Rule(reviewing.GetClips, view.get_clips, "viewer", no_paths),
+    Rule(reviewing.PrepareToView, view.prepare, "viewer", no_paths),
     Rule(reviewing.GetFrame, view.get_frame, "viewer", no_paths),
     Rule(reviewing.GetPixel, view.get_pixel, "viewer", no_paths),
     Rule(reviewing.GetSound, view.get_sound, "viewer", no_paths),

@@ -57,7 +57,7 @@ def example_of(kind, job):
 
 VIEWER = (
     "list show log picture export forecast status catalog ping subscribe abort "
-    "clips frame pixel sound changes examine drawing timeline"
+    "clips frame pixel sound changes examine drawing timeline prepare_view"
 )
 OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "

@@ -21,7 +21,7 @@ class Reviewer(Artist):
         self.canvas, self.player = self.window.canvas, self.window.viewing.player
 
     def until_open(self, artist):
-        viewer = artist.until(lambda: artist.window.viewer)
+        viewer = artist.until(lambda: artist.window.launcher.open_viewer)
         artist.until(lambda: viewer.isActiveWindow() and viewer.viewing.here)
         return viewer
 

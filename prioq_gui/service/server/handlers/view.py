@@ -12,6 +12,7 @@ from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs import clips
 from prioq_gui.jobs.describe import detail_stop
 from prioq_gui.service.off_thread import let_others_in, off_thread
+from prioq_gui.service.review.clip_files import reading_after
 from prioq_gui.service.review.clips import Found, check_shot_count
 from prioq_gui.service.review.notes import decision_on, notes_on
 from prioq_gui.service.review.scene_sound import mixed_sound, sound_settings
@@ -63,6 +64,11 @@ async def _view(context: Context, name: ClipName, versions: Versions) -> ClipVie
         if decision := decision_on(context.queue, live):
             view.review, view.frames_sent_back = decision.verdict, decision.frames
     return view
+
+
+async def prepare(context: Context, request: requests.PrepareToView) -> None:
+    reading = reading_after(context.queue.find(request.job), 0)
+    await context.app.decoders.ask(clips.Prepare(reading), type(None), None)
 
 
 async def get_frame(context: Context, request: requests.GetFrame) -> FrameImage:
