@@ -1,16 +1,16 @@
 """The real viewer's start, dropped frames, pauses, memory and sound: hd, 4k, long or sound.
 
-It needs a screen. `sound` needs PulseAudio with a null sink as its default, and `parec`.
+It needs a screen.
 """
 
 import asyncio
 import os
-import subprocess
 import sys
-import threading
 import time
 from itertools import pairwise
+from typing import ClassVar
 
+import miniaudio
 import numpy as np
 import OpenImageIO as oiio
 from PySide6.QtCore import QEvent, QObject
@@ -104,25 +104,39 @@ async def play(queue, artist, job, count, zoom=None, most_mb=2000):
     print(f"Cache {cache.bytes / 1e6:.0f} of {most_mb} MB; decoders {[*map(round, decoders)]} MB")
 
 
-async def sound(queue, artist, job):
-    """When each beep leaves the sound server, against when its frame is painted."""
-    command = ["parec", "-d", "@DEFAULT_MONITOR@", "--format=s16le", "--rate=48000", "--channels=1"]
-    heard, viewer, paints = [], *await opened(artist, job)
-    with subprocess.Popen([*command, "--latency-msec=3"], stdout=subprocess.PIPE) as recorder:
+class Silent(miniaudio.PlaybackDevice):
+    """miniaudio's null device, which takes samples in real time. It notes when each beep is due."""
 
+    beeps: ClassVar = []
+
+    def __init__(self, **options):
+        super().__init__(backends=[miniaudio.Backend.NULL], **options)
+        self.backend = "Silent"
+        self.buffered = (options["callback_periods"] - 1) * options["buffersize_msec"] / 1000
+
+    def start(self, feeder):
         def listen():
-            while block := recorder.stdout.read(192):
-                now = time.perf_counter()
-                is_loud = np.abs(np.frombuffer(block, np.int16).astype(int)).max() > 1000
-                heard.extend([now] * bool(is_loud and now - max(heard, default=0) > 0.5))
+            count = yield b""
+            while True:
+                now, block = time.perf_counter(), feeder.send(count)
+                loud = np.flatnonzero(np.frombuffer(block, np.int16)[::2] > 1000)
+                if loud.size and now - max(self.beeps, default=0) > 0.5:
+                    self.beeps.append(now + self.buffered + loud[0] / self.sample_rate)
+                count = yield block
 
-        threading.Thread(target=listen, daemon=True).start()
-        await asyncio.sleep(5)
-        viewer.viewing.player.play(1)
-        await asyncio.sleep(30)
-        recorder.kill()
+        next(listener := listen())
+        super().start(listener)
+
+
+async def sound(artist, job):
+    """When each beep leaves the device's buffer, against when its frame is painted."""
+    miniaudio.PlaybackDevice = Silent
+    viewer, paints = await opened(artist, job)
+    await asyncio.sleep(5)
+    viewer.viewing.player.play(1)
+    await asyncio.sleep(30)
     due = [time for time, frame in paints.seen if frame % 24 == 13]
-    lags = [1000 * min((beep - each for each in due), key=abs) for beep in heard]
+    lags = [1000 * min((beep - each for each in due), key=abs) for beep in Silent.beeps]
     print(f"{len(lags)} of {len(due)} beeps, from {min(lags):+.0f} to {max(lags):+.0f} ms")
 
 
@@ -132,7 +146,7 @@ def main(which):
         queue.set("flag_frames", False)
         if which == "sound":
             job = queue.add(numbered_video(queue.folder / "a.mp4", 12, sound=beeping(12)), "--hold")
-            return in_real_window(lambda artist: sound(queue, artist, job))
+            return in_real_window(lambda artist: sound(artist, job))
         job, *more = {
             "hd": lambda: (rendered(queue, 1920, 1080, 100), 100),
             "4k": lambda: (rendered(queue, 3840, 2160, 40), 40, 1.0, 500),
