@@ -82,11 +82,11 @@ class OfferFinder:
         queued: Mapping[int, LiveJob],
         live_jobs: list[LiveJob],
         shots: Mapping[int, Shot],
+        now: datetime,
         by: datetime,
     ) -> None:
         self._forecaster, self._queued, self._live_jobs = forecaster, queued, live_jobs
-        self._shots, self._by = shots, by
-        self._now = datetime.now().astimezone()
+        self._shots, self._now, self._by = shots, now, by
         self._tried: dict[_Trial, Forecast] = {}
 
     async def find(self, may_move: bool) -> Fit:

@@ -14,7 +14,7 @@ from prioq_gui.jobs.records import Job, MadeFile, Passenger, Plan, Source, Stop,
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.service.fit.offers import OfferFinder, Shot
 
-NOW = datetime.now().astimezone()
+NOW = datetime(2026, 3, 2, 18).astimezone()
 COST = FrameCost(startup=0, points=[(1, 1.0), (100, 100.0)])  # a second a sample
 
 
@@ -57,7 +57,7 @@ def offers(queued, chosen, seconds, may_move=True):
     state_machine.load(queued)
     shots = {live.id: Shot.of(live, COST) for live in chosen}
     by = NOW + timedelta(seconds=seconds)
-    finder = OfferFinder(Ahead(state_machine), state_machine.jobs, chosen, shots, by)
+    finder = OfferFinder(Ahead(state_machine), state_machine.jobs, chosen, shots, NOW, by)
     return asyncio.run(finder.find(may_move)).offers
 
 

@@ -31,7 +31,8 @@ async def plan(context: Context, request: protocol.PlanFit) -> Fit:
         for live in live_jobs
         if live.id in costs and _has_samples_to_spare(live)
     }
-    finder = OfferFinder(context.app.forecaster, state_machine.jobs, live_jobs, shots, by)
+    now = datetime.now().astimezone()
+    finder = OfferFinder(context.app.forecaster, state_machine.jobs, live_jobs, shots, now, by)
     fit = await finder.find(_may_move(context))
     if state_machine.paused:
         fit.warnings.append("The queue is paused. These times hold only if it is resumed now.")
