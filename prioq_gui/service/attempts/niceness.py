@@ -6,6 +6,7 @@ import sys
 
 import psutil
 
+BEHIND_THE_WINDOW = 5
 BELOW_NORMAL = 10
 IDLE = 19
 

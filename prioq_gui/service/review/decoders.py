@@ -115,8 +115,8 @@ class _Decoder:
         command = own_program("decoder", str(self._folder))
         pipe = subprocess.PIPE
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, **detached())
-        if self._is_idle_work:
-            niceness.lower_priority(process.pid, niceness.IDLE)
+        level = niceness.IDLE if self._is_idle_work else niceness.BEHIND_THE_WINDOW
+        niceness.lower_priority(process.pid, level)
         return process
 
     def _end(self, at_once: bool = False) -> None:
