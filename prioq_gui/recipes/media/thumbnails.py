@@ -5,6 +5,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs import task_messages
 from prioq_gui.recipes.media.description import THUMBNAIL
@@ -20,9 +23,12 @@ _NEIGHBOURS = 12
 
 def shrunk(picture: Picture) -> Pixels:
     stride = max(max(picture.geometry.size) // (2 * THUMBNAIL.width), 1)
-    return (
-        replace(picture, pixels=picture.pixels[::stride, ::stride]).fitted(THUMBNAIL).for_screen()
-    )
+    sampled = replace(picture, pixels=picture.pixels[::stride, ::stride])
+    if picture.is_deep or not picture.colour.is_for_screen:
+        return sampled.fitted(THUMBNAIL).for_screen()
+    # Pillow shrinks 8-bit pixels much faster, and this time is taken from the render.
+    size = sampled.geometry.square.within(*THUMBNAIL.size).size
+    return np.array(Image.fromarray(sampled.for_screen()).resize(size, Image.Resampling.BILINEAR))
 
 
 def save(path: Path, pixels: Pixels) -> bool:
