@@ -72,9 +72,10 @@ def open_window(qapp, qtbot, queue, theme, loop):
         if window.launcher.viewer is not None:
             window.launcher.viewer.viewing.close()
             window.launcher.viewer.hide()
-            window.launcher.viewer.deleteLater()
         Artist(window, qtbot).until(loop.create_task(window.session.connection.close()).done)
-        window.deleteLater()
+        # Together, as the window's timers use the viewer for as long as they run.
+        for widget in filter(None, [window, window.launcher.viewer]):
+            widget.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
