@@ -37,7 +37,7 @@ class Decoders:
         self._decoders: dict[Purpose, list[_Decoder]] = {
             "frames": [_Decoder(self._folder) for _ in range(_FOR_FRAMES)],
             "sound": [_Decoder(self._folder)],
-            "background": [_Decoder(self._folder, is_idle_work=True)],
+            "background": [_Decoder(self._folder, niceness.IDLE)],
         }
 
     def new_file(self) -> str:
@@ -68,10 +68,10 @@ class Decoders:
 
 
 class _Decoder:
-    def __init__(self, folder: Path, is_idle_work: bool = False) -> None:
+    def __init__(self, folder: Path, level: int = niceness.BEHIND_THE_WINDOW) -> None:
         self.recent: deque[str] = deque(maxlen=2)
         self.waiting = 0
-        self._folder, self._is_idle_work = folder, is_idle_work
+        self._folder, self._niceness = folder, level
         self._turn = asyncio.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._idle: asyncio.TimerHandle | None = None
@@ -115,8 +115,7 @@ class _Decoder:
         command = own_program("decoder", str(self._folder))
         pipe = subprocess.PIPE
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, **detached())
-        level = niceness.IDLE if self._is_idle_work else niceness.BEHIND_THE_WINDOW
-        niceness.lower_priority(process.pid, level)
+        niceness.lower_priority(process.pid, self._niceness)
         return process
 
     def _end(self, at_once: bool = False) -> None:
