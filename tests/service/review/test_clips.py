@@ -57,6 +57,19 @@ def test_a_render_has_the_colour_of_its_movie_and_shows_its_passes(queue, tmp_pa
     assert clip(queue.client, job.id).versions == ["movie"]
 
 
+def test_the_decoder_that_is_started_ahead_draws_the_first_frame(queue, tmp_path):
+    def decoders():
+        return [each.pid for each in queue.processes() if "--role=decoder" in each.cmdline()]
+
+    queue.set("flag_frames", False)
+    job = queue.wait_for(queue.add(make_scene(tmp_path / "shot.blend", 1, WITH_PASSES)), "done")
+    assert not decoders()
+    queue.client.send(requests.PrepareToView(job.id))
+    (ready,) = decoders()
+    assert frame(queue.client, job.id, 1).any()
+    assert decoders() == [ready]
+
+
 @pytest.mark.parametrize(("name", "stored"), [("a.exr", 0.18), ("a.png", 118 / 255)])
 def test_a_stop_of_exposure_doubles_the_light(queue, tmp_path, name, stored):
     job = queue.add(make_picture(tmp_path / name, (stored,) * 3 + (1,)), "--hold")
