@@ -32,7 +32,7 @@ def main() -> int:
     from prioq_gui.cli.main import run
 
     status = run(arguments, lambda role, given: _run_role(f"--role={role}", given))
-    if arguments[:1] == ["add"]:
+    if arguments[:1] in (["add"], ["install"]):
         _exit_at_once(status)
     gc.freeze()  # so that Python skips its last garbage collection on exit
     return status
@@ -41,6 +41,7 @@ def main() -> int:
 def _exit_at_once(status: int) -> None:
     """Exit without unloading the modules, which is a twentieth of the time of `prioq add`.
 
+    After `prioq install`, a thread of rattler's can crash a Python that is unloading them.
     Returns if the output cannot be flushed, so that the ordinary exit reports that.
     """
     with contextlib.suppress(OSError):
