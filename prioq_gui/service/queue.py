@@ -161,6 +161,12 @@ class Queue:
         self.wake()
         await self._stepped.wait()
 
+    def save_before_telling(self) -> None:
+        """Save what tasks have reported since the last step, which a client is about to hear."""
+        if self.state_machine.changes.progress and not self._save_problem:
+            with contextlib.suppress(SaveError):  # the next step reports it, and tries again
+                self._commit()
+
     # Changing
 
     @contextlib.contextmanager

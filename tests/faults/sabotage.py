@@ -73,6 +73,18 @@ def rounds():
     KeepAwake.keep = keep
 
 
+def slow_steps():
+    """Take each step late, as a busy machine does. This must break no promise."""
+    from prioq_gui.service.queue import Queue
+
+    def wake(queue):
+        if not queue._step_due:
+            queue._step_due = True
+            queue._loop.call_later(0.1, queue._step)
+
+    Queue.wake = wake
+
+
 def drives():
     """Note no drive and no folder in a plan."""
     from prioq_gui.service.intake import file_plans

@@ -8,7 +8,8 @@ from tests.faults.runs import BrokenPromiseError
 
 
 def test_what_was_flushed_is_enough_at_every_moment(queue):
-    figures = PowerCuts(queue).run(["only what was flushed"])
+    # Slow steps let requests come between the end of a task and the step that saves it.
+    figures = PowerCuts(queue, "slow_steps").run(["only what was flushed"])
     assert figures["cuts after SQLite's pwrite64"] and figures["cuts after another rename"]
 
 

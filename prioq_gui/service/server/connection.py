@@ -119,6 +119,7 @@ class Connection:
             if (caller := self.caller()) is None:
                 return
             result = await self._carry_out(call, request, caller)
+            self._app.queue.save_before_telling()
             if isinstance(result, LongAnswer):
                 await self._post_long(call_id, result)
             else:
@@ -204,5 +205,6 @@ class Connection:
     async def _send_update(self, update: Update) -> None:
         async with self._long_line:
             pass  # so that updates do not pile up behind it
+        self._app.queue.save_before_telling()
         self.post(update)
         await self._drain()
