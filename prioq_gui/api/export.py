@@ -1,4 +1,4 @@
-"""Finished jobs, and notes, as CSV for a spreadsheet."""
+"""Finished jobs, notes and deliveries, as CSV for a spreadsheet."""
 
 import csv
 import io
@@ -29,6 +29,10 @@ def notes_csv(shots: Iterable[tuple[str, list[Note]]]) -> str:
         for note in notes
     }
     return _csv([("shot", *_NOTE_COLUMNS), *rows.values()])
+
+
+def manifest_csv(files: Iterable[tuple[str, int, str]]) -> str:
+    return _csv([("file", "bytes", "sha256"), *files])
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> str:

@@ -28,11 +28,14 @@ class JobRequest(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields
     route: str = ""
     stops: list[RouteStop] = []  # a route edited for this job alone; replaces the named one's
     settings: dict[str, Value] = {}  # "key" for every stop that has it, or "stop name.key"
+    presets: list[str] = []  # an Encode stop for each, in place of the route's own
+    fields: dict[str, str] = {}  # the studio's own data, which names can use
     deliver: str = ""
     lane: str = ""
     needs: str = ""  # tags that a machine must have to run the first stop
     key: str = ""
     after: list[int] = []
+    after_rows: list[str] = []  # the origins of earlier requests of the same add; see `Add`
     due: datetime | None = None
     retries: int | None = None
     timeout: float | None = None

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 Value = bool | int | float | str | list[str]
 
+SOURCE = "source"  # in `RouteStop.after`: the dropped file
+
 
 class RouteStop(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """One stop of a route, before it is planned for any file."""
@@ -15,6 +17,27 @@ class RouteStop(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=
     settings: dict[str, Value] = {}
     lane: str = ""
     retries: int | None = None
+    after: list[str] | str = []  # names of earlier stops, or SOURCE; with none, the stop before
+    preset: str = ""  # whose settings it has, apart from its own
+
+
+class Preset(Struct, kw_only=True):
+    """The settings of one Encode stop, under a name."""
+
+    name: str
+    description: str = ""
+    settings: dict[str, Value] = {}
+    built_in: bool = False
+
+
+class PresetLook(Struct, kw_only=True):
+    """What a preset would make of a picture."""
+
+    picture: bytes  # a JPEG
+    slate: bytes  # likewise, or empty
+    name: str  # of the file
+    summary: str  # "H.264 · 1080×1920"
+    warnings: list[str]
 
 
 class Route(Struct, kw_only=True):
@@ -29,13 +52,14 @@ class Option(Struct, kw_only=True):
 
     key: str
     label: str
-    type: Literal["text", "integer", "number", "switch", "choice", "folder", "arguments"]
+    type: Literal["text", "integer", "number", "switch", "choice", "folder", "file", "arguments"]
     default: Value
     choices: dict[str, str] = {}  # value: label
     minimum: float | None = None
     maximum: float | None = None
     help: str = ""
     for_guests: bool = False  # text that can make it run nothing, so a guest may change it
+    group: str = ""  # the heading under which a long form shows it
 
 
 class RecipeInfo(Struct, kw_only=True):
@@ -50,5 +74,6 @@ class RecipeInfo(Struct, kw_only=True):
 class Catalog(Struct, kw_only=True):
     recipes: list[RecipeInfo]
     routes: list[Route]
-    problems: list[str] = []  # a sentence for each recipe or route file that did not load
+    presets: list[Preset] = []
+    problems: list[str] = []  # a sentence for each recipe, route or preset file that did not load
     programs: dict[str, str] = {}  # the title of each that a recipe declares, by name

@@ -15,6 +15,7 @@ import msgspec
 
 from prioq_gui.api.job_request import PATH_FIELDS, JobRequest
 from prioq_gui.api.routes import Value
+from prioq_gui.api.row_order import link_rows
 from prioq_gui.api.views import ShotList
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
@@ -22,6 +23,8 @@ from prioq_gui.common.frames import parse_spans
 from prioq_gui.common.json_size import check_json_size
 from prioq_gui.common.parsing import (
     parse_due,
+    parse_fields,
+    parse_names,
     parse_priority,
     parse_seconds,
     parse_switch,
@@ -33,11 +36,12 @@ EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json")
 
 Row = tuple[str, dict[str, Any]]  # where it is, and its fields
 
-_FIELDS = JobRequest.__struct_fields__
+_FIELDS = tuple(name for name in JobRequest.__struct_fields__ if name != "after_rows")
 _NUMBER_OR_TEXT = ("frames", "after", "retries", "name", "project", "key", "lane", "needs")
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
-_SETTING = "set "
+_SETTING, _OWN_FIELD = "set ", "field "
+_JOB_ID = re.compile(r"[-+]?[\d.]+")
 _NO_JOB = re.compile(r"\s*($|#|//)")
 _END = "\uffff"
 _TOO_WIDE = f"it has over {limits.SHOT_LIST_COLUMNS:,} columns"
@@ -75,6 +79,7 @@ def read_list_from(
         shots.commands += _commands(job)
     if not shots.jobs:
         raise BadInputError(f"{name} has no jobs in it.")
+    link_rows(shots)
     return shots
 
 
@@ -191,11 +196,13 @@ def _lines(text: str, separator: str) -> Iterator[str]:
 def _field_name(title: str) -> str:
     name = title.strip().removeprefix("--")
     field = re.sub(r"[ -]", "_", name.lower())
-    return field if field in _FIELDS else re.sub(r"(?i)^set[ :]+", _SETTING, name)
+    if (field := {"preset": "presets"}.get(field, field)) in _FIELDS:
+        return field
+    return re.sub(r"(?i)^(set|field)[ :]+", lambda found: f"{found[1].lower()} ", name)
 
 
 def _is_known(key: str) -> bool:
-    return key in _FIELDS or key.startswith(_SETTING)
+    return key in _FIELDS or key.startswith((_SETTING, _OWN_FIELD))
 
 
 def _request(
@@ -208,26 +215,46 @@ def _request(
         **dict.fromkeys(("hold", "draft", "draft_first"), parse_switch),
         "existing": str.lower,
         "retries": lambda text: _whole_number(text, "retries"),
-        "after": lambda text: [_whole_number(n, "after") for n in re.findall(r"[^\s,;]+", text)],
+        "presets": lambda text: parse_names([text]),
+        "fields": lambda text: parse_fields(parse_names([text])),
         "frames": _checked_frames,
         "command": _command,
         **dict.fromkeys(PATH_FIELDS, lambda text: _path(text, folder)),
     }
     read: dict[str, Any] = {}
-    usual, settings = defaults.get("settings", {}), {}
+    usual, settings, own = defaults.get("settings", {}), {}, {}
     for key, value in fields.items():
         if key in _NUMBER_OR_TEXT and type(value) in (int, float):
             value = str(value)
         if key.startswith(_SETTING):
             settings[key.removeprefix(_SETTING)] = value
+        elif key.startswith(_OWN_FIELD):
+            own[key.removeprefix(_OWN_FIELD)] = str(value)
+        elif key == "after" and isinstance(value, str | list):
+            read["after"], read["after_rows"] = _waited_for(value)
         else:
             read[key] = readers[key](value) if key in readers and isinstance(value, str) else value
     job = msgspec.convert(defaults | read, JobRequest)
     job.settings = usual | job.settings | msgspec.convert(settings, dict[str, Value])
+    job.fields = defaults.get("fields", {}) | job.fields | own
     if bool(job.file) == bool(job.command):
         both = ", not both" if job.file else ""
         raise BadInputError(f"a job needs a file or a command{both}.")
     return job
+
+
+def _waited_for(value: str | list[Any]) -> tuple[list[Any], list[str]]:
+    """The ids of jobs, and the names of rows. A number is always an id."""
+    ids: list[Any] = []
+    names = []
+    for each in parse_names([value]) if isinstance(value, str) else value:
+        if not isinstance(each, str):
+            ids.append(each)
+        elif all(map(_JOB_ID.fullmatch, each.split())):
+            ids += [_whole_number(number, "after") for number in each.split()]
+        else:
+            names.append(each.strip())
+    return ids, names
 
 
 def _path(text: str, folder: str) -> str:

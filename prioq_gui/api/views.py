@@ -26,6 +26,7 @@ class StopView(Struct, kw_only=True):
     name: str
     state: State
     progress: float  # 0 to 1
+    after: list[int] | None = None  # the indexes of the stops whose files it gets
 
 
 class JobView(Struct, kw_only=True):
@@ -71,6 +72,7 @@ class JobView(Struct, kw_only=True):
     variant: str = ""  # which of its file's shots it is
     review: Verdict | None = None  # of the frames that it has now
     flagged: int = 0  # frames that a person should see
+    fields: dict[str, str] = {}  # the studio's own data
 
     @property
     def late(self) -> bool:
@@ -129,6 +131,7 @@ class StopDetail(Struct, kw_only=True):
     frames_done: str
     frames_running: str
     frames_failed: str
+    error: str | None = None  # why it failed, even while other branches go on
     frames_copied: str = ""  # reused, and so not rendered
     frames_changed: str = ""  # rendered anew by an update or a patch
 

@@ -31,6 +31,8 @@ class WatchRule(Struct, kw_only=True, forbid_unknown_fields=True):
     lane: str = ""
     existing: Existing = "version"
     settings: dict[str, Value] = {}
+    presets: list[str] = []
+    keep_folders: bool | None = None  # repeat its subfolders in the output; None if it has presets
     hold: bool = False  # the jobs are added held
     allow_scripts: bool = False  # take files that can hold code, and so do anything
     quiet: float = 5.0  # seconds that a file must stay unchanged
@@ -40,6 +42,10 @@ class WatchRule(Struct, kw_only=True, forbid_unknown_fields=True):
     capacity: int | None = None  # files in a group before the oldest is dropped
     every_save: bool = False  # otherwise a newer save replaces the waiting one
     repeat: bool = False  # sent files rejoin their group, at the back
+
+    @property
+    def keeps_folders(self) -> bool:
+        return bool(self.presets) if self.keep_folders is None else self.keep_folders
 
 
 class WatchView(Struct, kw_only=True):

@@ -8,6 +8,7 @@ import click
 
 from prioq_gui import __version__
 from prioq_gui.api import protocol
+from prioq_gui.api.branches import route_line
 from prioq_gui.api.views import Finding, FinishAction
 from prioq_gui.cli.add import add_and_print
 from prioq_gui.cli.job_info import json_flag
@@ -79,7 +80,7 @@ def _check_window() -> Finding:
 @click.command("routes")
 @json_flag
 def routes_command(as_json: bool) -> None:
-    """List the routes, and the recipes with their settings."""
+    """List the routes, the presets, and the recipes with their settings."""
     with Client() as client:
         catalog = client.send(protocol.GetCatalog())
     for problem in catalog.problems:
@@ -88,10 +89,12 @@ def routes_command(as_json: bool) -> None:
         return print_json(catalog)
     say("Routes")
     rows = [
-        (route.name, " > ".join(s.name or s.recipe for s in route.stops), route.description)
-        for route in catalog.routes
+        (route.name, route_line(route.stops, " > "), route.description) for route in catalog.routes
     ]
     print_table(rows, "  ")
+    say()
+    say("Presets")
+    print_table([(preset.name, preset.description) for preset in catalog.presets], "  ")
     for recipe in catalog.recipes:
         say()
         untested = " (untested)" if recipe.untested else ""

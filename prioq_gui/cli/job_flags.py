@@ -9,7 +9,13 @@ import click
 from prioq_gui.api.job_request import DEFAULT_PRIORITY, JobRequest
 from prioq_gui.api.routes import Value
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.common.parsing import parse_due, parse_priority, parse_seconds
+from prioq_gui.common.parsing import (
+    parse_due,
+    parse_fields,
+    parse_names,
+    parse_priority,
+    parse_seconds,
+)
 
 _FLAGS = (
     click.option(
@@ -31,6 +37,20 @@ _FLAGS = (
     click.option("--frames", default="", metavar="RANGE", help="Such as 1-100, 1-100x2 or 1,5,9."),
     click.option("--output", default="", metavar="DIR", help="Put everything the job makes here."),
     click.option("--route", default="", metavar="NAME", help="One of `prioq routes`."),
+    click.option(
+        "--preset",
+        "presets",
+        multiple=True,
+        metavar="NAME",
+        help="A version to make, such as master or web. Repeatable.",
+    ),
+    click.option(
+        "--field",
+        "fields",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Your own data, which file names can use as {KEY}. Repeatable.",
+    ),
     click.option(
         "--set",
         "settings",
@@ -78,6 +98,8 @@ def request_from(flags: dict[str, Any]) -> JobRequest:
     read: dict[str, Any] = {
         "priority": parse_priority(flags["priority"]),
         "settings": dict(map(parse_setting, flags["settings"])),
+        "presets": parse_names(flags["presets"]),
+        "fields": parse_fields(flags["fields"]),
         "after": list(flags["after"]),
         "due": None if due is None else parse_due(due, datetime.now()),
         "timeout": None if timeout is None else parse_seconds(timeout),

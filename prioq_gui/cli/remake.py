@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from prioq_gui.api import protocol
+from prioq_gui.api.routes import Value
 from prioq_gui.cli.add import add_and_print
 from prioq_gui.cli.job_flags import job_flags, request_from
 from prioq_gui.cli.output import print_ids
@@ -29,6 +30,8 @@ def edit_command(ctx: click.Context, /, job_ids: tuple[int, ...], **flags: Any) 
         flags["due"] = None
     changes = request_from(flags)
     changes.output, changes.deliver = _full_path(changes.output), _full_path(changes.deliver)
+    changes.presets = [name for name in changes.presets if name.lower() != "none"]
+    changes.settings = {key: _found_here(value) for key, value in changes.settings.items()}
     with Client() as client:
         add_and_print(client, protocol.EditMany(list(job_ids), changes, given))
 
@@ -69,3 +72,9 @@ def duplicate_command(job_ids: tuple[int, ...]) -> None:
 def _full_path(typed: str) -> str:
     """A job's own paths start in the folder that it was added from, which may be another."""
     return typed and os.path.abspath(os.path.expanduser(typed))
+
+
+def _found_here(value: Value) -> Value:
+    """Likewise for a setting that names a file, such as a sound or a watermark."""
+    is_file = isinstance(value, str) and os.path.splitext(value)[1] and os.path.isfile(value)
+    return _full_path(str(value)) if is_file else value

@@ -19,6 +19,7 @@ from prioq_gui.common.parsing import (
     full_path,
     parse_interval,
     parse_limit,
+    parse_names,
     parse_priority,
     parse_seconds,
 )
@@ -34,10 +35,19 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "interval": parse_interval,
     "batch": lambda text: parse_limit(text, "The batch size"),
     "capacity": lambda text: parse_limit(text, "The capacity"),
+    "presets": lambda names: [name for name in parse_names(names) if name.lower() != "none"],
     "settings": lambda texts: dict(map(parse_setting, texts)),
 }
 _RULE_FLAGS = (
     click.option("--route", metavar="NAME", help="By default, each kind of file's usual one."),
+    click.option(
+        "--preset", "presets", multiple=True, metavar="NAME", help='Repeatable; or "none".'
+    ),
+    click.option(
+        "--keep-folders/--no-keep-folders",
+        default=None,
+        help="Repeat its subfolders under --output and --deliver. With presets, the default.",
+    ),
     click.option("--priority", "-p", metavar="0-10"),
     click.option("--output", metavar="DIR", help="Put everything the jobs make here."),
     click.option("--deliver", metavar="DIR"),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 
 from prioq_gui.common.errors import BadInputError
@@ -145,3 +146,19 @@ def plain(text: str) -> str:
     import unicodedata  # most commands parse no such text
 
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+
+
+def parse_names(texts: Iterable[str]) -> list[str]:
+    """Each text is one name, or several with commas or semicolons between them."""
+    names = (name.strip() for text in texts for name in re.split(r"[,;]", text))
+    return [name for name in names if name]
+
+
+def parse_fields(pairs: Iterable[str]) -> dict[str, str]:
+    fields = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not (equals and key.strip()):
+            raise BadInputError(f'A field is KEY=VALUE, such as client=ACME, not "{pair[:60]}".')
+        fields[key.strip()] = value.strip()
+    return fields

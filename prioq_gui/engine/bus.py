@@ -1,7 +1,7 @@
 """Stops, routes, and a bus that carries passengers from each stop to the next."""
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any, overload
 
 from .errors import SimultaneousRoutesException
@@ -56,11 +56,31 @@ class BusStop:
 
 
 class BusRoute:
-    """Stops in order. A stop may come more than once."""
+    """Stops in order. A stop may come more than once.
 
-    def __init__(self, stops: Iterable[BusStop], name: str = "") -> None:
+    Passengers ride from each stop to the next, unless `after` makes the route branch. By position,
+    it gives the earlier stops whose passengers a stop gets.
+    """
+
+    def __init__(
+        self,
+        stops: Iterable[BusStop],
+        name: str = "",
+        after: Mapping[int, Iterable[int]] | None = None,
+    ) -> None:
         self._stops = tuple(stops)
         self.name = name
+        before: list[tuple[int, ...]] = [(at - 1,) if at else () for at in range(len(self._stops))]
+        for position, earlier in (after or {}).items():
+            earlier = tuple(dict.fromkeys(earlier))
+            if not (0 <= position < len(before) and all(0 <= at < position for at in earlier)):
+                raise ValueError(f"Stop {position} cannot come after {earlier}.")
+            before[position] = earlier
+        self._before = tuple(before)
+        self._following: list[list[int]] = [[] for _ in before]
+        for position, earlier in enumerate(before):
+            for at in earlier:
+                self._following[at].append(position)
         for stop in self._stops:
             if not isinstance(stop, BusStop):
                 raise TypeError(f"A route is made of BusStop objects, not {stop!r}.")
@@ -68,6 +88,22 @@ class BusRoute:
     @property
     def stops(self) -> list[BusStop]:
         return list(self._stops)
+
+    def before(self, position: int) -> tuple[int, ...]:
+        """The positions of the stops whose passengers this one gets."""
+        return self._before[position]
+
+    def following(self, position: int) -> tuple[int, ...]:
+        """The positions of the stops that get this one's passengers."""
+        return tuple(self._following[position])
+
+    def downstream(self, position: int) -> list[int]:
+        """This position, and all that its passengers can lead to, in order."""
+        reached = {position: None}
+        for later in range(position + 1, len(self)):
+            if any(at in reached for at in self._before[later]):
+                reached[later] = None
+        return list(reached)
 
     def __len__(self) -> int:
         return len(self._stops)
@@ -80,19 +116,28 @@ class BusRoute:
     @overload
     def __getitem__(self, index: slice) -> "BusRoute": ...
     def __getitem__(self, index: int | slice) -> "BusStop | BusRoute":
-        if isinstance(index, slice):
-            return BusRoute(self._stops[index], self.name)
-        return self._stops[index]
+        if not isinstance(index, slice):
+            return self._stops[index]
+        kept = {old: new for new, old in enumerate(range(len(self))[index])}
+        after = {
+            new: [kept[at] for at in self._before[old] if kept.get(at, new) < new]
+            for old, new in kept.items()
+            if self._before[old] != ((old - 1,) if old else ())
+        }
+        return BusRoute(self._stops[index], self.name, after)
 
     def __contains__(self, part: object) -> bool:
         """True for one of the stops, or for a route that is an unbroken run of them."""
         if not isinstance(part, BusRoute):
             return part in self._stops
         starts = range(len(self) - len(part) + 1)
-        return any(self._stops[start : start + len(part)] == part._stops for start in starts)
+        alike = (at for at in starts if self._stops[at : at + len(part)] == part._stops)
+        return any(self[at : at + len(part)] == part for at in alike)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, BusRoute) and self._stops == other._stops
+        if not isinstance(other, BusRoute):
+            return False
+        return (self._stops, self._before) == (other._stops, other._before)
 
     def __hash__(self) -> int:
         return hash(self._stops)
@@ -107,8 +152,7 @@ class Trip:
     def __init__(self, route: BusRoute) -> None:
         self.route = route
         self.position = 0  # the index of the stop at which it stands
-        self._aboard: list[Any] = []
-        self._boarded_at = route[0]
+        self._aboard: dict[int, list[Any]] = {}  # by the position at which they boarded
 
     @property
     def stop(self) -> BusStop:
@@ -120,22 +164,27 @@ class Trip:
 
     def board(self) -> None:
         """Take on those who wait at this stop."""
-        self._boarded_at = self.stop
-        self._aboard += self.stop._board()
+        if self.route.following(self.position):
+            self._aboard.setdefault(self.position, []).extend(self.stop._board())
 
     def drive_on(self) -> None:
-        """Go to the next stop and let everyone off. If its handler raises, they stay aboard."""
-        stop = self.route[self.position + 1]
-        if self._aboard and stop.arriving_passengers_handler is not None:
-            stop.arriving_passengers_handler(stop, list(self._aboard))
-        self._aboard = []
-        self.position += 1
+        """Go to the next stop and let off those bound for it. If its handler raises, they stay."""
+        there = self.position + 1
+        stop, before = self.route[there], self.route.before(there)
+        arriving = [passenger for at in before for passenger in self._aboard.get(at, ())]
+        if arriving and stop.arriving_passengers_handler is not None:
+            stop.arriving_passengers_handler(stop, arriving)
+        for at in before:
+            if self.route.following(at)[-1] == there:
+                self._aboard.pop(at, None)
+        self.position = there
 
-    def abandon(self) -> BusStop:
-        """Send those aboard back to wait where they boarded, and return that stop."""
-        self._boarded_at._take_back(self._aboard)
-        self._aboard = []
-        return self._boarded_at
+    def abandon(self) -> list[BusStop]:
+        """Send those aboard back to wait where they boarded, and return those stops."""
+        aboard, self._aboard = self._aboard, {}
+        for at in reversed(aboard):
+            self.route[at]._take_back(aboard[at])
+        return [self.route[at] for at in aboard]
 
 
 _Stops = Generator[tuple[BusStop, BusRoute], None, None]
@@ -175,8 +224,8 @@ class Bus:
             self._on_trip.release()
             # After a handler's failure the callback waits for the next passenger instead: one
             # that schedules this route would otherwise repeat the failure without end.
-            if closed:
-                boarded_at._announce()
+            for stop in boarded_at if closed else ():
+                stop._announce()
         yield route[-1], route[:0]
 
     @staticmethod

@@ -13,7 +13,7 @@ class Absences:
         self._drives_of: dict[LiveJob, list[str]] = {}
 
     def update(self, live: LiveJob) -> None:
-        drives = live.stop.drives
+        drives = live.drives
         if self._drives_of.get(live, []) != drives:
             self.leave(live)
             self._drives_of[live] = drives

@@ -57,9 +57,11 @@ def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -
 
 
 def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes) -> None:
-    live, passenger, progress = run.live, news.passenger, run.live.progress
+    live, passenger, at = run.live, news.passenger, run.at
     if is_copy := run.reused is not None and run.reused.frame == passenger.frame:
         passenger = replace(passenger, seconds_saved=run.reused and run.reused.seconds_saved)
+    # Asked before the file is added, since the frames may be counted from the files just now.
+    is_new = bool(run.frames) and passenger.frame not in at.frames.done
     file = MadeFile(run.task.stop, run.task.number, passenger)
     live.add_file(file)
     changes.files.append((live.id, file))
@@ -67,15 +69,14 @@ def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes)
     frame = passenger.frame
     if not run.frames or frame is None or passenger.extra:
         return
-    is_new = frame not in live.stop_frames.done
     timings.time_frame(
         run, frame, news.time, was_rendered=is_new and not (passenger.kept or is_copy)
     )
     if not is_new:
         return
-    live.stop_frames.done.add(frame)
-    if progress.redo:
-        progress.redo = format_frames(f for f in unpack_frames(progress.redo) if f != frame)
+    at.count_frame(frame)
+    if redo := at.progress.redo:
+        at.edit().redo = format_frames(f for f in unpack_frames(redo) if f != frame)
     if run.attempt.frame in (frame, None):
         run.attempt.frame = None
         run.task.failures = run.task.interruptions = run.task.waits = live.failed_in_a_row = 0

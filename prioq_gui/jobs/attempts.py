@@ -6,7 +6,8 @@ from itertools import islice
 from prioq_gui.api.views import Outcome
 from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs import memory_faults, timings
-from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.live_job import RunningAttempt
+from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE
 from prioq_gui.jobs.records import Absence
 
@@ -81,11 +82,11 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
         elif task.failures <= run.stop.retries:
             # A render goes straight on, or it would lose its lane to a less urgent one.
             return 0.0 if run.frames else min(2.0 ** (task.failures - 1), LONGEST_RETRY_DELAY)
-        elif run.frames and attempt.frame is not None:
+        elif run.frames and attempt.frame is not None and not run.stop.in_order:
             _give_up_frame(run, attempt.frame, attempt.error)
         else:
             _give_up(run, attempt.error)
-    if task.state == "queued" and run.frames and not live.frames_left(task):
+    if task.state == "queued" and run.frames and not run.frames_left:
         task.state = "failed"
     return 0.0
 
@@ -123,9 +124,9 @@ def _outcome(run: RunningAttempt, ending: Ending) -> Outcome:
     progress = run.live.progress
     clean = ending.problem is None and not ending.interrupted and run.failure is None
     # Checked frames are proof enough, even if the renderer then crashed on its way out.
-    if not run.live.frames_left(run.task) if run.frames else clean:
+    if not run.frames_left if run.frames else clean:
         return "done"
-    if progress.cancelling or progress.back_to is not None:
+    if progress.cancelling or run.at.is_going_back:
         return "cancelled"
     if ending.interrupted:
         return "yielded" if run.interrupted_on_purpose else "interrupted"
@@ -135,30 +136,28 @@ def _outcome(run: RunningAttempt, ending: Ending) -> Outcome:
 def _reason(run: RunningAttempt, ending: Ending) -> str:
     if run.failure and not ending.timed_out:
         return run.failure.text
-    return ending.problem or (
-        f"The renderer finished without making frame {run.live.frames_left(run.task)[0]}."
-    )
+    return ending.problem or (f"The renderer finished without making frame {run.frames_left[0]}.")
 
 
 def _give_up(run: RunningAttempt, reason: str) -> None:
     run.task.state = "failed"
-    run.live.progress.error = reason
+    run.at.edit().error = reason
 
 
 def _give_up_frame(run: RunningAttempt, frame: int, reason: str) -> None:
     live = run.live
-    live.progress.failed_frames[frame] = reason
+    run.at.edit().failed_frames[frame] = reason
     run.task.failures = 0
     live.failed_in_a_row += 1
     if live.failed_in_a_row >= MOST_FAILED_FRAMES_IN_A_ROW:
         _give_up(run, f"{live.failed_in_a_row} frames failed in a row. {reason}")
 
 
-def explain_failed_frames(live: LiveJob) -> str:
-    failed = live.progress.failed_frames
+def explain_failed_frames(at: LiveStop) -> str:
+    failed = at.progress.failed_frames
     names = format_frames(islice(sorted(failed), 20))
     if len(failed) > 20:
         names += " and more"
-    rest = "; the rest are done" if live.stop_frames.done else ""
+    rest = "; the rest are done" if at.frames.done else ""
     noun = "Frames" if len(failed) > 1 else "Frame"
     return f"{noun} {names} failed{rest}. {failed[min(failed)]}"

@@ -40,7 +40,7 @@ class Changes:
             self.tasks[live.id, task.number] = task
 
     def ask_to_give_way(self, run: RunningAttempt) -> None:
-        """Ask a render to stop after its frame. No other task can stop and lose nothing."""
-        if run.frames and not run.giving_way:
+        """Ask a render to stop after its frame."""
+        if run.can_give_way and not run.giving_way:
             run.giving_way = True
             self.give_way.append(run)

@@ -21,6 +21,7 @@ from prioq_gui.common.frames import format_frames, unpack_frames
 from prioq_gui.common.wording import counted
 from prioq_gui.jobs.clock import local_time
 from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import Machine
 from prioq_gui.jobs.records import MadeFile, Task
 
@@ -31,18 +32,23 @@ _MACHINES_NAMED = 3
 def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobView:
     """`waits_for` is what `StateMachine.waits_for` says of the job."""
     job, progress, plan = live.job, live.progress, live.job.plan
-    state, fraction = live.state, _stop_fraction(live)
+    state, current = live.state, live.current
     stops = [
         StopView(
-            name=stop.name,
-            state=_stop_state(index, live.trip.position, state),
-            progress=fraction if index == live.trip.position else float(index < live.trip.position),
+            name=at.stop.name,
+            state=_stop_state(at, state),
+            progress=_stop_fraction(at),
+            after=list(live.trip.route.before(at.index)),
         )
-        for index, stop in enumerate(plan.stops)
+        for at in live.stops
     ]
     shares = [stop.share for stop in plan.stops]
     overall = sum(share * stop.progress for share, stop in zip(shares, stops, strict=True))
-    folders = [stop.folder for stop in plan.stops[: live.trip.position + 1] if stop.folder]
+    folders = [
+        at.stop.folder
+        for at in live.stops
+        if at.stop.folder and (at.index <= current.index or at.progress.gathered)
+    ]
     view = JobView(
         id=job.id,
         name=job.name,
@@ -64,7 +70,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         file=plan.source.path,
         summary=plan.source.summary,
         route=plan.route,
-        activity=_activity(live, state, fraction, waits_for),
+        activity=_activity(current, state, stops[current.index].progress, waits_for),
         lanes=list(live.stop.lanes),
         place=job.place,
         due=job.due,
@@ -80,6 +86,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         waiting_for=awaited.path if (awaited := live.awaited) and state == "queued" else "",
         missing=progress.missing if state == "failed" else "",
         draft=job.is_draft,
+        fields=job.request.fields if job.request else {},
         samples=plan.stops[0].samples,
         variant=plan.stops[0].variant,
         changed_by=job.changes[-1].who if job.changes else "",
@@ -151,30 +158,42 @@ def _local(seconds: float | None) -> datetime | None:
     return None if seconds is None else local_time(seconds)
 
 
-def _stop_state(index: int, current: int, job_state: State) -> State:
-    if index < current:
+def _stop_state(at: LiveStop, job_state: State) -> State:
+    live = at.live
+    if at.is_done:
         return "done"
-    return job_state if index == current or job_state == "cancelled" else "queued"
+    if at.runs:
+        return "running"
+    if job_state == "cancelled":
+        return job_state
+    if at.progress.error:
+        return "failed"
+    is_to_blame = job_state == "failed" and not live.failed_stops and at is live.current
+    return job_state if is_to_blame or (job_state == "held" and at in live.open_stops) else "queued"
 
 
-def _stop_fraction(live: LiveJob) -> float:
+def _stop_fraction(at: LiveStop) -> float:
+    live = at.live
+    if at.is_done:
+        return 1.0
     if live.progress.end:
-        return live.progress.reached
-    if not live.tasks or not live.stop.frames:
-        return live.runs[0].fraction if live.runs else 0.0
-    stop_frames = live.stop_frames
+        return live.progress.reached if at.index == live.trip.position else 0.0
+    if not live.tasks or not at.stop.frames:
+        return at.runs[0].fraction if at.runs else 0.0
+    stop_frames = at.frames
     # Reports add only the part of a frame under way; whole frames count when they are checked.
     under_way = sum(
         min(
             max(run.fraction * len(run.frames) - len(stop_frames.done.intersection(run.frames)), 0),
             0.99,
         )
-        for run in live.runs
+        for run in at.runs
     )
     return min((len(stop_frames.done) + under_way) / stop_frames.total, 1.0)
 
 
-def _activity(live: LiveJob, state: State, fraction: float, waits_for: str) -> str:
+def _activity(at: LiveStop, state: State, fraction: float, waits_for: str) -> str:
+    live = at.live
     if state == "running":
         verb = live.stop.verb
         if live.progress.cancelling:
@@ -182,12 +201,13 @@ def _activity(live: LiveJob, state: State, fraction: float, waits_for: str) -> s
         if any(run.silent for run in live.runs):
             return f"{verb}, but silent for unusually long"
         if live.job.held:
-            return "Holds after this frame" if live.stop.frames else f"{verb}, then holds"
+            return "Holds after this frame" if at.runs[0].can_give_way else f"{verb}, then holds"
         if live.stop.frames:
-            stop_frames = live.stop_frames
+            stop_frames = at.frames
             return (
                 f"{verb} {min(len(stop_frames.done) + 1, stop_frames.total)} of {stop_frames.total}"
             )
+        verb = f"{verb} {at.stop.name}" if _is_a_branch(at) else verb
         return f"{verb} {fraction:.0%}" if fraction else verb
     if state != "queued":
         return state.capitalize()
@@ -197,9 +217,14 @@ def _activity(live: LiveJob, state: State, fraction: float, waits_for: str) -> s
         return f"Waiting for {awaited.path}, which {awaited.clause}"
     if live.asked_to_wait:
         return live.asked_to_wait.rstrip(".")
-    if (task := live.queued_task) and task.alone:
+    if (task := at.queued_task) and task.alone:
         return "Short of memory, so waiting to run alone"
     return "Will try again" if any(task.failures for task in live.open_tasks) else "Waiting"
+
+
+def _is_a_branch(at: LiveStop) -> bool:
+    route = at.live.trip.route
+    return sum(route.before(each) == route.before(at.index) for each in range(len(route))) > 1
 
 
 def _outputs(live: LiveJob) -> list[str]:
@@ -233,10 +258,11 @@ def _view_task(live: LiveJob, task: Task) -> TaskView:
 
 
 def detail_stop(live: LiveJob, index: int) -> StopDetail:
-    stop, here = live.job.plan.stops[index], index == live.trip.position
+    at = live.stops[index]
+    stop, here = at.stop, at in live.open_stops
     made = live.made_at(index)
     done = live.frames_made(index).intersection(unpack_frames(stop.frames))
-    running = [run.frame for run in live.runs if run.frame is not None and run.frame not in done]
+    running = [run.frame for run in at.runs if run.frame is not None and run.frame not in done]
     frames = _frames_now(live, index)
     copied = {
         file.passenger.frame or 0 for file in frames if file.passenger.seconds_saved is not None
@@ -247,13 +273,14 @@ def detail_stop(live: LiveJob, index: int) -> StopDetail:
         recipe=stop.recipe,
         output=stop.output,
         folder=stop.folder,
-        waiting=len(live.trip.arrived) if here else 0,
+        waiting=max(len(live.trip.arrived(index)) - len(done), 0) if here else 0,
         made=len(made),
         files=[passenger.path for passenger in made[:FILES_LISTED_PER_STOP]],
         frames=stop.frames,
         frames_done=format_frames(sorted(done)),
         frames_running=format_frames(sorted(running)) if here else "",
-        frames_failed=format_frames(sorted(live.progress.failed_frames)) if here else "",
+        frames_failed=format_frames(sorted(at.progress.failed_frames)),
+        error=at.progress.error,
         frames_copied=format_frames(sorted(copied)),
         frames_changed=format_frames(sorted(again - copied)),
     )

@@ -60,6 +60,7 @@ class _Simulation:
             return PastJob("", "held" if job_id in unfinished else "done")
 
         self.state_machine = StateMachine(0, Clock(lambda: self.now, lambda: self.now), look_up)
+        self.state_machine.extends_tasks = False
         self.state_machine.scheduler.copy_setup_from(real.scheduler, real.clock.steady(), self.now)
         # By id, so that each is loaded after those that it runs after.
         self._waiting = sorted(
@@ -136,14 +137,14 @@ class _Simulation:
         free = (slot for slot in count() if slot not in taken)
         slots = list(islice(free, min(run.weight, machine.open_slots or 1)))
         taken.update(slots)
-        worked, frames = run.worked(self.now), len(live.frames_left(run.task)) if run.frames else 0
+        worked, frames = run.worked(self.now), len(run.frames_left) if run.frames else 0
         simulated = _SimulatedAttempt(
             run, worked + until_first, estimate.seconds, frames, slots, self.now
         )
         self._simulated[run] = simulated
         by_basis = self.seconds_by_basis.setdefault(live.id, {})
         by_basis[estimate.basis] = by_basis.get(estimate.basis, 0) + simulated.end - worked
-        if run.frames and not live.progress.frame_seconds:  # which size the next chunks
+        if run.at is live.rendering_stop and not live.progress.frame_seconds:  # for the chunks
             live.progress.frame_seconds = estimate.seconds
             live.progress.startup_seconds = estimate.startup
 
@@ -161,8 +162,8 @@ class _Simulation:
         del self._simulated[run]
         self._taken_slots[run.machine.name].difference_update(simulated.slots)
         self._add_bookings(simulated)
-        if run.frames:
-            live.stop_frames.done.update(live.frames_left(run.task)[: simulated.frames])
+        for frame in run.frames_left[: simulated.frames] if run.frames else ():
+            run.at.count_frame(frame)
         cut_off = run.interrupted_on_purpose or live.progress.cancelling
         self.state_machine.finish(run, Ending(self.now, interrupted=cut_off, gave_way=True))
         if live.progress.end == "done":

@@ -1,6 +1,5 @@
 """A job together with its tasks and files."""
 
-import copy
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.views import State
 from prioq_gui.common import limits
 from prioq_gui.common.frames import unpack_frames
-from prioq_gui.jobs.chunks import StopFrames
+from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import Machine
 from prioq_gui.jobs.records import (
     Absence,
@@ -24,6 +23,7 @@ from prioq_gui.jobs.records import (
     Progress,
     Revision,
     Stop,
+    StopProgress,
     Task,
 )
 from prioq_gui.jobs.task_messages import Failed, Reused
@@ -68,6 +68,19 @@ class RunningAttempt:
         return self.live.job.plan.stops[self.task.stop]
 
     @property
+    def at(self) -> LiveStop:
+        return self.live.stops[self.task.stop]
+
+    @property
+    def frames_left(self) -> list[int]:
+        return self.at.frames_left(self.task)
+
+    @property
+    def can_give_way(self) -> bool:
+        """Only a render can stop after its frame and lose nothing."""
+        return bool(self.frames) and not self.stop.is_one_run
+
+    @property
     def weight(self) -> int:
         return limits.SLOTS if self.task.alone else self.stop.weight
 
@@ -92,7 +105,6 @@ def attempt_tag(job: int, task: int, attempt: int) -> str:
 class LiveJob:
     __slots__ = (
         "_by_frame",
-        "_stop_frames",
         "absence",
         "asked_to_wait",
         "blocked",
@@ -107,6 +119,7 @@ class LiveJob:
         "passed_over",
         "progress",
         "runs",
+        "stops",
         "tasks",
         "trip",
         "waits_for",
@@ -129,8 +142,9 @@ class LiveJob:
         self.open_tasks = [task for task in self.tasks if task.state in ("queued", "running")]
         self.files: MadeFiles = {}
         self._by_frame: dict[tuple[int, int], dict[str, Passenger]] = {}
-        self._stop_frames: StopFrames | None = None
         self.trip = JobTrip(job.plan.stops, self.progress, self.files)
+        self.stops = tuple(LiveStop(self, index) for index in range(len(job.plan.stops)))
+        _upgrade(self.progress)
         for file in files:
             if file.task >= revision.void.get(file.stop, 0):
                 self.add_file(file)
@@ -157,13 +171,21 @@ class LiveJob:
             for stop, timing in progress.timings.items()
             if stop in stops and revision.void.get(stop) != revision.task
         }
-        if revision.back_to <= self.trip.position:
-            self.trip.go_back(revision.back_to)
-            progress.failed_frames = {}
-            if not progress.end:
-                progress.error, progress.missing = None, ""
-        if progress.back_to is not None and progress.back_to >= self.trip.position:
-            progress.back_to = None
+        changed = [at for at in stops[revision.back_to :] if at not in revision.spared]
+        # With every stop before them done, the job's own error was about the changed ones.
+        if revision.back_to <= self.trip.position and not progress.end:
+            progress.error, progress.missing = None, ""
+        self.trip.go_back(changed)
+        progress.stops = {at: each for at, each in progress.stops.items() if at in stops}
+        for at in progress.stops.keys() & changed:
+            progress.stops[at] = StopProgress(redo=progress.stops[at].redo)
+        self.note_going_back()
+
+    def note_going_back(self) -> None:
+        stops = self.progress.stops.items()
+        self.progress.back_to = min(
+            (at for at, e in stops if e.going_back is not None), default=None
+        )
 
     @property
     def id(self) -> int:
@@ -187,27 +209,69 @@ class LiveJob:
         return replace(asked, priority=job.priority, hold=job.held, due=job.due, after=job.after)
 
     @property
+    def open_stops(self) -> list[LiveStop]:
+        """Those that are not done, and that files have reached or are flowing to."""
+        found: list[LiveStop] = []
+        for each in self.stops[self.trip.position :]:
+            is_fed = each.stop.flows and each.before[0] in found
+            if not each.is_done and (
+                is_fed or self.trip.has_reached(each.index) or each.open_tasks
+            ):
+                found.append(each)
+        return found
+
+    @property
+    def failed_stops(self) -> list[LiveStop]:
+        stops = self.progress.stops
+        return [self.stops[at] for at in sorted(stops) if stops[at].error] if stops else []
+
+    @property
+    def current(self) -> LiveStop:
+        """The stop that speaks for the job: the first at work, or the last once all are done."""
+        if self.runs:
+            return self.stops[min(run.task.stop for run in self.runs)]
+        first = self.stops[min(self.trip.position, len(self.stops) - 1)]
+        if self.progress.end or not self.failed_stops:
+            return first
+        return next((each for each in self.stops if each.has_work), first)
+
+    @property
     def stop(self) -> Stop:
-        """The stop it is at, or the last one once it is done."""
-        stops = self.job.plan.stops
-        return stops[min(self.trip.position, len(stops) - 1)]
+        return self.current.stop
+
+    @property
+    def rendering_stop(self) -> LiveStop | None:
+        """The first that makes frames."""
+        return next((each for each in self.stops if each.stop.frames), None)
+
+    @property
+    def is_flowing(self) -> bool:
+        return any(stop.flows for stop in self.job.plan.stops)
+
+    @property
+    def drives(self) -> list[str]:
+        """Those that its open stops need."""
+        if len(self.stops) == 1:
+            return self.stop.drives
+        wanted = (each.stop.drives for each in self.open_stops if not each.progress.error)
+        return list(dict.fromkeys(drive for drives in wanted for drive in drives))
 
     @property
     def awaited(self) -> Absence | None:
         return self.drive_away or self.absence
 
     @property
-    def queued_task(self) -> Task | None:
-        return next((task for task in self.open_tasks if task.state == "queued"), None)
-
-    @property
-    def weight(self) -> int:
-        """The slots that its next task takes. No machine has more than the limit."""
-        return limits.SLOTS if (task := self.queued_task) and task.alone else self.stop.weight
-
-    @property
     def error(self) -> str | None:
-        return self.progress.error or self.blocked
+        """Why it goes no further. A failed stop counts only once the others can do no more."""
+        progress = self.progress
+        if progress.error or progress.end or not (failed := self.failed_stops):
+            return progress.error or self.blocked
+        if any(each.has_work or (each.runs and each not in failed) for each in self.stops):
+            return self.blocked
+        if all(stop.after is None and not stop.flows for stop in self.job.plan.stops):
+            return failed[0].progress.error
+        names = ", ".join(each.stop.name for each in failed)
+        return f"{names} failed. {failed[0].progress.error}"
 
     @property
     def state(self) -> State:
@@ -219,18 +283,6 @@ class LiveJob:
             return "failed"
         return "held" if self.job.held else "queued"
 
-    @property
-    def stop_frames(self) -> StopFrames:
-        """The frames of the current stop. Made on first use, as most jobs only wait."""
-        if self._stop_frames is None:
-            spoken_for = [f for task in self.open_tasks for f in unpack_frames(task.frames)]
-            self._stop_frames = StopFrames(
-                unpack_frames(self.stop.frames),
-                self.frames_made(self.trip.position),
-                [*spoken_for, *self.progress.failed_frames],
-            )
-        return self._stop_frames
-
     def copy(self) -> "LiveJob":
         """A copy for the forecast to run ahead, with no files and only the open tasks."""
         tasks = [
@@ -239,14 +291,12 @@ class LiveJob:
         ]
         timings = {stop: replace(timing) for stop, timing in self.progress.timings.items()}
         job = replace(self.job, first_task=self.next_task, identity="")
-        twin = LiveJob(job, replace(self.progress, timings=timings), tasks)
+        stops = {at: replace(each) for at, each in self.progress.stops.items()}
+        twin = LiveJob(job, replace(self.progress, timings=timings, stops=stops), tasks)
         twin.passed_over, twin.absence = self.passed_over, self.awaited
-        if self.tasks and self.stop.frames:
-            twin._stop_frames = copy.copy(self.stop_frames)
-            twin._stop_frames.done, twin._stop_frames.unassigned = (
-                set(self.stop_frames.done),
-                {**self.stop_frames.unassigned},
-            )
+        for each in self.stops if self.tasks else ():
+            if each.stop.frames and not each.is_done:
+                twin.stops[each.index].count_like(each)
         return twin
 
     def pass_over(self, machine: str, reason: str, sure: bool) -> None:
@@ -260,7 +310,8 @@ class LiveJob:
 
     def recount(self) -> None:
         """Forget which frames are left. Call after changing the stop, or the frames wanted."""
-        self._stop_frames = None
+        for each in self.stops:
+            each.recount()
 
     def add_file(self, file: MadeFile) -> None:
         passenger = file.passenger
@@ -274,11 +325,14 @@ class LiveJob:
             for (index, frame), files in self._by_frame.items()
             if index == stop and not all(file.extra for file in files.values())
         }
-        return made.difference(unpack_frames(self.progress.redo))
+        return made.difference(unpack_frames(self.stops[stop].progress.redo))
 
-    def frames_left(self, task: Task) -> list[int]:
-        done, failed = self.stop_frames.done, self.progress.failed_frames
-        return [f for f in unpack_frames(task.frames) if f not in done and f not in failed]
+    def files_of_frame(self, stop: int, frame: int) -> list[Passenger]:
+        """Like `made_at`, for one frame."""
+        made = {(stop, path): self.files[stop, path] for path in self._by_frame[stop, frame]}
+        newest = max(file.task for file in made.values() if not file.passenger.extra)
+        current = (file.passenger for _, file in sorted(made.items()) if file.task == newest)
+        return [passenger for passenger in current if not passenger.extra]
 
     def made_at(self, stop: int) -> list[Passenger]:
         return files_sent_on(self.job.plan.stops, stop, self.files)
@@ -290,3 +344,19 @@ class LiveJob:
         else:
             made = [file.passenger for file in self.files.values() if file.stop == stop]
         return [*made, *self.progress.unconfirmed]
+
+
+def _upgrade(progress: Progress) -> None:
+    """Earlier releases had a job at one stop at a time, and noted that stop's troubles directly."""
+    if progress.stops:
+        return
+    if progress.failed_frames:
+        progress.stops[progress.stop] = StopProgress(failed_frames=progress.failed_frames)
+    if progress.back_to is not None:
+        progress.stops[progress.back_to] = StopProgress(
+            redo=progress.redo, going_back=progress.redo
+        )
+    elif progress.redo:
+        progress.stops.setdefault(progress.stop, StopProgress()).redo = progress.redo
+    if progress.stops:
+        progress.failed_frames, progress.redo = {}, ""

@@ -28,7 +28,7 @@ def may_be_the_machine(scheduler: Scheduler, run: RunningAttempt, ending: Ending
         if task.stop == run.task.stop
         for attempt in task.attempts
     )
-    return not has_proved_itself and _others_working(scheduler.able_to_run(live), machine)
+    return not has_proved_itself and _others_working(scheduler.able_to_run(run.at), machine)
 
 
 def bench_if_failing(
@@ -63,4 +63,4 @@ def _others_working(among: Iterable[Machine], machine: Machine) -> bool:
 
 
 def _got_anywhere(run: RunningAttempt) -> bool:
-    return bool(run.frames) and not run.live.stop_frames.done.isdisjoint(run.frames)
+    return bool(run.frames) and not run.at.frames.done.isdisjoint(run.frames)

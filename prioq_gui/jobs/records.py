@@ -95,6 +95,17 @@ class Stop(Stored, kw_only=True):
     coarse_first: bool = False  # its frames are spread over the shot, and then filled in
     variant: str = ""  # which of a file's shots it renders, such as a scene and a camera
     samples: int = 0  # that each frame gets, if its recipe can render with fewer
+    after: tuple[int, ...] | None = None  # whose files it gets: None the stop before, () the source
+    gathers: bool = False  # it takes the branches that are done, even if others have failed
+    flows: bool = False  # it starts on each frame as that arrives
+    one_by_one: bool = False  # a chunk of one frame costs no more for each frame than a long one
+    in_order: bool = False  # one task makes all its frames, from the lowest up
+    chunk: int = 0  # frames in a task, if the recipe has fixed that
+
+    @property
+    def is_one_run(self) -> bool:
+        """Whether its program must go from the first frame to the last without a break."""
+        return self.in_order and not self.one_by_one
 
 
 class Plan(Stored, kw_only=True):
@@ -123,6 +134,7 @@ class Revision(Stored, kw_only=True):
     count: int  # of such edits
     back_to: int  # the first stop whose work it changed
     void: dict[int, int] = {}  # by stop, the task before which no file counts
+    spared: list[int] = []  # later stops than `back_to` that it left alone, on other branches
 
 
 class Promise(Stored, kw_only=True):
@@ -250,6 +262,7 @@ class Task(Stored, kw_only=True):
     failures: int = 0  # since it last got anywhere
     interruptions: int = 0  # likewise
     waits: int = 0  # likewise: attempts that ended to wait for something
+    branches: list[int] = []  # the stops whose files it takes, if it goes without some
     alone: bool = False  # it was short of memory, so nothing runs beside it
 
 
@@ -262,12 +275,24 @@ class Timing(Stored, kw_only=True):
     startup: float = 0.0  # of the latest task, before its first frame
 
 
+class StopProgress(Stored, kw_only=True):
+    """What has gone wrong at a stop, or is to be done again there."""
+
+    error: str | None = None
+    failed_frames: dict[int, str] = {}  # each with its reason
+    redo: str = ""  # frames to make again although their files are there
+    going_back: str | None = None  # the job returns here for these frames, once that is at rest
+    gathered: list[int] = []  # see `Task.branches`
+
+
 class Progress(Stored, kw_only=True):
     """How far a job has come, apart from its tasks and files, which are stored row by row."""
 
     first_task: int = 1  # the job's; if they differ, this is the progress of an earlier plan
     stop: int = 0  # the saved position of its `JobTrip`; read `LiveJob.trip.position`
-    error: str | None = None
+    ahead: list[int] = []  # later stops that are done, on other branches; also the trip's
+    stops: dict[int, StopProgress] = {}
+    error: str | None = None  # of the whole job
     end: Literal["done", "failed", "cancelled"] | None = None
     end_time: float | None = None
     cancelling: bool = False
@@ -275,9 +300,9 @@ class Progress(Stored, kw_only=True):
     removed_when_ended: bool = False  # so undoing that does not put it back in the queue
     value: str | None = None
     warnings: list[str] = []
-    failed_frames: dict[int, str] = {}  # of the current stop, each with its reason
-    redo: str = ""  # frames to make again although their files are there
-    back_to: int | None = None  # the stop to return to, once nothing runs
+    failed_frames: dict[int, str] = {}  # from earlier releases, and moved to `stops` on loading
+    redo: str = ""  # likewise
+    back_to: int | None = None  # the first stop that is `going_back`
     reached: float = 0.0  # how much of its stop was done when it ended
     startup_seconds: float = 0.0
     frame_seconds: float = 0.0

@@ -11,14 +11,17 @@ from prioq_gui.engine.keyed_core import KeyedCore, Pace
 from prioq_gui.engine.places import Place
 from prioq_gui.engine.prio_queue import Item, PrioQueue
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE, Machine
 from prioq_gui.jobs.records import Lane
 
+_STARTUPS_WORTH_A_SLOT = 5  # so much work must wait at a stop before an earlier one gives way
+
 
 class Scheduler:
-    """A job that could start a task has one offer in a keyed queue, ranked by its place.
+    """A stop that could start a task has one offer in a keyed queue, ranked by its job's place.
 
-    Jobs that cannot start have none, so no choice ever scans past them.
+    Those that cannot start have none, so no choice ever scans past them.
     """
 
     def __init__(self, slots: int) -> None:
@@ -31,9 +34,9 @@ class Scheduler:
         self._jobs_in_recipe_lane: Counter[str] = Counter()
         self.here = Machine(HERE, slots)
         self.machines = {HERE: self.here}
-        self._offers: dict[int, tuple[int, int]] = {}
-        self._retry_at: dict[int, float] = {}
-        self._wake_ups: list[tuple[float, int]] = []
+        self._offers: set[LiveStop] = set()
+        self._retry_at: dict[tuple[int, int], float] = {}  # by job and stop
+        self._wake_ups: list[tuple[float, tuple[int, int]]] = []
 
     def __iter__(self) -> Iterator[LiveJob]:
         return (item["command"] for item in self._order)
@@ -111,7 +114,8 @@ class Scheduler:
 
     def leave(self, live: LiveJob) -> None:
         self.withdraw(live)
-        self._retry_at.pop(live.id, None)
+        for at in live.stops:
+            self._retry_at.pop((live.id, at.index), None)
         self._order.remove(self._items.pop(live.id))
         for name, _ in _recipe_lanes(live):
             self._jobs_in_recipe_lane[name] -= 1
@@ -132,15 +136,17 @@ class Scheduler:
         item = self._items[live.id]
         live.job.priority, live.job.place = item["priority"], self._order.place(item)
 
-    def offer(self, live: LiveJob, task_number: int) -> None:
-        self.withdraw(live)
-        if live.id not in self._retry_at:
-            name = self._offers[live.id] = (live.id, task_number)
-            self._core.add(name, live, rank(live), _line_of(live), live.weight, live.claims, live)
+    def offer(self, at: LiveStop) -> None:
+        live = at.live
+        if (live.id, at.index) not in self._retry_at:
+            self._offers.add(at)
+            turn = (*rank(live), _turn_within_job(at))
+            self._core.add(at, at, turn, _line_of(at), at.weight, live.claims, live)
 
     def withdraw(self, live: LiveJob) -> None:
-        if (name := self._offers.pop(live.id, None)) is not None:
-            self._core.discard(name)
+        for at in self._offers.intersection(live.stops):
+            self._offers.remove(at)
+            self._core.discard(at)
 
     def hold_claims(self, live: LiveJob) -> list[str]:
         """Keep other jobs with these claims waiting. Returns the claims that it took just now."""
@@ -155,46 +161,48 @@ class Scheduler:
         holders: Iterator[LiveJob | None] = map(self._core.holder, live.claims)
         return next((holder for holder in holders if holder not in (None, live)), None)
 
-    def take(self, now: float) -> tuple[LiveJob, Machine] | None:
+    def take(self, now: float) -> tuple[LiveStop, Machine] | None:
+        """The stop whose turn it is, and where. `adopt` its attempt before taking another."""
         free = [machine for machine in self.machines.values() if machine.pace.has_room()]
         # With all work left to the farm, this computer still does what only it can.
         is_spare = len(self.machines) > 1 and not (self.here.slots or self.here.pace.busy)
         for entry in self._core.ready(now) if free or is_spare else ():
-            live: LiveJob = entry.data[0]
+            at: LiveStop = entry.name
             able = [
                 machine
                 for machine in free
-                if _can_run(machine, live) and not self._full_lanes(machine, live)
+                if _can_run(machine, at) and not self._full_lanes(machine, at)
             ]
             fitting = [machine for machine in able if machine.fits(entry.weight)]
-            if is_spare and live.stop.needs.at_home:
+            if is_spare and at.stop.needs.at_home:
                 fitting = [self.here]
             if fitting:
-                self._core.start(entry, now)
-                del self._offers[live.id]
-                return live, min(fitting, key=_load)
+                self._core.started(entry.lanes, now)
+                self.withdraw(at.live)
+                return at, min(fitting, key=_load)
             if able:  # it is too heavy for now, and lighter ones must not keep it out for ever
                 free.remove(min(able, key=_load))
         return None
 
     def may_go_on(self, run: RunningAttempt) -> bool:
-        """Whether its job has more to offer, and no limit has been lowered or asks for a gap."""
+        """Whether its stop has more to offer, and no limit has been lowered or asks for a gap."""
         lanes, machine = [*map(self.lane, run.stop.lanes)], run.machine
         is_over = machine.pace.busy > machine.open_slots or any(
             machine.busy_in(name) > self._per_machine.get(name, len(machine.tasks))
             for name in run.stop.lanes
         )
         is_limited = any(e.gap or (e.limit is not None and e.busy > e.limit) for e in lanes)
-        return run.live.id in self._offers and not (is_over or is_limited)
+        is_wanted = run.at in self._offers and not self._crowding(run.live, [run])
+        return is_wanted and not (is_over or is_limited)
 
-    def able_to_run(self, live: LiveJob) -> list[Machine]:
-        return [machine for machine in self.machines.values() if _can_run(machine, live)]
+    def able_to_run(self, at: LiveStop) -> list[Machine]:
+        return [machine for machine in self.machines.values() if _can_run(machine, at)]
 
-    def _full_lanes(self, machine: Machine, live: LiveJob) -> set[str]:
+    def _full_lanes(self, machine: Machine, at: LiveStop) -> set[str]:
         limits = self._per_machine
         return {
             lane
-            for lane in live.stop.lanes
+            for lane in at.stop.lanes
             if lane in limits and machine.busy_in(lane) >= limits[lane]
         }
 
@@ -211,20 +219,20 @@ class Scheduler:
     def release(self, run: RunningAttempt) -> None:
         self._core.finish((run.live.id, run.task.number))
 
-    def delay_retry(self, live: LiveJob, until: float) -> None:
-        self._retry_at[live.id] = until
-        heapq.heappush(self._wake_ups, (until, live.id))
+    def delay_retry(self, at: LiveStop, until: float) -> None:
+        self._retry_at[at.live.id, at.index] = until
+        heapq.heappush(self._wake_ups, (until, (at.live.id, at.index)))
 
-    def retry_time(self, job_id: int) -> float | None:
-        return self._retry_at.get(job_id)
+    def retry_time(self, at: LiveStop) -> float | None:
+        return self._retry_at.get((at.live.id, at.index))
 
     def retries_due(self, now: float) -> list[LiveJob]:
         woken = []
         while self._wake_ups and self._wake_ups[0][0] <= now:
-            until, job_id = heapq.heappop(self._wake_ups)
-            if self._retry_at.get(job_id) == until:
-                del self._retry_at[job_id]
-                woken.append(self._items[job_id]["command"])
+            until, stop = heapq.heappop(self._wake_ups)
+            if self._retry_at.get(stop) == until:
+                del self._retry_at[stop]
+                woken.append(self._items[stop[0]]["command"])
         return woken
 
     def next_time(self, now: float) -> float | None:
@@ -238,53 +246,62 @@ class Scheduler:
     def has_delayed_retries(self) -> bool:
         return bool(self._retry_at)
 
-    def at_once(self, live: LiveJob) -> int:
-        """How many of this job's tasks could run side by side."""
-        lanes = live.stop.lanes
+    def at_once(self, at: LiveStop) -> int:
+        """How many of this stop's tasks could run side by side."""
+        if at.stop.in_order:
+            return 1
+        lanes = at.stop.lanes
         on_each = [self._per_machine[lane] for lane in lanes if lane in self._per_machine]
-        room = sum(min([machine.open_slots, *on_each]) for machine in self.able_to_run(live))
+        room = sum(min([machine.open_slots, *on_each]) for machine in self.able_to_run(at))
         shared = (self.lane(lane).limit for lane in lanes)
         return max(min([room, *(limit for limit in shared if limit is not None)]), 1)
 
     def in_the_way(self, runs: Iterable[RunningAttempt]) -> list[RunningAttempt]:
         """Renders that keep a job ahead of theirs waiting, or are in slots that have shut."""
-        renders = sorted((run for run in runs if run.frames), key=_readiness_to_stop)
+        renders = sorted((run for run in runs if run.can_give_way), key=_readiness_to_stop)
         chosen = []
         for machine in {run.machine for run in renders}:
             if (excess := machine.pace.busy - machine.open_slots) > 0:
                 chosen += [run for run in renders if run.machine is machine][:excess]
         for entry in self._core.fronts() if renders else ():
-            live: LiveJob = entry.data[0]
-            lower = [run for run in renders if rank(run.live) > rank(live)]
+            at: LiveStop = entry.name
+            lower = [run for run in renders if rank(run.live) > rank(at.live)]
             wanted = 1
-            if lower and live.stop.frames:
-                wanted = min(
-                    self.at_once(live) - len(live.runs), len(live.stop_frames.unassigned) or 1
-                )
+            if lower and at.stop.frames:
+                wanted = min(self.at_once(at) - len(at.runs), len(at.frames.unassigned) or 1)
             while lower and wanted > 0:
-                room = self.room_for(live, [run for run in lower if run not in chosen])
+                room = self.room_for(at, [run for run in lower if run not in chosen])
                 if not room:
                     break
                 chosen += room
                 wanted -= 1
+        for live in dict.fromkeys(run.live for run in renders):
+            chosen += self._crowding(live, [run for run in live.runs if run.can_give_way])
         return chosen
 
-    def room_for(
-        self, live: LiveJob, runs: Iterable[RunningAttempt]
-    ) -> list[RunningAttempt] | None:
+    def _crowding(self, live: LiveJob, runs: list[RunningAttempt]) -> list[RunningAttempt]:
+        """Those of a job's own that should make room for a stop at which its frames pile up."""
+        starved = (at for at in live.stops if at in self._offers and _is_starved(at))
+        if (at := next(starved, None)) is None or any(run.giving_way for run in live.runs):
+            return []
+        spare = [run for run in runs if len(run.at.runs) > 1]
+        room = self.room_for(at, spare) or []
+        return room if len(room) == 1 else []
+
+    def room_for(self, at: LiveStop, runs: Iterable[RunningAttempt]) -> list[RunningAttempt] | None:
         """The least urgent of these whose end would let it start; none if it can as it is."""
         runs, ways = sorted(runs, key=_readiness_to_stop), []
-        for machine in self.able_to_run(live):
-            if machine.open_slots and (way := self._room_on(machine, live, runs)) is not None:
+        for machine in self.able_to_run(at):
+            if machine.open_slots and (way := self._room_on(machine, at, runs)) is not None:
                 ways.append(way)
         return min(ways, key=lambda way: [*map(_readiness_to_stop, way[::-1])], default=None)
 
     def _room_on(
-        self, machine: Machine, live: LiveJob, runs: list[RunningAttempt]
+        self, machine: Machine, at: LiveStop, runs: list[RunningAttempt]
     ) -> list[RunningAttempt] | None:
         own = [run for run in runs if run.machine is machine]
         way: list[RunningAttempt] = []
-        for name in live.stop.lanes:
+        for name in at.stop.lanes:
             if name in self._per_machine:
                 limit, busy, among = self._per_machine[name], machine.busy_in(name), own
             elif (shared := self.lane(name).limit) is not None:
@@ -298,7 +315,7 @@ class Scheduler:
         def slots_of(run: RunningAttempt) -> int:
             return min(run.weight, most) if run.machine is machine else 0
 
-        short = machine.pace.busy + min(live.weight, most) - most
+        short = machine.pace.busy + min(at.weight, most) - most
         return sorted(way, key=_readiness_to_stop) if _free_up(way, own, short, slots_of) else None
 
 
@@ -306,17 +323,29 @@ def _recipe_lanes(live: LiveJob) -> list[tuple[str, Lane]]:
     return [each for stop in live.job.plan.stops for each in stop.recipe_lanes.items()]
 
 
-def _can_run(machine: Machine, live: LiveJob) -> bool:
-    is_wanted = machine.name not in live.passed_over
-    return is_wanted and not lack(machine.name, machine.capabilities, live.stop.needs)
+def _can_run(machine: Machine, at: LiveStop) -> bool:
+    is_wanted = machine.name not in at.live.passed_over
+    return is_wanted and not lack(machine.name, machine.capabilities, at.stop.needs)
 
 
-def _line_of(live: LiveJob) -> tuple[Hashable, ...]:
+def _line_of(at: LiveStop) -> tuple[Hashable, ...]:
     """Its lanes, and a mark if only some machines can run it, so that it blocks no other."""
-    stop = live.stop
+    stop, live = at.stop, at.live
     if stop.needs is NO_NEEDS and not live.passed_over:
         return stop.lanes
     return (*stop.lanes, (stop.needs, frozenset(live.passed_over)))
+
+
+def _turn_within_job(at: LiveStop) -> int:
+    """Frames that nobody works on come first, and then the stops in their order."""
+    return -at.index if at.stop.flows and not at.runs else at.index
+
+
+def _is_starved(at: LiveStop) -> bool:
+    if not at.stop.flows or at.runs:
+        return False
+    startup, each = at.pace
+    return len(at.frames.unassigned) * each >= _STARTUPS_WORTH_A_SLOT * startup
 
 
 def rank(live: LiveJob) -> tuple[int, tuple[int, ...]]:

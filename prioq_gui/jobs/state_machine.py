@@ -7,11 +7,10 @@ from datetime import datetime
 from typing import Literal
 
 from prioq_gui.api.reports import Report
-from prioq_gui.api.views import State
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.common.frames import format_frames, unpack_frames
-from prioq_gui.jobs import attempt_news, attempts, machine_faults, task_messages, tasks
+from prioq_gui.common.frames import unpack_frames
+from prioq_gui.jobs import advance, attempt_news, attempts, machine_faults, task_messages, tasks
 from prioq_gui.jobs.absences import Absences, explain_loss
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
@@ -21,6 +20,7 @@ from prioq_gui.jobs.dependencies import Dependencies, PastJob
 from prioq_gui.jobs.drafts import Drafts
 from prioq_gui.jobs.duplicates import WaitingJobs
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.machines import HERE
 from prioq_gui.jobs.records import (
     Absence,
     Attempt,
@@ -54,6 +54,7 @@ class StateMachine:
         self.claims = Claims()
         self.absences = Absences()
         self.paused = False
+        self.extends_tasks = True  # they ask for more frames, which simulated ones do not
         self.clock = clock
         self._waiting = WaitingJobs()
         self._drafts = Drafts()
@@ -88,7 +89,7 @@ class StateMachine:
             self._enter(live)
             for task in live.open_tasks:
                 if task.state == "running":
-                    self.scheduler.adopt(self._track(live, task))
+                    self._track(live, task)
         self._settle(*live_jobs)
 
     def add_saved(self, live: LiveJob) -> None:
@@ -163,7 +164,11 @@ class StateMachine:
     def undo(self, reload: Callable[[list[int]], Sequence[LiveJob]]) -> None:
         """Put every job with unsaved changes back as it was saved, and keep what is never saved."""
         undone, runs = self.changes, dict(self.runs)
-        retry_times = {job_id: self.scheduler.retry_time(job_id) for job_id in undone.announce}
+        retry_times = {
+            (live.id, at.index): self.scheduler.retry_time(at)
+            for live in undone.announce.values()
+            for at in live.stops
+        }
         for job_id in undone.announce:
             self.forget(job_id)
         self.changes = Changes()
@@ -172,8 +177,9 @@ class StateMachine:
             old = undone.announce[live.id]
             live.passed_over, live.failed_in_a_row = old.passed_over, old.failed_in_a_row
             live.absence, live.asked_to_wait = old.absence, old.asked_to_wait
-            if until := retry_times[live.id]:
-                self.scheduler.delay_retry(live, until)
+            for at in live.stops:
+                if until := retry_times.get((live.id, at.index)):
+                    self.scheduler.delay_retry(at, until)
         self.load(saved)
         for run in (run for live in saved for run in live.runs):
             before = runs[run.attempt.secret]
@@ -326,7 +332,7 @@ class StateMachine:
         progress = live.progress
         check_not_cancelling(live)
         live.job.plan = plan or live.job.plan
-        if frames and live.trip.position > (back_to or 0):
+        if frames and not back_to and live.trip.is_done(0):
             progress.newest_run = live.next_task
         if progress.end:
             live.job.held = False
@@ -334,17 +340,12 @@ class StateMachine:
         if live.blocked:
             self._dependencies.drop_ended(live)
         progress.error, progress.missing, live.absence = None, "", None
-        progress.failed_frames = {}
+        for each in progress.stops.values():
+            each.error, each.failed_frames = None, {}
         live.failed_in_a_row = 0
         live.clear_passed_over(lambda *_: True)
         if back_to is not None:
-            progress.redo = format_frames(sorted({*unpack_frames(progress.redo), *frames}))
-            for run in live.runs:  # one that has passed such a frame must come round to it again
-                if not set(run.frames).isdisjoint(unpack_frames(progress.redo)):
-                    self.changes.ask_to_give_way(run)
-            if back_to < live.trip.position:
-                progress.back_to = back_to
-                self.changes.kill.extend(live.runs)
+            advance.ask_again(live.stops[back_to], frames, self.changes)
         live.recount()
         self.changes.advanced(live)
         self._edited(live)
@@ -405,9 +406,10 @@ class StateMachine:
         if self.paused:
             return
         while len(self.runs) < limits.TASKS_AT_ONCE and (taken := self.scheduler.take(now)):
-            live, machine = taken
+            at, machine = taken
+            live, can_extend = at.live, self.extends_tasks and machine.name == HERE
             self._waiting.leave(live)
-            task = live.queued_task or tasks.add_task(live, self.scheduler)
+            task = at.queued_task or tasks.add_task(at, self.scheduler, can_extend)
             task.state, live.asked_to_wait = "running", ""
             task.attempts.append(
                 Attempt(
@@ -429,7 +431,9 @@ class StateMachine:
     def hear_news(self, run: RunningAttempt, news: task_messages.News) -> None:
         if not isinstance(news, task_messages.WantsMore):
             attempt_news.hear_news(run, news, self.changes)
-        elif not run.live.frames_left(run.task):  # or else it is old news, read after a restart
+            if isinstance(news, task_messages.Made) and run.live.is_flowing:
+                self._settle(run.live)
+        elif not run.frames_left:  # or else it is old news, read after a restart
             if self.paused or not tasks.extend(run, self.scheduler):
                 self.changes.ask_to_give_way(run)
             else:
@@ -456,7 +460,7 @@ class StateMachine:
         is_farm = len(self.scheduler.machines) > 1
         blame_machine = is_farm and machine_faults.may_be_the_machine(self.scheduler, run, ending)
         if delay := attempts.conclude(run, ending, blame_machine):
-            self.scheduler.delay_retry(live, self.clock.steady() + delay)
+            self.scheduler.delay_retry(run.at, self.clock.steady() + delay)
         spoiled = []
         if is_farm:
             spoiled = machine_faults.bench_if_failing(
@@ -470,7 +474,7 @@ class StateMachine:
             live.recount()
         self.changes.advanced(live, task)
         if task.state == "done" and not task.frames:
-            self._drive_on(live)
+            advance.task_is_done(run.at, task, self.changes)
         self._settle(live)
         for victim in filter(None, map(self.jobs.get, spoiled)):
             self._retry_after_benching(victim, run.machine.name, run.attempt.error or "")
@@ -478,7 +482,9 @@ class StateMachine:
     def _retry_after_benching(self, live: LiveJob, machine: str, reason: str) -> None:
         """Retry on other machines what a benched one failed, unless the stop has no retries."""
         progress, passed_over = live.progress, live.passed_over
-        has_failed = progress.error or progress.failed_frames
+        has_failed = progress.error or any(
+            each.error or each.failed_frames for each in progress.stops.values()
+        )
         if has_failed and live.stop.retries and not progress.cancelling:
             self.retry(live)
             live.passed_over = passed_over
@@ -487,13 +493,17 @@ class StateMachine:
 
     def _track(self, live: LiveJob, task: Task) -> RunningAttempt:
         # A task whose frames were all made just before a crash is still a task of frames.
-        frames = live.frames_left(task) or unpack_frames(task.frames) if task.frames else []
+        at = live.stops[task.stop]
+        frames = at.frames_left(task) or unpack_frames(task.frames) if task.frames else []
+        if at.stop.is_one_run:
+            frames = sorted(unpack_frames(at.stop.frames))
         attempt = task.attempts[-1]
         machine = self.scheduler.machine(attempt.machine)
         run = self.runs[attempt.secret] = RunningAttempt(live, task, attempt, frames, machine)
         machine.start_task((live.id, task.number), run.stop, run.weight, self.clock.wall())
         run.first_mark = run.worked(attempt.started)
         live.runs.append(run)
+        self.scheduler.adopt(run)
         return run
 
     def _untrack(self, run: RunningAttempt) -> None:
@@ -539,70 +549,32 @@ class StateMachine:
             self.changes.claims.update(self.scheduler.release_claims(live))
 
     def _advance(self, live: LiveJob) -> None:
-        """Move on from a stop, back to one or out of the queue, once nothing of it runs."""
-        progress = live.progress
+        """Move on from stops or back to them, and out of the queue once nothing of it runs."""
+        advance.advance(live, self.changes)
         if live.runs:
             return
-        if progress.back_to is not None:
-            live.trip.go_back(progress.back_to)
-            self._arrive(live)
-            progress.back_to = None
-        at_rest = live.tasks and not live.open_tasks and not progress.error
-        if (
-            at_rest
-            and not live.trip.has_ended
-            and live.stop.frames
-            and not live.stop_frames.unassigned
-        ):
-            if progress.failed_frames:
-                progress.error = attempts.explain_failed_frames(live)
-                self.changes.advanced(live)
-            elif len(live.stop_frames.done) == live.stop_frames.total:
-                self._drive_on(live)
-            else:  # frames were asked for again after their task had passed them
-                live.recount()
         if live.trip.has_ended:
             self._end(live, "done")
-        elif progress.cancelling:
-            progress.error = live.error
-            self._end(live, "failed" if progress.error else "cancelled")
-
-    def _drive_on(self, live: LiveJob) -> None:
-        live.trip.drive_on()
-        self._arrive(live)
-
-    def _arrive(self, live: LiveJob) -> None:
-        self._close_tasks(live, "cancelled")
-        live.progress.unconfirmed, live.absence = [], None
-        live.clear_passed_over(lambda _, why: not why.sure)
-        live.recount()
-        self.changes.advanced(live)
+        elif live.progress.cancelling:
+            live.progress.error = live.error
+            self._end(live, "failed" if live.progress.error else "cancelled")
 
     def _end(self, live: LiveJob, end: Literal["done", "failed", "cancelled"]) -> None:
         progress = live.progress
-        if end != "done" and live.tasks and live.stop.frames:
-            progress.reached = len(live.stop_frames.done) / live.stop_frames.total
-        self._close_tasks(live, "cancelled")
+        if end != "done" and live.tasks and (at := live.stops[live.trip.position]).stop.frames:
+            progress.reached = len(at.frames.done) / at.frames.total
+        advance.cancel_tasks(live, live.open_tasks, self.changes)
         progress.end, progress.end_time, progress.cancelling = end, self.clock.wall(), False
         self.changes.advanced(live)
 
-    def _close_tasks(self, live: LiveJob, state: State) -> None:
-        for task in live.open_tasks:
-            task.state = state
-            self.changes.advanced(live, task)
-        live.open_tasks.clear()
-
     def _offer(self, live: LiveJob) -> None:
-        progress = live.progress
-        if live.job.held or live.error:
-            for run in live.runs:
+        is_halted = bool(live.job.held or live.error)
+        for run in live.runs:
+            if is_halted or run.at.progress.error:
                 self.changes.ask_to_give_way(run)
-        stopped = live.job.held or live.frozen or live.error or progress.cancelling
-        if stopped or live.waits_for or live.awaited or progress.back_to is not None:
-            self.scheduler.withdraw(live)
-        elif task := live.queued_task:
-            self.scheduler.offer(live, task.number)
-        elif not live.open_tasks or (live.stop.frames and live.stop_frames.unassigned):
-            self.scheduler.offer(live, live.next_task)
-        else:
-            self.scheduler.withdraw(live)
+        self.scheduler.withdraw(live)
+        stopped = is_halted or live.frozen or live.progress.cancelling
+        if not (stopped or live.waits_for or live.awaited):
+            for at in live.stops[live.trip.position :]:
+                if at.has_work and not at.is_going_back:
+                    self.scheduler.offer(at)

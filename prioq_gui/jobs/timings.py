@@ -8,7 +8,8 @@ _NEWEST_FRAME_WEIGHT = 0.3
 
 def time_startup(run: RunningAttempt, now: float) -> None:
     """Call as the attempt begins its first frame."""
-    run.live.progress.startup_seconds = max(now - run.attempt.started, 0.0)
+    if run.at is run.live.rendering_stop:
+        run.live.progress.startup_seconds = max(now - run.attempt.started, 0.0)
     run.mark = run.worked(now)
     _timing(run).startup = max(run.mark - run.first_mark, 0.0)
 
@@ -21,7 +22,7 @@ def time_frame(run: RunningAttempt, frame: int, now: float, was_rendered: bool) 
     if mark is not None:
         seconds = _add_sample(run, mark, now)
         run.machine.note_frame(seconds, _timing(run).seconds / _timing(run).count)
-    if run.frame == frame and run.frame_began is not None:
+    if run.frame == frame and run.frame_began is not None and run.at is run.live.rendering_stop:
         progress, seconds = run.live.progress, max(now - run.frame_began, 0.0)
         usual = progress.frame_seconds or seconds
         progress.frame_seconds = usual + _NEWEST_FRAME_WEIGHT * (seconds - usual)

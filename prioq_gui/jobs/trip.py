@@ -1,9 +1,10 @@
 """A job's position on its route, and the files that ride with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from prioq_gui.common.frames import unpack_frames
-from prioq_gui.engine.bus import BusRoute, BusStop, Trip
+from prioq_gui.engine.bus import BusRoute, BusStop
 from prioq_gui.jobs.records import MadeFile, Passenger, Progress, Stop
 
 MadeFiles = dict[tuple[int, str], MadeFile]  # by the stop's index and the path
@@ -26,61 +27,65 @@ def files_sent_on(stops: Sequence[Stop], index: int, made: MadeFiles) -> list[Pa
     return sorted(current, key=lambda passenger: (passenger.frame or 0, passenger.path))
 
 
+def route_of(stops: Sequence[Stop]) -> BusRoute:
+    """How the stops lead to each other. All jobs whose routes have one shape share it."""
+    return _route(tuple(stop.after for stop in stops))
+
+
+@lru_cache(maxsize=256)
+def _route(shape: tuple[tuple[int, ...] | None, ...]) -> BusRoute:
+    after = {index: earlier for index, earlier in enumerate(shape) if earlier is not None}
+    return BusRoute([BusStop() for _ in shape], after=after)
+
+
 class JobTrip:
-    """The engine's `Trip` over a job's stops and one more, at which the job is done.
+    """Which stops of its route a job has served. Nothing else writes that in `Progress`."""
 
-    `Progress.stop` is where the trip is saved, and nothing else writes it. After a restart the
-    trip is driven up to there again, with the files that each stop is recorded to have made.
-    """
-
-    __slots__ = ("_arrived", "_files", "_progress", "_stops", "_trip")
+    __slots__ = ("_files", "_progress", "_stops", "route")
 
     def __init__(self, stops: Sequence[Stop], progress: Progress, files: MadeFiles) -> None:
         self._stops = stops
         self._progress = progress
         self._files = files
-        self._trip: Trip | None = None  # made on first use, as most jobs only wait
-        self._arrived: list[Passenger] = []
+        self.route = route_of(stops)
 
     @property
     def position(self) -> int:
-        """The index of the stop that the job is at."""
-        return self._progress.stop if self._trip is None else self._trip.position
+        """The index of the first stop that is not done."""
+        return self._progress.stop
 
     @property
     def has_ended(self) -> bool:
         return self.position == len(self._stops)
 
-    @property
-    def arrived(self) -> list[Passenger]:
-        """The files that got off at this stop, in frame order."""
-        self._resumed()
-        return self._arrived
+    def is_done(self, index: int) -> bool:
+        return index < self.position or index in self._progress.ahead
 
-    def drive_on(self) -> None:
-        """Leave a stop whose work is done, and take its files to the next."""
-        self._drive(self._resumed())
-        self._progress.stop = self.position
+    def has_reached(self, index: int) -> bool:
+        """Whether every stop that leads to this one is done."""
+        return all(map(self.is_done, self.route.before(index)))
 
-    def go_back(self, position: int) -> None:
-        self._trip, self._progress.stop = None, position
+    def arrived(self, index: int) -> list[Passenger]:
+        """The files that get off at this stop, branch by branch. With none, it reads the source."""
+        return [each for at in self.route.before(index) for each in self.sent_on(at)]
 
-    def _resumed(self) -> Trip:
-        if self._trip is None:
-            stops = [BusStop(stop.name, self._get_off) for stop in self._stops]
-            self._trip, self._arrived = Trip(BusRoute([*stops, BusStop("Done")])), []
-            while self._trip.position < self._progress.stop:
-                self._drive(self._trip)
-        return self._trip
+    def sent_on(self, index: int) -> list[Passenger]:
+        if self._stops[index].hands_on:
+            return self.arrived(index)
+        return files_sent_on(self._stops, index, self._files)
 
-    def _drive(self, trip: Trip) -> None:
-        here, arrived, self._arrived = trip.position, self._arrived, []
-        if here + 1 < len(self._stops):
-            handed_on = arrived if self._stops[here].hands_on else []
-            for passenger in handed_on or files_sent_on(self._stops, here, self._files):
-                trip.stop.wait_for_bus(passenger)
-        trip.board()
-        trip.drive_on()
+    def leave(self, index: int) -> None:
+        """Count a stop as done."""
+        self._serve({*self._served(), index})
 
-    def _get_off(self, _: BusStop, passengers: list[Passenger]) -> None:
-        self._arrived = passengers
+    def go_back(self, indexes: Iterable[int]) -> None:
+        """Count these stops as not done."""
+        self._serve(self._served().difference(indexes))
+
+    def _served(self) -> set[int]:
+        return {*range(self.position), *self._progress.ahead}
+
+    def _serve(self, served: set[int]) -> None:
+        first = min(set(range(len(self._stops))) - served, default=len(self._stops))
+        self._progress.stop = first
+        self._progress.ahead = sorted(at for at in served if first < at < len(self._stops))

@@ -40,6 +40,8 @@ class Recipe(ABC):
     lane_limit: int = 1
     lane_per_machine: bool = True
     runs_scripts: bool = False  # its files can hold code, so a guest or a watch folder needs leave
+    in_order: bool = False  # one task makes all its frames, from the lowest up
+    chunk: int = 0  # frames in each task; 0 lets the queue choose
 
     # The attributes below are not public.
     untested: bool = False
@@ -51,6 +53,10 @@ class Recipe(ABC):
     has_drafts: bool = False  # it obeys `JobRequest.draft`, and the setting "coarse_first"
     several: Sequence[str] = ()  # the keys of options that take a list of `Source.choices`
     incidental: Sequence[str] = ()  # the keys of a stop's settings that leave its results the same
+    takes_branches: bool = False  # it can follow several stops
+    # The keys of options that came after 0.1.0. Given with no stop's name, such a key goes to the
+    # stops of other recipes if any has it, as it did then.
+    later_options: Sequence[str] = ()
 
     @property
     def light(self) -> bool:
@@ -73,6 +79,13 @@ class Recipe(ABC):
     def inspect(self, path: str, tools: Tools) -> Source:
         """Describe a dropped file, or refuse it with `BadInputError`."""
         return Source(kind=self.name, path=path, name=os.path.basename(path), summary=self.title)
+
+    def check_settings(self, settings: Settings) -> None:  # noqa: B027
+        """Raise `BadInputError` for settings that could work with no file."""
+
+    def suits(self, key: str, settings: Settings) -> bool:
+        """Whether a setting that is given for every stop can apply to one with these."""
+        return True
 
     def is_whole(self, path: str, tools: Tools) -> bool:
         """False for a file whose copy has not finished, as far as its contents can tell."""

@@ -21,6 +21,7 @@ class CommandRecipe(Recipe):
     name = "command"
     title = "Command"
     description = "Runs any program, with the arriving files as its arguments."
+    takes_branches = True
     options = (
         Option(
             key="command",

@@ -4,15 +4,20 @@ import hashlib
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import count, islice
 from pathlib import Path
+from typing import NamedTuple
 
+from prioq_gui.api.export import manifest_csv
 from prioq_gui.api.routes import Option
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.engine.durable import flush_file
-from prioq_gui.jobs.records import Stop
+from prioq_gui.jobs.records import Passenger, Stop
 from prioq_gui.recipes.base import STARTING_SECONDS, Recipe, Settings
-from prioq_gui.recipes.planning.planner import Planner
+from prioq_gui.recipes.planning import names
+from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.planning.templates import as_file_name, fill, fill_path, names_used
 from prioq_gui.recipes.running.task import RunningTask
 
@@ -29,7 +34,7 @@ class DeliverRecipe(Recipe):
             label="Folder",
             type="folder",
             default="dailies/{name}/{date}",
-            help="It may use {name}, {project}, {date} and {time}. "
+            help="It may use {name}, {project}, {shot}, {version}, {date} and {time}. "
             "A relative folder starts beside the dropped file, or in the output folder.",
             for_guests=True,
         ),
@@ -41,78 +46,144 @@ class DeliverRecipe(Recipe):
             help="Such as {name}_{date}. Leave it empty to keep the name.",
             for_guests=True,
         ),
+        Option(
+            key="manifest",
+            label="Add a list of sizes and checksums",
+            type="switch",
+            default=False,
+        ),
     )
+    later_options = ("manifest",)
+    takes_branches = True
 
     def plan(self, planner: Planner, settings: Settings) -> Stop:
-        cargo, request = planner.cargo, planner.request
-        values = {
-            "name": as_file_name(request.name or planner.stem) or "job",
-            "project": as_file_name(request.project),
-            "date": f"{planner.now:%Y-%m-%d}",
-            "time": f"{planner.now:%H%M}",
-        }
-        if request.deliver:
-            base, template = planner.cwd, request.deliver
-        else:
-            base, template = (
-                planner.folder(os.path.dirname(planner.source.path)),
-                settings["folder"],
-            )
-        # A folder that is really called "{x}" is no template.
-        template = (planner.access and planner.access.on_host(template)) or template
-        is_literal = os.path.isdir(os.path.join(base, template))
-        folder = planner.absolute(template if is_literal else fill_path(template, values), base)
-        planner.check_folder(folder)
-        if not is_literal and not values["project"] and "project" in names_used(template):
-            planner.warnings.append(f"The job has no project, so it is delivered to {folder}.")
+        cargos = planner.branches if len(planner.branches) > 1 else {0: planner.cargo}
+        values = {key: as_file_name(text) for key, text in names.job_values(planner).items()}
+        values["name"] = values["name"] or "job"
+        folder = _folder(planner, settings["folder"], values)
         planner.check_room(folder, 0)
-        name = as_file_name(fill(settings["name"], values))
-        if cargo.frames:
-            output = os.path.join(folder, name or cargo.stem, os.path.basename(cargo.path))
-        else:
-            output = os.path.join(folder, (name or Path(cargo.path).stem) + cargo.extension)
-        planner.cargo = replace(cargo, path=output)
+        branches: dict[str, dict[str, str]] = {}
+        outputs: list[str] = []
+        for index, cargo in cargos.items():
+            own = dict.fromkeys(names.OF_A_MOVIE, "") | cargo.facts.get("names", {}) | values
+            names.check_placeholders(settings["name"], own)
+            name = as_file_name(fill(settings["name"], own))
+            if _output(folder, name, cargo).casefold() in map(str.casefold, outputs):
+                name = f"{name or cargo.stem}_{as_file_name(own['preset']) or index}"
+            outputs.append(_output(folder, name, cargo))
+            branches[str(index)] = {"name": name, "stem": cargo.stem}
+        planned: Settings = {"folder": folder} | next(iter(branches.values()))
+        if len(cargos) > 1:
+            planned["branches"] = branches
+        if settings["manifest"]:
+            planned["manifest"] = f"{values['name']}_manifest.csv"
+        planner.cargo = replace(planner.cargo, path=outputs[0])
         return Stop(
             name=self.title,
             recipe=self.name,
             verb="Delivering",
-            settings={"folder": folder, "name": name, "stem": cargo.stem},
-            effort=STARTING_SECONDS + cargo.pixels / _PIXELS_A_SECOND,
-            output=output,
+            settings=planned,
+            effort=STARTING_SECONDS + sum(e.pixels for e in cargos.values()) / _PIXELS_A_SECOND,
+            output=outputs[0],
             folder=folder,
+            gathers=len(cargos) > 1,
         )
 
     def run(self, task: RunningTask) -> None:
-        folder, name = task.settings["folder"], task.settings["name"]
-        inputs = task.inputs()
-        with task.scratch(folder) as scratch:
-            together = scratch / "files"
-            together.mkdir()
-            frames: dict[str, int | None] = {}
-            for index, passenger in enumerate(inputs):
-                copy = together / os.path.basename(passenger.path)
-                if copy.name in frames:
-                    copy = copy.with_stem(f"{copy.stem}_{index}")
-                _copy_verified(passenger.path, copy)
-                frames[copy.name] = passenger.frame
-                task.progress((index + 1) / len(inputs))
-            if len(inputs) == 1 and inputs[0].frame is None:
-                target = os.path.join(folder, (name or copy.stem) + copy.suffix)
-                task.place(copy, target, may_replace=False)
-            else:
-                target = os.path.join(folder, name or task.settings["stem"])
-                task.place_folder(together, target, frames)
+        settings, inputs = task.settings, task.inputs()
+        planned = settings.get("branches", {"0": settings})
+        counts = task.order.branches or {0: len(inputs)}
+        arriving, copied = iter(inputs), count(1)
+        rows: list[tuple[str, int, str]] = []
+        with task.scratch(settings["folder"]) as scratch:
+            for index, number in counts.items():
+                if files := list(islice(arriving, number)):
+                    together = scratch / f"files{index}"
+                    copies = _copy(
+                        files, together, lambda: task.progress(next(copied) / len(inputs))
+                    )
+                    rows += _place(task, together, copies, planned[str(index)])
+            # A list of some of the files would pass for the whole delivery.
+            if settings.get("manifest") and len(counts) == len(planned):
+                listing = scratch / "manifest.csv"
+                listing.write_text(manifest_csv(rows), encoding="utf-8-sig", newline="")
+                target = os.path.join(settings["folder"], settings["manifest"])
+                task.place(listing, target, extra=True, may_replace=False)
 
 
-def _copy_verified(original: str, copy: Path) -> None:
+class _Copy(NamedTuple):
+    frame: int | None
+    size: int
+    checksum: str
+
+
+def _folder(planner: Planner, usual: str, values: dict[str, str]) -> str:
+    if planner.request.deliver:
+        base, template = planner.cwd, planner.request.deliver
+    else:
+        base, template = planner.folder(os.path.dirname(planner.source.path)), usual
+    template = (planner.access and planner.access.on_host(template)) or template
+    if os.path.isdir(os.path.join(base, template)):  # a folder that is really called "{x}"
+        folder = planner.absolute(template, base)
+    else:
+        names.check_placeholders(template, values)
+        folder = planner.absolute(fill_path(template, values), base)
+        for key in sorted(key for key in names_used(template) if not values[key]):
+            planner.warnings.append(f"The job has no {key}, so it is delivered to {folder}.")
+    planner.check_folder(folder)
+    return folder
+
+
+def _output(folder: str, name: str, cargo: Cargo) -> str:
+    if cargo.frames:
+        return os.path.join(folder, name or cargo.stem, os.path.basename(cargo.path))
+    return os.path.join(folder, (name or Path(cargo.path).stem) + cargo.extension)
+
+
+def _copy(files: list[Passenger], folder: Path, on_each: Callable[[], None]) -> dict[str, _Copy]:
+    folder.mkdir()
+    copies: dict[str, _Copy] = {}
+    for index, passenger in enumerate(files):
+        copy = folder / os.path.basename(passenger.path)
+        if copy.name in copies:
+            copy = copy.with_stem(f"{copy.stem}_{index}")
+        checksum = _copy_verified(passenger.path, copy)
+        copies[copy.name] = _Copy(passenger.frame, copy.stat().st_size, checksum)
+        on_each()
+    return copies
+
+
+def _place(
+    task: RunningTask, together: Path, copies: dict[str, _Copy], branch: dict[str, str]
+) -> list[tuple[str, int, str]]:
+    """One file goes straight into the folder, and several into one of their own.
+
+    Returns the manifest's rows.
+    """
+    folder, name, first = task.settings["folder"], branch["name"], together / next(iter(copies))
+    if len(copies) == 1 and copies[first.name].frame is None:
+        target = os.path.join(folder, (name or first.stem) + first.suffix)
+        paths = [task.place(first, target, may_replace=False)]
+    else:
+        frames = {each: copy.frame for each, copy in copies.items()}
+        paths = task.place_folder(together, os.path.join(folder, name or branch["stem"]), frames)
+    return [
+        (Path(path).relative_to(folder).as_posix(), copy.size, copy.checksum)
+        for path, copy in zip(paths, copies.values(), strict=True)
+    ]
+
+
+def _copy_verified(original: str, copy: Path) -> str:
+    """Returns its SHA-256."""
     shutil.copyfile(original, copy)
     with open(original, "rb") as first, copy.open("r+b") as second:
         flush_file(second.fileno())
         if sys.platform == "linux":  # so that the disk is read back, and not our own cache
             os.posix_fadvise(second.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        digests = {hashlib.file_digest(file, "blake2b").digest() for file in (first, second)}
+        digests = {hashlib.file_digest(file, "sha256").hexdigest() for file in (first, second)}
     if len(digests) > 1:
         raise PrioQError(
             f"The copy of {os.path.basename(original)} did not match the original, so it was "
             "not delivered. The disk or the network may be failing."
         )
+    return digests.pop()

@@ -29,6 +29,7 @@ class FrameRecipe(Recipe):
     """The queue cuts its frames into tasks, which may run side by side on several machines."""
 
     light = False
+    flows = False  # at a later stop, it needs only the files of the frames that it makes
 
     def frame_name(self, stem: str, settings: Settings) -> str:
         """What the frames are called, with a # for each digit."""
@@ -45,7 +46,8 @@ class FrameRecipe(Recipe):
 
     def plan(self, planner: Planner, settings: Settings) -> Stop:
         source, stem = planner.source, planner.cargo.stem
-        frames = parse_frames(planner.request.frames or source.frames or "1")
+        frames = planner.cargo.frames if self.flows and planner.frames_flow else []
+        frames = frames or parse_frames(planner.request.frames or source.frames or "1")
         folder = self.output_folder(planner)
         pattern = planner.claim_frames(self._pattern(folder, stem, settings), frames)
         planner.check_room(pattern.folder, 0)
@@ -70,6 +72,7 @@ class FrameRecipe(Recipe):
             runs_code=self.runs_scripts,
             output=pattern.text,
             folder=pattern.folder,
+            flows=self.flows,
         )
 
     def output_folder(self, planner: Planner) -> str:
@@ -95,7 +98,11 @@ class FrameRecipe(Recipe):
         return ""
 
     def run(self, task: RunningTask) -> None:
-        pattern, wanted = msgspec.convert(task.settings[_PATTERN], Pattern), task.order.frames
+        for chunk in task.chunks() if task.order.stop.flows else [task.order.frames]:
+            self._run_chunk(task, chunk)
+
+    def _run_chunk(self, task: RunningTask, wanted: list[int]) -> None:
+        pattern = msgspec.convert(task.settings[_PATTERN], Pattern)
         frames = [
             frame
             for frame in wanted
@@ -103,11 +110,12 @@ class FrameRecipe(Recipe):
         ]
         if not frames:
             return
+        frames = wanted if self.in_order else frames
         with (
             task.render_scratch(pattern.folder) as folder,
             closing(self.render(task, frames, folder)) as made,
         ):
-            for done, frame in enumerate(frames, len(wanted) - len(frames)):
+            for done, frame in enumerate(frames, len(task.order.frames) - len(frames)):
                 if task.should_give_way():
                     return
                 task.begin_frame(frame, done)

@@ -1,20 +1,19 @@
-"""Every recipe and route there is: built in, from packages, and from the user's files."""
+"""Every recipe, route and preset there is: built in, from packages, and from the user's files."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib import metadata
 from pathlib import Path
 
 import msgspec
-import tomli_w
 from msgspec.structs import replace
 
+from prioq_gui.api.branches import stops_before
 from prioq_gui.api.routes import Catalog, Route, RouteStop
 from prioq_gui.common import limits
-from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.shipped import shipped
 from prioq_gui.common.suggestions import suggestion
-from prioq_gui.engine.durable import make_folder, write_durably
 from prioq_gui.jobs.records import Lane
 from prioq_gui.recipes.base import Recipe
 from prioq_gui.recipes.blender.recipe import BlenderRecipe
@@ -29,7 +28,7 @@ from prioq_gui.recipes.images.recipe import ImagesRecipe
 from prioq_gui.recipes.media.file_types import LESS_USUAL, extension_of
 from prioq_gui.recipes.notify import NotifyRecipe
 from prioq_gui.recipes.options import checked_settings
-from prioq_gui.recipes.planning.templates import as_file_name
+from prioq_gui.recipes.presets import Presets, stop_name_for
 from prioq_gui.recipes.programs.program import Program
 from prioq_gui.recipes.toml import files
 from prioq_gui.recipes.toml.recipe import read_recipe
@@ -81,11 +80,16 @@ class Library:
         self._load(shipped("routes"), self._add_route)
         self._load(self._folder / "routes", self._add_route)
 
+    @cached_property
+    def presets(self) -> Presets:
+        return Presets(self.recipes[EncodeRecipe.name], self._folder / "presets")
+
     def catalog(self) -> Catalog:
         return Catalog(
             recipes=[recipe.info() for recipe in self.recipes.values()],
             routes=sorted(self.routes.values(), key=lambda route: route.name.casefold()),
-            problems=self.problems,
+            presets=self.presets.all(),
+            problems=[*self.problems, *self.presets.unloaded.values()],
             programs={name: program.label for name, program in self.programs.items()},
         )
 
@@ -112,37 +116,33 @@ class Library:
             try:
                 recipe = self.recipe(stop.recipe)
                 settings = checked_settings(recipe.options, stop.settings)
+                if stop.preset and recipe is not self.presets.recipe:
+                    raise BadInputError(f"only an Encode stop has a preset, not {recipe.title}.")
+                usual_name = stop_name_for(self.presets.find(stop.preset)) if stop.preset else ""
                 if stop.retries is not None and not 0 <= stop.retries <= limits.RETRIES:
                     raise BadInputError(f"retries must be from 0 to {limits.RETRIES}.")
             except BadInputError as error:
                 raise BadInputError(f"Stop {number}: {error}") from None
-            name = stop.name.strip()[: limits.NAME_CHARACTERS] or recipe.title
+            name = stop.name.strip()[: limits.NAME_CHARACTERS] or usual_name or recipe.title
             while name.casefold() in checked:
                 name = f"{name} {number}"
             checked[name.casefold()] = replace(
                 stop, recipe=recipe.name, name=name, settings=settings
             )
-        return list(checked.values())
+        stops_before(stops := list(checked.values()))
+        return stops
 
     def save_route(self, route: Route, replacing: bool) -> None:
-        name = route.name.strip()
-        if not name or name != as_file_name(name):
-            raise BadInputError("A route needs a name that could be a file's, with no / \\ or :.")
         contents = _RouteFile(self.checked_stops(route.stops), route.description)
-        folder = self._folder / "routes"
-        same = [path for path in _toml_files(folder) if path.stem.casefold() == name.casefold()]
-        if not replacing and (same or name.casefold() in self.routes):
-            raise PrioQError(f'There is already a route called "{name}".')
-        make_folder(folder)
-        text = tomli_w.dumps({"format": files.FORMAT, **msgspec.to_builtins(contents)})
-        write_durably(same[0] if same else folder / f"{name}.toml", text.encode())
+        is_known = route.name.strip().casefold() in self.routes
+        files.save_toml(self._folder / "routes", "route", route.name, contents, replacing, is_known)
 
     def _unknown(self, kind: str, name: str, known: list[str]) -> BadInputError:
         problem = self._unloaded.get(f"{kind}s/{name.casefold()}")
         return BadInputError(problem or f'There is no {kind} "{name}". {suggestion(name, known)}')
 
     def _load(self, folder: Path, add: Callable[[Path], None]) -> None:
-        for path in _toml_files(folder):
+        for path in files.files_in(folder):
             try:
                 add(path)
             except BadInputError as error:
@@ -183,13 +183,14 @@ def built_in_lanes() -> dict[str, Lane]:
 
 
 def shared_library(config_folder: Path) -> Library:
-    """For callers that ask often: the same library until a recipe or route file changes."""
-    files = (path for kind in ("recipes", "routes") for path in _toml_files(config_folder / kind))
-    return _library_at(config_folder, tuple(map(_stamp, files)))
+    """For callers that ask often: the same library until one of its files changes."""
+    folders = (config_folder / kind for kind in ("recipes", "routes", "presets"))
+    stamps = tuple(_stamp(path) for folder in folders for path in files.files_in(folder))
+    return _library_at(config_folder, stamps)
 
 
 @lru_cache(maxsize=1)
-def _library_at(config_folder: Path, files: object) -> Library:
+def _library_at(config_folder: Path, stamps: object) -> Library:
     return Library(config_folder)
 
 
@@ -217,7 +218,3 @@ def _stamp(path: Path) -> object:
 @cache
 def _entry_points() -> metadata.EntryPoints:
     return metadata.entry_points(group=ENTRY_POINTS)
-
-
-def _toml_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[!.]*.[tT][oO][mM][lL]"))

@@ -34,6 +34,7 @@ class NotifyRecipe(Recipe):
     name = "notify"
     title = "Notify"
     description = "Shows a desktop notification, or posts to a Slack or Discord webhook."
+    takes_branches = True
     options = (
         Option(
             key="webhook",

@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from prioq_gui.api.routes import Option, Value
 from prioq_gui.common.errors import BadInputError
@@ -24,6 +25,10 @@ def checked_settings(options: Sequence[Option], given: Mapping[str, Value]) -> d
             raise BadInputError(f'There is no setting "{typed}". {suggestion(typed, by_key)}')
         settings[option.key] = checked_value(option, value)
     return settings
+
+
+def with_defaults(options: Sequence[Option], settings: Mapping[str, Value]) -> dict[str, Any]:
+    return {option.key: option.default for option in options} | dict(settings)
 
 
 def checked_value(option: Option, value: Value) -> Value:

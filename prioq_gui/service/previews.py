@@ -96,7 +96,8 @@ class Previews:
                 self._send(live, file.stop, [file.passenger])
         for job_id in self._rendering.intersection(changes.progress):
             live = changes.progress[job_id]
-            if live.state not in ("queued", "running") or not live.stop.frames:
+            is_rendered = live.rendering_stop is None or live.rendering_stop.is_done
+            if live.state not in ("queued", "running") or is_rendered:
                 self._rendering.remove(job_id)
                 self._last_call.set()
 
@@ -222,7 +223,7 @@ def _finish(encoder: subprocess.Popen[bytes], may_go_on: Callable[[], bool]) -> 
 
 
 def _rendering_stop(live: LiveJob) -> int | None:
-    return next((index for index, stop in enumerate(live.job.plan.stops) if stop.frames), None)
+    return None if (at := live.rendering_stop) is None else at.index
 
 
 def _note_failure(_: BusRoute, error: Exception) -> None:

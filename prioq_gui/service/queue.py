@@ -300,7 +300,7 @@ class Queue:
         if not run.stop.samples:  # no other kind of stop reuses frames
             return []
         files = [run.live.job.plan.source.path, *run.live.job.earlier_files]
-        frames = run.live.frames_left(run.task)
+        frames = run.frames_left
         return self.store.with_history(
             lambda history: history.known_frames(files, frames, limits.KNOWN_FRAMES)
         )

@@ -7,6 +7,7 @@ from prioq_gui.api.watches import WatchRule
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import Stop
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.intake.file_plans import scripts_not_allowed
 from prioq_gui.service.queue import Queue
@@ -21,16 +22,16 @@ class Rights:
         self._granted = sharing.grants
         queue.on_save(self._follow_grants)
 
-    def admit(self, live: LiveJob) -> GuestAccess | None:
+    def admit(self, live: LiveJob, stop: Stop | None = None) -> GuestAccess | None:
         """What the job's next task may reach, or None for all. It raises if none may start."""
-        job, plan = live.job, live.job.plan
+        job, plan, stop = live.job, live.job.plan, stop or live.stop
         rule = self._watch_rule(plan.watched) if plan.file_runs_scripts else None
         if rule is not None and not rule.allow_scripts:
             raise scripts_not_allowed(plan.source.name)
         if not (guest := _author(live)):
             return None
         access = self._sharing.access(guest)
-        if plan.needs_commands or live.stop.command or live.stop.runs_code:
+        if plan.needs_commands or stop.command or stop.runs_code:
             access.check_may_run(job.title)
         return access
 
@@ -39,16 +40,16 @@ class Rights:
         (folders, commands), self._granted = self._granted, self._sharing.grants
         unshared, demoted = folders - self._granted[0], commands - self._granted[1]
         for run in self._queue.state_machine.runs.values() if unshared or demoted else ():
-            if _author(run.live) and not self._may_go_on(run.live, unshared):
+            if _author(run.live) and not self._may_go_on(run.live, run.stop, unshared):
                 self._queue.state_machine.interrupt(run)
                 self._queue.wake()
 
-    def _may_go_on(self, live: LiveJob, unshared: frozenset[str]) -> bool:
+    def _may_go_on(self, live: LiveJob, stop: Stop, unshared: frozenset[str]) -> bool:
         try:
-            self.admit(live)
+            self.admit(live, stop)
         except PrioQError:
             return False
-        paths = [live.job.plan.source.path, live.stop.folder, *live.stop.folders]
+        paths = [live.job.plan.source.path, stop.folder, *stop.folders]
         return not any(Path(path).is_relative_to(each) for path in paths for each in unshared)
 
 

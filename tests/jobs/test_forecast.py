@@ -48,7 +48,7 @@ def test_looking_ahead_leaves_the_queue_as_it_was():
     (run,) = state_machine.step()
     state_machine.make(run, [1, 2])
     look_ahead(state_machine)
-    assert (live.stop_frames.done, len(live.tasks), list(state_machine.runs.values())) == (
+    assert (live.stops[0].frames.done, len(live.tasks), list(state_machine.runs.values())) == (
         {1, 2},
         1,
         [run],

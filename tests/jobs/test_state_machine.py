@@ -21,7 +21,7 @@ def test_frames_ride_to_the_next_stop_only_when_all_are_made():
         state_machine.make(run, frames)
         state_machine.end(run)
     (encode,) = state_machine.step()
-    assert [each.frame for each in job.trip.arrived] == list(range(1, 13))
+    assert [each.frame for each in job.trip.arrived(1)] == list(range(1, 13))
     state_machine.end(encode)
     assert (job.state, state_machine.jobs) == ("done", {})
 
@@ -113,7 +113,7 @@ def test_whatever_happens_limits_hold_and_every_frame_is_made_once(seed):
     ]
 
     def work(run, count, **how):
-        frames = run.live.frames_left(run.task)[:count] if run.frames else []
+        frames = run.frames_left[:count] if run.frames else []
         state_machine.make(run, frames)
         made.extend((run.live.id, frame) for frame in frames)
         state_machine.end(run, **how)

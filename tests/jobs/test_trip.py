@@ -17,11 +17,13 @@ def make_file(queue, name):
 def where(live):
     """The position and the passengers, which must be the same after a restart."""
     restored = LiveJob(live.job, live.progress, live.tasks, live.files.values())
-    assert (restored.trip.position, restored.trip.arrived) == (
-        live.trip.position,
-        live.trip.arrived,
-    )
-    return live.trip.position, [each.path for each in live.trip.arrived]
+    found = [
+        (at, [] if each.trip.has_ended else [file.path for file in each.trip.arrived(at)])
+        for each in (live, restored)
+        for at in [each.trip.position]
+    ]
+    assert found[0] == found[1]
+    return found[0]
 
 
 def test_files_ride_from_stop_to_stop_and_again_after_going_back():

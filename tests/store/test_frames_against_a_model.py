@@ -85,7 +85,7 @@ class Queue(StoredQueue):
             assert run.task.stop == it.stop and not (it.cancelled or it.cancelling or it.going_back)
             assert not (it.stop == 2 and self.is_away)
             assert not it.made.intersection(run.frames) or it.made.issuperset(run.frames)
-            arrived = [each.frame for each in run.live.trip.arrived]
+            arrived = [each.frame for each in run.at.arrived_for(run.task, run.frames)]
             assert arrived == [[], sorted(FRAMES), [None]][it.stop]
         for job in self.unfinished() if len(self.runs()) < SLOTS else ():
             assert self.runs(job) or (self.jobs[job].stop == 2 and self.is_away), "a job is stuck"

@@ -20,6 +20,8 @@ def is_only_for_opaque_movie(scene: Scene, ahead: list[RouteStop]) -> bool:
     """Whether the frames go to a movie with no alpha, and nowhere else."""
     if scene.movie is None or scene.movie.has_alpha or not ahead or ahead[0].recipe != "encode":
         return False
+    if any(stop.after for stop in ahead):  # another branch may get the frames too
+        return False
     settings = ahead[0].settings
     return not (FORMATS[str(settings.get("format", "h264"))].keeps_alpha or settings.get("pass_on"))
 

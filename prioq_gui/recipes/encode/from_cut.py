@@ -4,7 +4,7 @@ import textwrap
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +16,10 @@ from prioq_gui.common.frame_set import FrameSet
 from prioq_gui.common.frames import format_frames
 from prioq_gui.common.shipped import shipped
 from prioq_gui.recipes.encode.check.movie import Movie
-from prioq_gui.recipes.encode.check.sampling import Frame, shrunk
+from prioq_gui.recipes.encode.check.sampling import Frame, middle_of, shrunk
 from prioq_gui.recipes.encode.cuts import read_cut
 from prioq_gui.recipes.encode.maker import MovieMaker
+from prioq_gui.recipes.encode.soundtrack import Soundtrack
 from prioq_gui.recipes.guests.access import check_still_within
 from prioq_gui.recipes.media import thumbnails
 from prioq_gui.recipes.media.description import Geometry
@@ -41,12 +42,14 @@ class CutEncode(MovieMaker):
     def __init__(self, task: RunningTask, scratch: Path) -> None:
         source = task.order.source
         rate = frame_rate(task.settings["frames_fps"])
-        super().__init__(task, scratch, Geometry(source.width, source.height), rate)
         self._clips = read_cut(source.path).clips
+        seconds = sum(each.length / each.fps for each in self._clips)
+        super().__init__(task, scratch, Geometry(source.width, source.height), rate, seconds)
         self._present = [FrameSet(format_frames(sorted(each.pictures))) for each in self._clips]
         self._rate = float(self._target.rate)
         lengths = (max(round(each.length / each.fps * self._rate), 1) for each in self._clips)
         self._starts = [0, *accumulate(lengths)]
+        self._length = self._starts[-1]
         self._has_sound = bool(self._target.format.sound and any(e.sound for e in self._clips))
         self._reader = FrameReader()
         every = -(-len(self._clips) // _SHOTS_CHECKED)
@@ -64,23 +67,23 @@ class CutEncode(MovieMaker):
         size = "x".join(map(str, target.geometry.size))
         arguments = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-framerate", str(target.rate)]
         arguments += ["-video_size", size, "-i", "pipe:0"]
-        if self._has_sound:
-            self._write_sound(self._scratch / "sound.raw")
-            arguments += ["-f", "s16le", "-ar", str(SOUND_RATE), "-ac", "2", "-i", "sound.raw"]
-            arguments += ["-c:a", target.format.sound, "-b:a", "192k"]
+        if (sound := self._sound) is not None:
+            arguments += [*sound.input, "-map", "0:v", *sound.arguments(1), "-map_metadata", "-1"]
         finishing = filters.finishing(target, self._scratch, range(1, total + 1))
-        arguments += ["-vf", ",".join([*filters.from_rgb(target), *finishing])]
-        arguments += [*target.format.video_arguments(), *container_arguments(self._movie.name)]
+        arguments += ["-vf", ",".join([*filters.from_rgb(target, self._scratch), *finishing])]
+        arguments += target.format.video_arguments()
+        arguments += container_arguments(self._movie.name, self._timecode)
         run_ffmpeg(
             task.tools,
             [*arguments, self._movie.name],
             self._scratch,
-            lambda done: task.progress(done / total),
+            lambda done: task.progress(done / (target.lead + total)),
             self._raw_frames(),
         )
 
     def _raw_frames(self) -> Iterator[bytes]:
-        for shown, frames in groupby(range(self._starts[-1]), self._shown_at):
+        under_slate = [0] * self._target.lead
+        for shown, frames in groupby(chain(under_slate, range(self._length)), self._shown_at):
             data = self._pixels(shown).tobytes()
             yield from (data for _ in frames)
 
@@ -106,6 +109,15 @@ class CutEncode(MovieMaker):
             ) from None
         return centred(picture.fitted(geometry, enlarge=True).for_screen(), *geometry.size)
 
+    def _own_sound(self) -> Soundtrack | None:
+        if not self._has_sound:
+            return None
+        self._write_sound(self._scratch / "sound.raw")
+        raw = ["-f", "s16le", "-ar", str(SOUND_RATE), "-ac", "2", "-i", "sound.raw"]
+        run_ffmpeg(self._task.tools, [*raw, "-c", "copy", "sound.w64"], self._scratch)
+        path, encoder = str(self._scratch / "sound.w64"), self._target.format.sound
+        return Soundtrack.of_file(path, encoder, self._picture_span, self._task.tools)
+
     def _write_sound(self, path: Path) -> None:
         """Each shot's is cut or padded to the sample, so that none drifts."""
         ends = [round(start / self._rate * SOUND_RATE) for start in self._starts]
@@ -119,15 +131,18 @@ class CutEncode(MovieMaker):
                     file.write(samples.ljust(piece_bytes, b"\0")[: wanted - done])
 
     def _compare(self, movie: Movie) -> None:
-        total = self._starts[-1]
-        movie.check_form(total)
-        movie.check_tracks(int(self._has_sound))
+        total, lead, size = self._starts[-1], self._target.lead, self._target.shown.size
+        movie.check_form(lead + total)
+        if not self._settings.audio:
+            movie.check_tracks(int(self._has_sound))
         if self._has_sound:
-            movie.check_track(0, 0, total / self._rate)
-        made = movie.frames_at([frame / self._rate for frame in self._checked_frames])
+            movie.check_track(0, *self._picture_span)
+        made = movie.frames_at([(lead + frame) / self._rate for frame in self._checked_frames])
         for frame, found in zip(self._checked_frames, made, strict=True):
-            near = range(max(frame - 1, 0), min(frame + 2, total))
-            around = [Frame(n / self._rate, shrunk(self._pixels(self._shown_at(n)))) for n in near]
+            around = []
+            for near in range(max(frame - 1, 0), min(frame + 2, total)):
+                pixels = middle_of(self._pixels(self._shown_at(near)), size)
+                around.append(Frame((lead + near) / self._rate, shrunk(pixels)))
             movie.check_frame(found, around)
 
     def _show(self, movie: Movie) -> None:

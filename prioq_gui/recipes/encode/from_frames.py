@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import accumulate, pairwise, repeat
 from pathlib import Path
 
 import msgspec
@@ -13,9 +14,10 @@ import msgspec
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.jobs.records import Passenger
 from prioq_gui.recipes.encode.check.movie import Movie
-from prioq_gui.recipes.encode.check.sampling import Frame, shrunk
+from prioq_gui.recipes.encode.check.sampling import Frame, middle_of, shrunk
 from prioq_gui.recipes.encode.maker import MovieMaker
-from prioq_gui.recipes.encode.recipe import WAY_PAST_DAMAGE
+from prioq_gui.recipes.encode.plan import WAY_PAST_DAMAGE
+from prioq_gui.recipes.encode.soundtrack import Soundtrack
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media import thumbnails
 from prioq_gui.recipes.media.description import Description, Geometry
@@ -26,8 +28,7 @@ from prioq_gui.recipes.media.pictures.picture import Picture, centred
 from prioq_gui.recipes.media.pictures.read import UNREADABLE, read_header, read_picture
 from prioq_gui.recipes.media.reading import Reading
 from prioq_gui.recipes.media.sequences import usual_step
-from prioq_gui.recipes.media.video import filters, tracks
-from prioq_gui.recipes.media.video.probe import probe_sound
+from prioq_gui.recipes.media.video import filters
 from prioq_gui.recipes.running.task import RunningTask
 
 _READERS = min(os.cpu_count() or 1, 4)
@@ -53,17 +54,30 @@ class FramesEncode(MovieMaker):
         self._holds = frames_held(numbers, settings["gaps"] == "close")
         sample = self._sample()
         self._frame = self._usual_geometry(sample)
-        self._frames_rate = frame_rate(settings["frames_fps"])
-        super().__init__(task, scratch, self._frame, self._frames_rate)
+        rate, timecode = frame_rate(settings["frames_fps"]), ""
+        with suppress(*UNREADABLE):
+            timecode = read_header(inputs[0].path).timecode
+        seconds = float(sum(self._holds) / rate)
+        super().__init__(task, scratch, self._frame, rate, seconds, timecode, max(numbers[0], 0))
         movie_format = self._target.format
-        self._step = int(self._frames_rate / self._target.rate)  # 1, unless the format is too slow
-        self._total = -(-sum(self._holds) // self._step)
-        self._deep = sample.is_deep and movie_format.is_deep
+        self._step = int(rate / self._target.rate)  # 1, unless the format is too slow
+        if self._settings.span:
+            self._trim(self._cut * self._step, (self._cut + self._length) * self._step)
+        self._total = self._length = -(-sum(self._holds) // self._step)
+        self._deep = sample.is_deep and (movie_format.is_deep or bool(self._target.lut))
         self._has_sound = bool(settings["sound"] and movie_format.sound)
         self._checked_frames = sorted({round(at * (self._total - 1)) for at in _CHECKED_PLACES})
         self._samples: dict[int, Pixels] = {}  # by the input's index
         if not task.order.passengers:
             thumbnails.show(task, sample, None)
+
+    def _trim(self, start: int, end: int) -> None:
+        """Keep what shows between these, which count the source's frames with its gaps."""
+        edges = enumerate(pairwise([0, *accumulate(self._holds)]))
+        kept = [(at, since, until) for at, (since, until) in edges if until > start and since < end]
+        self._inputs = [self._inputs[at] for at, _, _ in kept]
+        self._numbers = [self._numbers[at] + max(start - since, 0) for at, since, _ in kept]
+        self._holds = [min(until, end) - max(since, start) for _, since, until in kept]
 
     def _usual_geometry(self, sample: Picture) -> Geometry:
         """That of most frames, which inspection found out, or else the sample's."""
@@ -79,53 +93,50 @@ class FramesEncode(MovieMaker):
             *("-f", "rawvideo", "-pix_fmt", layouts[self._deep], "-framerate", str(target.rate)),
             *("-video_size", "x".join(map(str, target.geometry.size)), "-i", "pipe:0"),
         ]
-        if self._has_sound:
-            renderer = Library(None).recipe(task.order.source.kind)
-            sound = renderer.mix_sound(task, first, first + total - 1, self._scratch)
-            new = tracks.new_tracks(probe_sound(sound, task.tools), target.format.sound)
-            volume = task.settings["sound"].get("volume", 1)
-            whole = f"volume={volume},apad,atrim=end={float(total / target.rate):.6f}"
-            arguments += ["-i", sound.name, "-map", "0:v"]
-            arguments += tracks.sound_arguments(new, target.format.sound, 1, whole)
+        if (sound := self._sound) is not None:
+            arguments += [*sound.input, "-map", "0:v", *sound.arguments(1), "-map_metadata", "-1"]
+            arguments += ["-map_chapters", "-1"]
         elif task.settings["sound"]:
             task.warn(f"{target.format.label} cannot hold the sound of {task.order.source.name}.")
+        numbers = range(first, first + total * self._step, self._step)
         chain = [
-            *filters.from_rgb(target),
-            *filters.finishing(target, self._scratch, range(first, first + total, self._step)),
+            *filters.from_rgb(target, self._scratch),
+            *filters.finishing(target, self._scratch, numbers),
         ]
         # Key frames where the check looks, so that it decodes next to nothing.
-        keys = "+".join(f"eq(n,{frame})" for frame in self._checked_frames)
+        keys = "+".join(f"eq(n,{target.lead + frame})" for frame in self._checked_frames)
         arguments += [
             *("-vf", ",".join(chain), "-force_key_frames", f"expr:{keys}"),
-            *(
-                *target.format.video_arguments(),
-                *container_arguments(self._movie.name, self._timecode()),
-            ),
+            *target.format.video_arguments(),
+            *container_arguments(self._movie.name, self._timecode),
             self._movie.name,
         ]
-        feed = self._raw_frames()
+        feed, total = self._raw_frames(), target.lead + total
         run_ffmpeg(task.tools, arguments, self._scratch, lambda n: task.progress(n / total), feed)
 
-    def _timecode(self) -> str:
-        with suppress(*UNREADABLE):
-            stated = read_header(self._inputs[0].path).timecode
-            return tracks.timecode_for(
-                stated, self._frames_rate, self._target.rate, self._movie.suffix
-            )
-        return ""
+    def _own_sound(self) -> Soundtrack | None:
+        if not self._has_sound:
+            return None
+        task, first = self._task, self._numbers[0]
+        renderer = Library(None).recipe(task.order.source.kind)
+        mixed = renderer.mix_sound(task, first, first + self._total - 1, self._scratch)
+        encoder, volume = self._target.format.sound, task.settings["sound"].get("volume", 1)
+        return Soundtrack.of_file(str(mixed), encoder, self._picture_span, task.tools, volume)
 
     def _compare(self, movie: Movie) -> None:
-        rate = float(self._target.rate)
-        movie.check_form(self._total)
-        movie.check_tracks(int(self._has_sound))
+        rate, lead = float(self._target.rate), self._target.lead
+        movie.check_form(lead + self._total)
+        if not self._settings.audio:
+            movie.check_tracks(int(self._has_sound))
         if self._has_sound:
-            movie.check_track(0, 0, self._total / rate)
-        made = movie.frames_at([frame / rate for frame in self._checked_frames])
+            movie.check_track(0, *self._picture_span)
+        made = movie.frames_at([(lead + frame) / rate for frame in self._checked_frames])
         for frame, found in zip(self._checked_frames, made, strict=True):
             around = []
             for each in range(max(frame - 1, 0), min(frame + 2, self._total)):
                 with suppress(*UNREADABLE):
-                    around.append(Frame(each / rate, self._sample_of(self._index_at(each))))
+                    sample = self._sample_of(self._index_at(each))
+                    around.append(Frame((lead + each) / rate, sample))
             if any(each.time == found.time for each in around):
                 movie.check_frame(found, around)
 
@@ -137,7 +148,7 @@ class FramesEncode(MovieMaker):
 
     def _sample_of(self, index: int) -> Pixels:
         if index not in self._samples:
-            self._samples[index] = shrunk(self._prepare(index))
+            self._samples[index] = shrunk(middle_of(self._prepare(index), self._target.shown.size))
         return self._samples[index]
 
     def _sample(self) -> Picture:
@@ -187,12 +198,14 @@ class FramesEncode(MovieMaker):
                 pixels = reading.result()
                 data = pixels.tobytes()
                 if index in sampled:
-                    self._samples[index] = shrunk(pixels)
+                    self._samples[index] = shrunk(middle_of(pixels, self._target.shown.size))
                 if watch is not None:  # a render has flagged its own
                     watch.see(self._numbers[index], pixels)
             except UNREADABLE as error:
                 self._damaged(index, error)
             owed += self._holds[index]
+            if data and not sent:  # for the slate to cover
+                yield from repeat(data, self._target.lead)
             while data and sent < owed:
                 sent += self._step
                 yield data

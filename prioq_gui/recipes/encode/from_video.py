@@ -7,6 +7,7 @@ import contextlib
 import math
 import os
 import re
+import zlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,9 +16,11 @@ from prioq_gui.common.files import remove_folder
 from prioq_gui.jobs import task_messages
 from prioq_gui.recipes.encode.check.against_video import VideoCheck
 from prioq_gui.recipes.encode.check.movie import Movie
+from prioq_gui.recipes.encode.copying import can_copy_picture, can_copy_sound
 from prioq_gui.recipes.encode.maker import MovieMaker
 from prioq_gui.recipes.encode.parts import PART_SECONDS, Parts
-from prioq_gui.recipes.encode.recipe import WAY_PAST_DAMAGE
+from prioq_gui.recipes.encode.plan import WAY_PAST_DAMAGE
+from prioq_gui.recipes.encode.soundtrack import Soundtrack, ending_at
 from prioq_gui.recipes.media import boxes
 from prioq_gui.recipes.media.ffmpeg import SizeChangedError, run_ffmpeg
 from prioq_gui.recipes.media.ffprobe import (
@@ -30,6 +33,7 @@ from prioq_gui.recipes.media.ffprobe import (
 from prioq_gui.recipes.media.movie_formats import container_arguments, frame_rate
 from prioq_gui.recipes.media.reading import Reading
 from prioq_gui.recipes.media.video import filters, timing, tracks
+from prioq_gui.recipes.media.video.damage import fails_to_decode
 from prioq_gui.recipes.media.video.inspection import save_still
 from prioq_gui.recipes.media.video.probe import probe
 from prioq_gui.recipes.media.video.streams import Video
@@ -69,11 +73,20 @@ class _Transcode(MovieMaker):
         if not video.is_steady:
             self._trust_packets(packets.result())
         rate = frame_rate(task.settings["fps"]) if task.settings["fps"] else video.rate
-        super().__init__(task, scratch, video.geometry, rate)
-        self._zero = timing.movie_start(video, self._target.rate)
+        timecode = tracks.timecode_for(video.timecode, video.rate, rate, ".mov")
+        super().__init__(task, scratch, video.geometry, rate, video.seconds, timecode)
+        rate, self._is_trimmed = self._target.rate, bool(self._settings.span)
+        self._is_shifted = self._is_trimmed or bool(self._target.lead)
+        if self._is_shifted or self._settings.audio or self._settings.timecode:
+            self._zero = video.start + float((self._cut - self._target.lead) / rate)
+        else:
+            self._zero = timing.movie_start(video, rate)
         self._seconds = video.start + video.seconds - self._zero
-        self._sound = tracks.new_tracks(video.sound, self._target.format.sound)
         self._subtitles = tracks.subtitle_codecs(video, self._movie.suffix)
+        if self._is_trimmed:
+            self._seconds = self._picture_span[1]
+        if self._is_trimmed or self._target.format.is_sequence:
+            self._subtitles = {}
         self._frames = 0
 
     def _trust_packets(self, packets: Packets) -> None:
@@ -90,28 +103,81 @@ class _Transcode(MovieMaker):
             if timing.first_jump(video, frames):
                 video.remarks.append("has jumps in its clock, so its pieces are played end to end.")
 
-    def _encode(self) -> None:
-        video, target = self._video, self._target
-        lost = tracks.left_behind(self._name, video, target.format, self._movie.suffix)
+    def _warn_of_losses(self) -> None:
+        video = self._video
+        lost = tracks.left_behind(self._name, video, self._target.format, self._movie.suffix)
+        is_led_by_sound = timing.movie_start(video, self._target.rate) < video.start
+        if is_led_by_sound and (self._settings.slate or self._settings.timecode):
+            lost.append(f"The sound of {self._name} from before its first frame is left out.")
         for warning in [*video.warnings(self._name), *lost]:
             self._task.warn(warning)
-        if target.format.is_gif:
-            self._encode_picture(self._scratch, 0, [*self._looping(), self._movie.name])
+
+    def _encode(self) -> None:
+        target = self._target
+        self._warn_of_losses()
+        if target.format.rgb:
+            looping = self._looping() if target.format.is_gif else []
+            self._encode_picture(self._scratch, 0, [*looping, self._movie.name])
             return
         root = Path(self._task.settings["parts"])
         is_long = self._seconds >= 2 * PART_SECONDS
-        folder = root / stamp_of(self._source) if is_long else self._scratch
+        folder = root / self._parts_name() if is_long else self._scratch
         self._task.make_folder(folder)
         parts = Parts(folder, target.rate, self._movie.suffix)
-        finished = parts.count_finished(self._task.tools)
-        sound = "sound.webm" if target.format.sound == "libopus" else "sound.mov"
+        finished = parts.count_finished(self._task.tools) if is_long else 0
         outputs = parts.arguments(finished, self._seconds, self._keys() if is_long else ())
-        if self._sound:
-            outputs += [*self._sound_arguments(), "-map_chapters", "-1", "-write_tmcd", "0", sound]
+        copies_sound = self._copies_sound and not self._limit
+        if self._sound and not copies_sound:
+            outputs += self._sound_output(self._sound)
         self._encode_picture(folder, finished * parts.frames, outputs)
-        self._join(parts, sound)
+        self._join(parts.as_input(self._frames), "0:v", folder, copies_sound)
         if is_long:
             self._task.tell(task_messages.Scratch(str(root)))
+
+    def _parts_name(self) -> str:
+        """Parts are joined only to others of the same files, made in the same way."""
+        name, settings = stamp_of(self._source), self._settings
+        if not (settings.files or settings.max_mb or settings.hardware):
+            return name
+        way = [*self._target.format.video_arguments(), *map(stamp_of, settings.files.values())]
+        return f"{name}-{zlib.crc32(' '.join(way).encode()):x}"
+
+    def _copy(self) -> bool:
+        video, tools = self._video, self._task.tools
+        fits = not self._limit or os.path.getsize(self._source) <= self._limit
+        is_steady = (video.is_steady or self._is_even) and self._zero == video.start
+        if not (fits and is_steady and can_copy_picture(video, self._target, self._settings)):
+            return False
+        if fails_to_decode(self._source, tools):  # so that the encode says how it is damaged
+            return False
+        self._warn_of_losses()
+        if self._sound and not self._copies_sound:
+            run_ffmpeg(tools, [*self._inputs, *self._sound_output(self._sound)], self._scratch)
+        self._join(self._source_from_zero, f"0:{video.stream}", self._scratch, self._copies_sound)
+        return True
+
+    @property
+    def _copies_sound(self) -> bool:
+        settings = self._settings
+        is_whole = self._sound is not None and len(self._sound.tracks) == len(self._video.sound)
+        return settings.copy and is_whole and can_copy_sound(self._video, self._target, settings)
+
+    @property
+    def _inputs(self) -> list[str]:
+        own = [*LOCAL_ONLY, *self._video.decoder, "-i", as_file(self._source)]
+        return [*own, *self._sound.input] if self._settings.audio and self._sound else own
+
+    @property
+    def _source_from_zero(self) -> list[str]:
+        return ["-itsoffset", f"{-self._zero:.6f}", *LOCAL_ONLY, "-i", as_file(self._source)]
+
+    @property
+    def _sound_name(self) -> str:
+        return "sound.webm" if self._target.format.sound == "libopus" else "sound.mov"
+
+    def _sound_output(self, sound: Soundtrack) -> list[str]:
+        encoding = sound.arguments(1 if self._settings.audio else 0)
+        return [*encoding, "-map_chapters", "-1", "-write_tmcd", "0", self._sound_name]
 
     def _looping(self) -> list[str]:
         """A GIF repeats as often as the GIF that it is made from. Any other repeats without end."""
@@ -138,21 +204,30 @@ class _Transcode(MovieMaker):
         ffmpeg counts from the file's start or, in a broadcast, from that of the streams in use.
         """
         video = self._video
-        in_use = min([video.start, *(track.source.start for track in self._sound)])
+        heard = video.sound if self._target.format.sound and not self._settings.audio else []
+        in_use = min([video.start, *(track.start for track in heard)])
         is_recounted = video.is_broadcast or video.container == "ogg"
         return self._zero - (in_use if is_recounted else video.file_start)
 
-    def _sound_arguments(self) -> list[str]:
+    def _own_sound(self) -> Soundtrack | None:
         """Gaps are filled with silence, and so is a late start, which some players would skip.
 
         A broadcast's late start is only noted in the file: its sound may change its kind midway,
         and ffmpeg would then fill from the start again.
         """
-        steps = f"asetpts=PTS-({self._shift:.6f})/TB,atrim=start=0"
+        video, encoder = self._video, self._target.format.sound
+        if not (new := tracks.new_tracks(video.sound, encoder)):
+            return None
+        steps = f"asetpts=PTS-({self._shift:.6f})/TB,atrim=start={self._picture_span[0]:.6f}"
         steps += f",aresample=async=1:min_hard_comp={_LONGEST_SOUND_GAP}"
-        is_late = any(track.source.start > self._zero + 0.002 for track in self._sound)
-        steps += ":first_pts=0" * (is_late and not self._video.is_broadcast)
-        return tracks.sound_arguments(self._sound, self._target.format.sound, 0, steps)
+        is_late = any(track.start > self._zero + 0.002 for track in video.sound)
+        if self._target.lead or (is_late and not video.is_broadcast):
+            steps += ":first_pts=0"
+        if self._is_trimmed:
+            steps += f",{ending_at(self._seconds)}"
+        return Soundtrack(
+            path=self._source, tracks=new, encoder=encoder, timing=steps, decoder=video.decoder
+        )
 
     def _deinterlacing(self) -> list[str]:
         video = self._video
@@ -174,7 +249,8 @@ class _Transcode(MovieMaker):
             delay = f"PTS+({timing.nudge(rate) - self._shift:.6f})/TB"
         else:  # the decoder would make them up, and late
             delay = f"PTS-STARTPTS+({timing.nudge(rate) + video.start - self._zero:.6f})/TB"
-        if self._target.format.is_gif:  # for the rest, ffmpeg fills in up to the first frame
+        # For the rest, ffmpeg fills in up to the first frame.
+        if self._target.format.is_gif or self._is_shifted:
             ticks = f"fps={rate}:start_time=0"
         elif self._is_even and rate == video.rate and self._zero == video.start:
             ticks = f"settb={1 / rate}"  # `fps` would lose a frame wherever the size changes
@@ -182,6 +258,8 @@ class _Transcode(MovieMaker):
             ticks = f"fps={rate}"
         if self._last_seconds * min(rate, video.rate) > 1.5:  # older ffmpegs cut such a pause short
             ticks += f",tpad=stop_mode=clone:stop={math.ceil(self._last_seconds * rate)}"
+            ticks += f",trim=end_pts={round(self._seconds * rate)}"
+        elif self._is_trimmed:
             ticks += f",trim=end_pts={round(self._seconds * rate)}"
         return ["settb=AVTB", f"setpts={delay}", ticks]
 
@@ -201,11 +279,10 @@ class _Transcode(MovieMaker):
         chain += self._timing_filters()
         chain += [f"trim=start_pts={skip},setpts=PTS-{skip}"] * bool(skip)
         chain += converting
-        chain += filters.finishing(
-            target, folder, range(skip + 1, math.ceil(self._seconds * rate) + 2)
-        )
+        numbers = range(self._cut + 1, self._cut + math.ceil(self._seconds * rate) + 2)
+        chain += filters.finishing(target, folder, numbers, skip)
         arguments = [
-            *(*LOCAL_ONLY, *video.decoder, "-i", as_file(self._source)),
+            *self._inputs,
             *("-map", f"0:{video.stream}", "-vf", ",".join(chain), "-r", str(rate)),
             *(*target.format.video_arguments(), *outputs),
         ]
@@ -232,31 +309,32 @@ class _Transcode(MovieMaker):
         elif complaints.damaged:
             self._damaged("parts of it cannot be decoded")
 
-    def _join(self, parts: Parts, sound: str) -> None:
+    def _join(self, picture: list[str], stream_map: str, folder: Path, copies_sound: bool) -> None:
         """Subtitles, chapters and tags come straight from the source."""
         video, movie = self._video, self._movie
-        inputs = [*parts.as_input(self._frames), "-itsoffset", f"{-self._zero:.6f}"]
-        inputs += [
-            *LOCAL_ONLY,
-            "-i",
-            as_file(self._source),
-            *(("-i", sound) if self._sound else ()),
-        ]
-        streams = ["-map", "0:v", *(("-map", "2:a") if self._sound else ()), "-c", "copy"]
+        sound = self._sound.tracks if self._sound else []
+        inputs, streams = [*picture, *self._source_from_zero], ["-map", stream_map]
+        if copies_sound and sound:
+            streams += [each for track in video.sound for each in ("-map", f"1:{track.stream}")]
+        elif sound:
+            inputs, streams = [*inputs, "-i", self._sound_name], [*streams, "-map", "2:a"]
+        streams += ["-c", "copy"]
+        if self._target.format.codec == "hevc":
+            streams += ["-tag:v", "hvc1"]
         for index, (stream, codec) in enumerate(self._subtitles.items()):
             streams += ["-map", f"1:{stream}", f"-c:s:{index}", codec]
         kept = [each for each in video.subtitles if each.stream in self._subtitles]
         are_off = bool(kept) and not any(each.is_default for each in kept)
         streams += ["-disposition:s:0", "-default"] * are_off
-        timecode = tracks.timecode_for(video.timecode, video.rate, self._target.rate, movie.suffix)
-        tags = ["-map_metadata", "1", "-map_chapters", "1", "-metadata", "timecode="]
-        tags += tracks.label_arguments(self._sound, movie.suffix)
-        ending = [*container_arguments(movie.name, timecode), as_file(movie)]
-        run_ffmpeg(self._task.tools, ["-copyts", *inputs, *streams, *tags, *ending], parts.folder)
+        chapters = "-1" if self._is_trimmed else "1"
+        tags = ["-map_metadata", "1", "-map_chapters", chapters, "-metadata", "timecode="]
+        tags += tracks.label_arguments(sound, movie.suffix)
+        ending = [*container_arguments(movie.name, self._timecode), as_file(movie)]
+        run_ffmpeg(self._task.tools, ["-copyts", *inputs, *streams, *tags, *ending], folder)
         if "mov_text" not in self._subtitles.values():
             return
         if are_off:  # ffmpeg switches the first on all the same
-            boxes.switch_off(movie, 1 + len(self._sound))
+            boxes.switch_off(movie, 1 + len(sound))
         lines = self._packets.result().by_stream
         if any(tracks.overlap(lines.get(stream, [])) for stream in self._subtitles):
             self._task.warn(
@@ -274,7 +352,10 @@ class _Transcode(MovieMaker):
     def _compare(self, movie: Movie) -> None:
         packets, folder = self._packets.result(), self._scratch / "source"
         check = VideoCheck(movie, self._source, self._video, packets, self._zero, folder)
-        if not check.run(PART_SECONDS, len(self._subtitles)):
+        has_own_sound = self._target.format.sound and not self._settings.audio
+        gain = (self._sound.gain if self._sound else 0.0) if has_own_sound else None
+        trimmed_to = self._seconds if self._is_trimmed else None
+        if not check.run(PART_SECONDS, len(self._subtitles), trimmed_to, gain):
             self._task.warn(f"The movie's picture could not be compared with {self._name}.")
 
     def _show(self, movie: Movie) -> None:

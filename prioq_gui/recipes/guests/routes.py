@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from prioq_gui.api.branches import stops_before
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.routes import Catalog, Option, RecipeInfo, RouteStop, Value
 from prioq_gui.common.errors import PrioQError
@@ -13,7 +14,7 @@ from prioq_gui.jobs.records import Source
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.options import normal_key
-from prioq_gui.recipes.planning.plan import route_stops
+from prioq_gui.recipes.planning.route_stops import route_stops
 
 _CLOSED_TYPES = ("switch", "integer", "number", "choice")
 
@@ -59,8 +60,8 @@ def _hosts_stops(request: JobRequest, source: Source, library: Library) -> list[
     return route_stops(replace(request, settings=settings), source, library)
 
 
-def _shape(stops: list[RouteStop]) -> list[tuple[str, str, str]]:
-    return [(stop.recipe, stop.name, stop.lane) for stop in stops]
+def _shape(stops: list[RouteStop]) -> object:
+    return [(stop.recipe, stop.name, stop.lane) for stop in stops], stops_before(stops)
 
 
 def _is_open(option: Option) -> bool:

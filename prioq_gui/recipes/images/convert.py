@@ -3,6 +3,7 @@
 import math
 import os
 from functools import partial
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -27,20 +28,36 @@ _MOST_DIFFERENCE = 3 / 255  # over a small area, which is more than compression 
 
 
 def convert(task: RunningTask) -> None:
-    stop, settings, inputs = task.order.stop, task.settings, task.inputs()
-    kind = settings["format"]
-    pattern = Pattern(stop.folder, settings.get("head", ""), 4, f".{kind}")
-    with task.scratch(stop.folder) as scratch:
+    with task.scratch(task.order.stop.folder) as scratch:
+        if task.order.stop.flows:
+            _convert_as_they_come(task, scratch)
+            return
+        inputs = task.inputs()
         for index, passenger in enumerate(inputs):
-            frame = passenger.frame if "head" in settings else None
-            target = stop.output if frame is None else pattern.path(frame)
-            if frame is None and len(inputs) > 1:
-                stem = os.path.splitext(os.path.basename(passenger.path))[0]
-                target = os.path.join(stop.folder, f"{stem}.{kind}")
-            picture = _read(task, passenger, keeps_alpha=kind not in ("jpg", "exr"))
-            picture = picture.fitted(_wanted(task, picture.geometry))
-            _save(task, picture, scratch, target, frame)
+            _convert_one(task, passenger, scratch, is_alone=len(inputs) == 1)
             task.progress((index + 1) / len(inputs))
+
+
+def _convert_as_they_come(task: RunningTask, scratch: Path) -> None:
+    done = count()
+    for chunk in task.chunks():
+        arrived = {passenger.frame: passenger for passenger in task.inputs()}
+        for frame in takewhile(lambda _: not task.should_give_way(), chunk):
+            task.begin_frame(frame, next(done))
+            _convert_one(task, arrived[frame], scratch, is_alone=False)
+
+
+def _convert_one(task: RunningTask, passenger: Passenger, scratch: Path, is_alone: bool) -> None:
+    stop, settings, kind = task.order.stop, task.settings, task.settings["format"]
+    frame = passenger.frame if "head" in settings else None
+    if frame is not None:
+        target = Pattern(stop.folder, settings["head"], 4, f".{kind}").path(frame)
+    elif is_alone:
+        target = stop.output
+    else:
+        target = os.path.join(stop.folder, f"{Path(passenger.path).stem}.{kind}")
+    picture = _read(task, passenger, keeps_alpha=kind not in ("jpg", "exr"))
+    _save(task, picture.fitted(_wanted(task, picture.geometry)), scratch, target, frame)
 
 
 def make_contact_sheet(task: RunningTask) -> None:

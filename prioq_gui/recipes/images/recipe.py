@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from prioq_gui.api.routes import Option
+from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.recipes.base import PASS_ON, STARTING_SECONDS, Recipe, Settings
 from prioq_gui.recipes.media.file_types import IMAGES
@@ -13,6 +14,7 @@ from prioq_gui.recipes.planning.planner import Planner
 from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.running.task import RunningTask
 
+_SECONDS_A_FILE = 0.02
 _PIXELS_A_SECOND = 2e7
 _BYTES_PER_PIXEL = {"jpg": 0.4, "webp": 0.3, "png": 2.0, "tif": 5.0, "exr": 4.0}
 
@@ -86,6 +88,8 @@ class ImagesRecipe(Recipe):
         look = settings["look"] if kind == "exr" else None
         facts = {"converted": True, "look": look and look | {"space": "", "pixel_aspect": 1.0}}
         planner.cargo = replace(cargo, path=output, frames=frames, facts=cargo.facts | facts)
+        flows = bool(frames) and planner.frames_flow
+        pixels = cargo.width * cargo.height if flows else cargo.pixels
         return Stop(
             name=self.title,
             recipe=self.name,
@@ -93,7 +97,10 @@ class ImagesRecipe(Recipe):
             settings=settings,
             share=2.0,
             heavy=True,
-            effort=STARTING_SECONDS + cargo.pixels / _PIXELS_A_SECOND,
+            effort=pixels / _PIXELS_A_SECOND + (_SECONDS_A_FILE if flows else STARTING_SECONDS),
+            frames=format_frames(frames) if flows else "",
+            flows=flows,
+            one_by_one=flows,
             method=f"{cargo.extension} to {kind}",
             output=output,
             folder=folder,

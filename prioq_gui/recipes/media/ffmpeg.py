@@ -60,6 +60,10 @@ class FfmpegErrors:
             )
         if "Invalid too big or non positive size" in text:
             return SizeChangedError("The video's size changes, and it could not be fitted.")
+        if "requested bitrate is too low" in text:
+            return BadInputError(
+                "This picture cannot be made so small. Allow more, or lower its height."
+            )
         if "Cannot allocate memory" in text:
             return PrioQError("ffmpeg ran out of memory. Close other programs, then retry.")
         said = f" It said: {self.errors[0][:300]}" if self.errors else ""

@@ -72,6 +72,10 @@ def check_can_make(path: str, movie_format: MovieFormat, has_sound: bool) -> Non
         )
 
 
+def encoders_of(path: str) -> frozenset[str]:
+    return _parts(path, "-encoders")
+
+
 def _parts(path: str, listing: str) -> frozenset[str]:
     return _listed(path, listing, stamp_of(path))
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from prioq_gui.common.files import patiently
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs import task_messages
-from prioq_gui.recipes.encode.recipe import USUAL_FPS
+from prioq_gui.recipes.encode.plan import USUAL_FPS
 from prioq_gui.recipes.media.description import Geometry
 from prioq_gui.recipes.media.ffmpeg import run_ffmpeg
 from prioq_gui.recipes.media.movie_formats import FORMATS, frame_rate

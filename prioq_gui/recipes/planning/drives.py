@@ -9,6 +9,7 @@ from prioq_gui.common.blocking_calls import checkpoint, nearest_existing
 from prioq_gui.common.drives import bare_mount_points, drives_meant
 from prioq_gui.common.errors import DriveAwayError
 from prioq_gui.jobs.records import Plan, Source, Stop
+from prioq_gui.jobs.trip import route_of
 from prioq_gui.recipes.running.requirements import is_missing
 
 
@@ -22,14 +23,16 @@ def note_drives(plan: Plan, programs: Mapping[str, str], seen_before: Collection
     A drive counts even if it is away, as when it went while the plan was being made.
     """
     source = plan.source
-    arriving = source.path
+    route, sent = route_of(plan.stops), list[list[str]]()
     for index, stop in enumerate(plan.stops):
-        paths = [arriving, *_paths_in([stop.folder, stop.output, stop.settings])]
+        arriving = [path for at in route.before(index) for path in sent[at]] or [source.path]
+        paths = [*arriving, *_paths_in([stop.folder, stop.output, stop.settings])]
         paths += filter(None, (programs.get(name) for name, _ in stop.needs.programs))
         paths += [source.path, *source.reads] if index == 0 or stop.opens_source else []
         stop.drives = drives_meant(paths, seen_before)
         stop.bases = _bases_of(stop, source.path)
-        arriving = arriving if stop.hands_on else stop.output or stop.folder or arriving
+        made = "" if stop.hands_on else stop.output or stop.folder
+        sent.append([made] if made else list(dict.fromkeys(arriving)))
 
 
 def renew_bases(plan: Plan) -> Plan:

@@ -7,23 +7,22 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import replace
 
+from prioq_gui.api.branches import stops_before
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.machine_needs import parse_tags
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
-from prioq_gui.common.suggestions import suggestion
 from prioq_gui.common.wording import frames_are
 from prioq_gui.jobs.records import COMMAND_RETRIES, RECIPE_RETRIES, Lane, Plan, Source, Stop
 from prioq_gui.recipes.base import Recipe, Settings
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.sequences import Pattern
-from prioq_gui.recipes.options import checked_value, normal_key
+from prioq_gui.recipes.options import normal_key, with_defaults
 from prioq_gui.recipes.planning.planner import Cargo, Planner
+from prioq_gui.recipes.planning.route_stops import route_name, route_stops
 from prioq_gui.recipes.programs.program import program_titles
-
-_MEDIA = ("video", "sequence", "image")
 
 
 class _WrongRouteError(BadInputError):
@@ -42,33 +41,9 @@ def routes_for(source: Source, library: Library) -> list[str]:
         except PrioQError:
             pass  # the route fits, and choosing it will show the problem
         fitting.append(route.name)
-    usual = _route_name(JobRequest(), source, library)
+    usual = route_name(JobRequest(), source, library)
     twin = {"encode": "transcode", "transcode": "encode"}.get(usual)
     return sorted((name for name in fitting if name != twin), key=lambda name: name != usual)
-
-
-def route_stops(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
-    """The route as this job would ride it, with the request's settings put into its stops."""
-    stops = list(request.stops) or _adapted_route(request, source, library)
-    stops = library.checked_stops(stops)
-    recipes, first = [stop.recipe for stop in stops], library.recipe(stops[0].recipe)
-    if first is library.recipe_for(source.path):
-        settings = _with_settings(request, stops[:1], library, strict=False)[0].settings
-        wanted = first.following_stops(source, _with_defaults(first, settings))
-        stops[1:1] = [stop for stop in wanted if stop.recipe not in recipes]
-    if request.deliver and "deliver" not in recipes:
-        stops.append(RouteStop(recipe="deliver"))
-    stops = _with_settings(request, library.checked_stops(stops), library, strict=True)
-    return _draft_stops(stops, source, library) if request.draft else stops
-
-
-def _draft_stops(stops: list[RouteStop], source: Source, library: Library) -> list[RouteStop]:
-    """A draft is rendered, and made into a movie that plays anywhere. It goes no further."""
-    if not library.recipe(stops[0].recipe).has_drafts:
-        raise BadInputError(f"{source.name} has no draft, since only a Blender scene can have one.")
-    encode = next((stop for stop in stops if stop.recipe == "encode"), RouteStop(recipe="encode"))
-    settings = encode.settings | {"format": "h264", "pass_on": False}
-    return library.checked_stops([stops[0], replace(encode, settings=settings)])
 
 
 def final_of(draft: JobRequest) -> JobRequest:
@@ -86,7 +61,7 @@ def split_request(request: JobRequest, source: Source, library: Library) -> list
         return [part for each in both for part in split_request(each, source, library)]
     if recipe is not library.recipe_for(source.path):
         return [request]
-    parts = recipe.split(source, _with_defaults(recipe, first.settings))
+    parts = recipe.split(source, with_defaults(recipe.options, first.settings))
     if len(parts) < 2:
         return [request]
 
@@ -127,17 +102,24 @@ def plan_job(
         drives_seen=drives_seen,
         own=own,
     )
-    stops, wanted = [], route_stops(request, source, library)
-    for index, stop in enumerate(wanted):
+    wanted, dropped = route_stops(request, source, library), planner.cargo
+    stops: list[Stop] = []
+    sent: list[Cargo] = []
+    for index, (stop, before) in enumerate(zip(wanted, stops_before(wanted), strict=True)):
+        planner.branches = {at: sent[at] for at in before}
+        planner.cargo = sent[before[0]] if before else dropped
+        planner.frames_flow = len(before) == 1 and _sends_frame_by_frame(stops[before[0]])
         if request.draft and len(planner.cargo.frames) == 1:  # a still needs no movie
             break
         planner.stops_ahead = wanted[index + 1 :]
         stops.append(_plan_stop(planner, stop, library, is_first=index == 0))
+        stops[-1].after = None if before == tuple(range(index)[-1:]) else before
+        sent.append(planner.cargo)
     if request.frames and source.kind != "sequence" and not stops[0].frames:
         raise BadInputError(f"{source.name} has no frames to choose from, so leave them out.")
     return Plan(
         source=source,
-        route=_route_name(request, source, library),
+        route=route_name(request, source, library),
         stops=stops,
         warnings=planner.warnings,
         snapshot=planner.snapshot,
@@ -147,45 +129,9 @@ def plan_job(
     )
 
 
-def _route_name(request: JobRequest, source: Source, library: Library) -> str:
-    recipe = library.recipe_for(source.path)
-    if request.stops and request.route:
-        return request.route
-    return library.route(request.route or (recipe.default_route(source) if recipe else "")).name
-
-
-def _adapted_route(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
-    """The route's stops. In a built-in route, Render becomes this file's renderer, or goes."""
-    route = library.route(_route_name(request, source, library))
-    first, *rest = route.stops
-    is_another_renderer = library.recipe(first.recipe).renders and first.recipe != source.kind
-    if not (route.built_in and is_another_renderer and rest):
-        return list(route.stops)
-    if source.kind in _MEDIA:
-        return rest
-    return [RouteStop(recipe=source.kind, name=first.name), *rest]
-
-
-def _with_settings(
-    request: JobRequest, stops: list[RouteStop], library: Library, strict: bool
-) -> list[RouteStop]:
-    stops = [replace(stop, settings=dict(stop.settings)) for stop in stops]
-    options = [(stop, option) for stop in stops for option in library.recipe(stop.recipe).options]
-    # Those that name their stop come last, so that they win.
-    for typed, value in sorted(request.settings.items(), key=lambda item: "." in item[0]):
-        stop_name, _, key = typed.rpartition(".")
-        matching = [
-            (stop, option)
-            for stop, option in options
-            if option.key == normal_key(key)
-            and stop_name.strip().casefold() in ("", stop.name.casefold(), stop.recipe)
-        ]
-        if strict and not matching:
-            hint = suggestion(key, dict.fromkeys(option.key for _, option in options))
-            raise BadInputError(f'No stop of this route has a setting "{typed}". {hint}')
-        for stop, option in matching:
-            stop.settings[option.key] = checked_value(option, value)
-    return stops
+def _sends_frame_by_frame(stop: Stop) -> bool:
+    """One run that is cut off starts again, so its frames are final only at its end."""
+    return bool(stop.frames) and not (stop.hands_on or stop.is_one_run)
 
 
 def _first_cargo(request: JobRequest, source: Source) -> Cargo:
@@ -220,8 +166,18 @@ def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: 
             f"The stop {wanted.name} cannot take {os.path.basename(arriving.path)}. "
             "Choose another route."
         )
-    settings = _with_defaults(recipe, wanted.settings)
+    if len(planner.branches) > 1 and not recipe.takes_branches:
+        raise BadInputError(f"The stop {wanted.name} can come after only one other stop.")
+    settings = with_defaults(recipe.options, wanted.settings)
+    planner.stop_name, planner.preset = wanted.name, wanted.preset
+    try:
+        recipe.check_settings(settings)
+    except BadInputError as error:
+        raise BadInputError(f"{wanted.name}: {error}") from None
     stop = recipe.plan(planner, settings)
+    if stop.frames:
+        stop.in_order, stop.chunk = recipe.in_order, recipe.chunk
+    stop.flows &= planner.frames_flow and not stop.in_order
     stop.folders, planner.folders = planner.folders, []
     if planner.access is not None and stop.runs_code:
         planner.access.check_may_run(f"The {wanted.name} stop of {planner.source.name}")
@@ -237,10 +193,6 @@ def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: 
     if is_first and request.needs:
         stop.needs = replace(stop.needs, tags=parse_tags(request.needs))
     return stop
-
-
-def _with_defaults(recipe: Recipe, settings: Settings) -> Settings:
-    return {option.key: option.default for option in recipe.options} | settings
 
 
 def _add_lanes(stop: Stop, recipe: Recipe, library: Library, asked_for: list[str]) -> None:

@@ -39,6 +39,10 @@ class ExistingFiles:
                 return f"{os.path.basename(each.path)} has changed since it was made"
         return ""
 
+    def forget_inputs(self) -> None:
+        """Call when more have arrived."""
+        vars(self).pop("_inputs", None)
+
     def _inputs_of(self, frame: int | None) -> list[Passenger]:
         """A render's frames have none: a scene is saved far more often than it changes them."""
         if frame is not None and frame in self._inputs:

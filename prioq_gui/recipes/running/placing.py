@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from functools import partial
-from itertools import count, takewhile
+from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -31,6 +31,7 @@ from prioq_gui.recipes.running.requirements import AbsenceWatch, AbsentError
 from prioq_gui.recipes.running.subprocesses import write_log
 
 _RECEIPT_POLL_SECONDS = 0.005
+_OWN_VERSIONS = 10_000
 _SCRATCH = ".prioq-"
 _OLD_FRAMES = (
     "Some frames in {} do not match this job, so they are made again. The names of the old ones "
@@ -216,13 +217,15 @@ class Placer:
         self._tell(task_messages.Made(describe_file(path, path, frame, extra), time.time()))
         return path
 
-    def place_folder(self, made: Path, target: str, frames: dict[str, int | None]) -> None:
-        """Rename a folder of files, named in `frames`, so that all of them appear at once."""
-        if earlier := next(iter(self._owned), None):  # a refresh of our own folder
-            for name, frame in frames.items():
-                path = os.path.join(os.path.dirname(earlier), name)
-                self.place(made / name, path, frame, may_replace=False)
-            return
+    def place_folder(self, made: Path, target: str, frames: dict[str, int | None]) -> list[str]:
+        """Rename a folder of the files in `frames`, so that all appear at once. Returns where."""
+        ours = {os.path.dirname(path) for path in self._owned}
+        versions = islice(folder_versions(target), _OWN_VERSIONS if ours else 0)
+        if earlier := next(filter(ours.__contains__, versions), None):  # so it is refreshed
+            return [
+                self.place(made / name, os.path.join(earlier, name), frame, may_replace=False)
+                for name, frame in frames.items()
+            ]
         self.check_nothing_was_away(None)
         for name in frames:
             _flush(made / name)
@@ -242,6 +245,7 @@ class Placer:
         if folder != target:
             self._tell(task_messages.Warned(_moved_aside(target, folder)))
         self._tell(*(task_messages.Made(each, time.time()) for each in passengers))
+        return [each.path for each in passengers]
 
     def _is_one_rename(self, made: Path, folder: str) -> bool:
         """Two mounts of one disk share its number, and still nothing is renamed between them."""

@@ -34,7 +34,8 @@ class RunningTask:
         self.folder = Path(order.folder)
         self.tools = Tools(order.programs, self.folder)
         self.watch = AbsenceWatch(requirements_of(order.source, order.stop, order.passengers))
-        self._placer = Placer(order, self.tell, ExistingFiles(order, self.tools), self.watch)
+        self._existing = ExistingFiles(order, self.tools)
+        self._placer = Placer(order, self.tell, self._existing, self.watch)
         self.is_on_farm = bool(order.receipt_file)
         self.has_log = order.news_file != os.devnull  # or else the queue waits for an answer
         self._reported = 0.0
@@ -107,6 +108,12 @@ class RunningTask:
         if self._placer.will_replace(path):
             self._earlier.keep(path)
 
+    def chunks(self) -> Iterator[list[int]]:
+        """Its frames, and then each further chunk that the queue gives it."""
+        yield list(self.order.frames)
+        while not self.should_give_way() and (more := self.ask_for_more()):
+            yield more.frames
+
     def ask_for_more(self) -> task_messages.TaskOrder | None:
         """The order for the job's next chunk, if this task is to do that as well."""
         if not self.order.more_file:
@@ -121,5 +128,8 @@ class RunningTask:
         more = msgspec.json.decode(answer.read_bytes(), type=task_messages.TaskOrder)
         patiently(os.unlink, answer)
         self.order.frames += more.frames
+        if self.order.stop.flows:
+            self.order.passengers += more.passengers
+            self._existing.forget_inputs()
         self._placer.own(more.owned)
         return more

@@ -1,4 +1,4 @@
-"""Reading the small TOML files in which users write recipes and routes."""
+"""The small TOML files in which users write recipes, routes and presets."""
 
 import re
 import tomllib
@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import tomli_w
 
-from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.engine.durable import make_folder, write_durably
 from prioq_gui.recipes.options import normal_key
+from prioq_gui.recipes.planning.templates import as_file_name
 
 FORMAT = 1
 LARGEST_FILE_BYTES = 256 * 1024
@@ -35,7 +38,9 @@ def read_toml(path: Path, shape: type[Shape]) -> Shape:
         table = _with_normal_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         version = table.pop("format", FORMAT)
         if version not in (FORMAT, str(FORMAT)):
-            raise BadInputError(f"format is {version}, and this PrioQ reads format {FORMAT}.")
+            is_number = str(version).replace(".", "").isdecimal()
+            hint = "" if is_number else " A movie's format goes below [settings]."
+            raise BadInputError(f"format is {version}, and this PrioQ reads format {FORMAT}.{hint}")
         return msgspec.convert(table, shape, strict=False)
     except UnicodeDecodeError:
         raise BadInputError("it is not UTF-8 text. Save it again as UTF-8.") from None
@@ -48,6 +53,25 @@ def read_toml(path: Path, shape: type[Shape]) -> Shape:
         raise BadInputError(_in_plain_words(str(error))) from None
     except OSError as error:
         raise BadInputError(f"it cannot be read: {error.strerror}.") from None
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.[tT][oO][mM][lL]"))
+
+
+def save_toml(
+    folder: Path, kind: str, name: str, contents: msgspec.Struct, replacing: bool, is_known: bool
+) -> None:
+    """`is_known` says that one of this name is loaded, perhaps from another folder."""
+    name = name.strip()
+    if not name or name != as_file_name(name):
+        raise BadInputError(f"A {kind} needs a name that could be a file's, with no / \\ or :.")
+    same = [path for path in files_in(folder) if path.stem.casefold() == name.casefold()]
+    if not replacing and (same or is_known):
+        raise PrioQError(f'There is already a {kind} called "{name}".')
+    make_folder(folder)
+    text = tomli_w.dumps({"format": FORMAT, **msgspec.to_builtins(contents)})
+    write_durably(same[0] if same else folder / f"{name}.toml", text.encode())
 
 
 def _with_normal_keys(value: Any, keep: bool = False) -> Any:

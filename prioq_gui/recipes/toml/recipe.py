@@ -67,6 +67,9 @@ class _RecipeFile(Struct, kw_only=True, forbid_unknown_fields=True):
     lane_limit: Annotated[int, Meta(ge=1, le=limits.LANE_LIMIT)] = 1
     lane_per_machine: bool = True
     slots: Annotated[int, Meta(ge=1, le=limits.SLOTS)] = 1
+    in_order: bool = False
+    chunk: Annotated[int, Meta(ge=0, le=limits.FRAMES_PER_JOB)] = 0
+    flows: bool | None = None
     runs_scripts: bool = False
     untested: bool = False
     settings: dict[str, _Setting] = {}
@@ -82,7 +85,7 @@ class TomlRecipe(Recipe):
         self.name, self.title = path.stem.casefold(), file.title or path.stem
         self.description, self.untested = file.description, file.untested
         self.lane, self.lane_limit = file.lane.strip(), file.lane_limit
-        self.runs_scripts = file.runs_scripts
+        self.runs_scripts, self.in_order, self.chunk = file.runs_scripts, file.in_order, file.chunk
         self.lane_per_machine = file.lane_per_machine
         endings = file.extensions
         endings = re.split(r"[,;\s]+", endings) if isinstance(endings, str) else endings
@@ -100,6 +103,8 @@ class TomlRecipe(Recipe):
             self.programs = [_program(file.command[0], file.program)] if file.program else []
             key = "frames"
             parse_frames(file.frames)
+            key = "in_order" if file.in_order else "chunk"
+            self._check_chunks()
             key = "outputs"
             self._check_outputs()
             key = "progress"
@@ -110,6 +115,12 @@ class TomlRecipe(Recipe):
     @property
     def _has_frames(self) -> bool:
         return not self._used.isdisjoint(_FRAME_NAMES)
+
+    def _check_chunks(self) -> None:
+        if self.in_order and self.chunk:
+            raise BadInputError("One run in order has no chunks, so leave one of the two out.")
+        if (self.in_order or self.chunk) and not self._has_frames:
+            raise BadInputError("It needs a command with {frame}, or with {first} and {last}.")
 
     def _check_outputs(self) -> None:
         for output in self._outputs:
@@ -178,6 +189,10 @@ class TomlRecipe(Recipe):
             output=output,
             folder=folder if output else "",
             hands_on=not output,
+            # With {folder}, the program may well read other frames than its own.
+            flows=bool(frames)
+            and ("folder" not in self._used if file.flows is None else file.flows),
+            one_by_one="frame" in self._used,
         )
 
     def run(self, task: RunningTask) -> None:

@@ -43,10 +43,16 @@ def run(task: RunningTask) -> None:
         if not (task.order.stop.output and task.keep(task.order.stop.output)):
             _run_once(task, orders, [], task.progress)
         return
-    frames = [f for f in task.order.frames if not task.keep(orders.pattern.path(f), f)]
+    for chunk in task.chunks():
+        frames = [f for f in chunk if not task.keep(orders.pattern.path(f), f)]
+        _run_frames(task, orders, chunk if frames and task.order.stop.is_one_run else frames)
+
+
+def _run_frames(task: RunningTask, orders: Instructions, frames: list[int]) -> None:
     done, total = len(task.order.frames) - len(frames), len(task.order.frames)
     one_by_one = any("frame" in names_used(part) for part in orders.command)
-    for span in ([frame] for frame in frames) if one_by_one else unbroken_runs(frames):
+    spans = [[frame] for frame in frames] if one_by_one else unbroken_runs(frames)
+    for span in [frames] if frames and task.order.stop.is_one_run else spans:
         if task.should_give_way():
             return
         task.tell(task_messages.Began(span[0], time.time()))
@@ -61,8 +67,8 @@ def run(task: RunningTask) -> None:
 def _run_once(
     task: RunningTask, orders: Instructions, frames: list[int], report: Callable[[float], None]
 ) -> None:
-    arrived = task.inputs()
-    files = [each.path for each in arrived if each.frame in frames] or [p.path for p in arrived]
+    arrived, wanted = task.inputs(), set(frames)
+    files = [each.path for each in arrived if each.frame in wanted] or [p.path for p in arrived]
     values = orders.values | {"file": files[0], "folder": os.path.dirname(files[0])}
     if frames:
         values |= {"frame": frames[0], "first": frames[0], "last": frames[-1]}

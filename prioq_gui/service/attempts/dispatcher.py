@@ -18,7 +18,7 @@ from prioq_gui.home import Home
 from prioq_gui.jobs import silent_tasks, task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
-from prioq_gui.jobs.records import Absence, KnownFrame
+from prioq_gui.jobs.records import Absence, KnownFrame, Stop
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.attempts import exit_messages
@@ -33,7 +33,7 @@ from prioq_gui.store.settings import Settings
 
 RemoteAttempts = Callable[[RunningAttempt, AttemptFiles, str], Execution]
 # The rights with which a job's task may start now: None for the host's. It raises if it has none.
-Admit = Callable[[LiveJob], GuestAccess | None]
+Admit = Callable[[LiveJob, Stop], GuestAccess | None]
 
 _LONGEST_START_SECONDS = 60.0
 _START_JITTER_SECONDS = 0.02
@@ -60,7 +60,7 @@ class Dispatcher:
         self, home: Home, state_machine: StateMachine, changed: Callable[[], None]
     ) -> None:
         self._on_farm: RemoteAttempts | None = None
-        self._admit: Admit = lambda _: None
+        self._admit: Admit = lambda *_: None
         self._home = home
         self._state_machine = state_machine
         self._changed = changed
@@ -99,7 +99,7 @@ class Dispatcher:
             return preflight.after(process.run(launch, began))
 
         try:
-            access = self._admit(run.live)
+            access = self._admit(run.live, run.stop)
             preflight, followed.within = Preflight(run, access), access.paths if access else None
             launch = launch_for(
                 self._home, run, environment, settings, self._port.address, access, known
@@ -135,8 +135,7 @@ class Dispatcher:
         for run in list(self._state_machine.runs.values()):
             process = self._follow(run, run.attempt.started)
             self._read_news(run)
-            progress = run.live.progress
-            if progress.cancelling or progress.back_to is not None:
+            if run.live.progress.cancelling or run.at.is_going_back:
                 process.stop()
             after, wait_for_end = Preflight(run, None).after, process.adopt()
             self._wait_on_pool(run.attempt.secret, partial(_and_then, wait_for_end, after))
@@ -175,11 +174,11 @@ class Dispatcher:
         if (followed := self._followed.get(run.attempt.secret)) is None:
             return
         try:
-            access = self._admit(run.live)
+            access = self._admit(run.live, run.stop)
         except PrioQError:
             followed.process.give_way()
             return
-        order = order_to_run(self._home, run, run.live.frames_left(run.task), settings, known)
+        order = order_to_run(self._home, run, run.frames_left, settings, known)
         if (access.paths if access else None) == followed.within:
             followed.process.files.give_more(order)
         else:

@@ -28,7 +28,7 @@ class Preflight:
         live, stop = run.live, run.stop
         self._source, self._stop, self._access = live.job.plan.source, stop, access
         self._needed = requirements_of(
-            self._source, stop, [] if stop.command else live.trip.arrived
+            self._source, stop, [] if stop.command else run.at.arrived_for(run.task, run.frames)
         )
         self._needs_inputs = run.task.stop == 0 or needs_inputs(stop)
         self._litter = live.progress.litter

@@ -53,9 +53,12 @@ def order_to_run(
 ) -> task_messages.TaskOrder:
     live = run.live
     order = order_for(home, live, run.task.stop, run.tag, settings.programs)
-    order.frames, order.passengers, order.known = frames, live.trip.arrived, known
+    order.frames, order.known = frames, known
+    order.passengers = run.at.arrived_for(run.task, frames)
+    if run.stop.gathers:
+        order.branches = {at: len(files) for at, files in run.at.branches_for(run.task).items()}
     order.owned = live.owned_by(run.task.stop, frames)
-    order.forced = [*set(frames).intersection(unpack_frames(live.progress.redo))]
+    order.forced = [*set(frames).intersection(unpack_frames(run.at.progress.redo))]
     # It may be the comparing that crashes the renderer.
     failed = [e.frame for e in run.task.attempts if e.outcome == "failed" and e.frame is not None]
     order.unchecked = frames if len(set(failed)) > 1 else failed

@@ -97,7 +97,7 @@ class DriveMonitor:
         groups: dict[tuple[str, ...], dict[str, list[LiveJob]]] = {}
         async for live in in_slices(list(self._state_machine.absences.lacking)):
             if live.absence is not None:
-                by_path = groups.setdefault(tuple(live.stop.drives), {})
+                by_path = groups.setdefault(tuple(live.drives), {})
                 by_path.setdefault(live.absence.path, []).append(live)
         asked_for = {path for by_path in groups.values() for path in by_path}
         self._gone_since = {p: t for p, t in self._gone_since.items() if p in asked_for}

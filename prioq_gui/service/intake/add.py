@@ -105,6 +105,7 @@ class Intake:
         commands = await self.command_planner(add.jobs, add.cwd, add.environment, access)
         submission = Submission(add, terms, commands)
         validate.check_environment(add.environment)
+        validate.check_rows_waited_for(add)
         for index in range(min(len(add.jobs), JOBS_IN_ONE_STEP)):
             self._validate(submission, index)
         async for index in in_slices(range(JOBS_IN_ONE_STEP, len(add.jobs))):
@@ -121,6 +122,9 @@ class Intake:
             submission.candidates = await off_thread(
                 "", candidates.per_job, submission, files, found
             )
+        for candidate in submission.candidates:
+            if candidate.request.after_rows:  # which say nothing in another list
+                candidate.identity = ""
         return submission
 
     def _validate(self, submission: Submission, index: int) -> None:

@@ -17,6 +17,13 @@ def changed_request(live: LiveJob, changes: JobRequest, fields: list[str]) -> Jo
     request = replace(old, **{field: getattr(changes, field) for field in fields})
     if "route" in fields and "stops" not in fields:
         request.stops = []
+    if "fields" in fields:  # an empty value takes a field away
+        request.fields = {key: text for key, text in (old.fields | changes.fields).items() if text}
+    if "presets" in fields:
+        gone = {name.casefold() for name in old.presets} - {e.casefold() for e in changes.presets}
+        stay = (key for key in old.settings if key.rpartition(".")[0].casefold() not in gone)
+        old = replace(old, settings={key: old.settings[key] for key in stay})
+        request.settings = old.settings
     if "settings" in fields:
         outdated = [key for key in old.settings if any(_outdates(e, key) for e in changes.settings)]
         kept = {key: value for key, value in old.settings.items() if key not in outdated}

@@ -30,7 +30,17 @@ from prioq_gui.service.sharing.roles import Caller, own_key
 
 # A command's work, and any job's plan, do not depend on these.
 _URGENCY = ("priority", "due", "hold", "timeout")
-_AROUND_A_COMMAND = (*_URGENCY, "name", "project", "key", "after", "lane", "needs", "retries")
+_AROUND_A_COMMAND = (
+    *_URGENCY,
+    "name",
+    "project",
+    "fields",
+    "key",
+    "after",
+    "lane",
+    "needs",
+    "retries",
+)
 _KEEPS_ITS_FRAMES = (
     "This job keeps the frames that exist, so they do not show what has changed. For that, edit it "
     "to make a new version (prioq edit {} --existing version), and update it again."
@@ -199,7 +209,7 @@ class JobEditor:
         fields = JobRequest.__struct_fields__
         changed = {name for name in fields if getattr(request, name) != getattr(live.request, name)}
         is_old = old.time is None  # planned by an earlier release, which stored other facts
-        labels = ("name", "project") if request.command or is_old else ()
+        labels = ("name", "project", "fields") if request.command or is_old else ()
         if changed <= {*_URGENCY, *labels}:
             return _Remade(old, is_same_work=True)
         if request.command:
@@ -213,7 +223,7 @@ class JobEditor:
                     "Cancel it first, or wait until it has ended."
                 )
             plan, _ = await self.plan_again(live, request, remake.access, outputs)
-            return _Remade(plan, kept=KeptWork(Work.of(live).files(1), 1, 1))
+            return _Remade(plan, kept=KeptWork(Work.of(live).files([0]), [0], 1))
         work, files = Work.of(live), await self._planner(live, request, remake.access, outputs)
         # Otherwise it goes on with the file as it was queued, even if that has been saved since.
         is_read_again = is_old or not changed.isdisjoint(("file", "frames"))

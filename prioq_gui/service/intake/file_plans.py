@@ -22,7 +22,8 @@ from prioq_gui.recipes.guests.routes import needs_commands, on_hosts_route
 from prioq_gui.recipes.library import shared_library
 from prioq_gui.recipes.media.sequences import Folders
 from prioq_gui.recipes.planning.drives import note_drives, note_missing_reads
-from prioq_gui.recipes.planning.plan import plan_job, route_stops, routes_for, split_request
+from prioq_gui.recipes.planning.plan import plan_job, routes_for, split_request
+from prioq_gui.recipes.planning.route_stops import route_stops
 from prioq_gui.recipes.planning.source_files import files_of
 from prioq_gui.recipes.planning.survey import survey
 from prioq_gui.recipes.programs.find import Tools
@@ -108,10 +109,13 @@ class FilePlanner:
         )
         stops = route_stops(request, source, self.library)
         for stop in stops:
-            for option in self.library.recipe(stop.recipe).options:
+            recipe = self.library.recipe(stop.recipe)
+            for option in recipe.options:
                 value = stop.settings.setdefault(option.key, option.default)
-                if option.type == "folder":
+                if option.type in ("folder", "file"):
                     stop.settings[option.key] = self._absolute(str(value))
+                if option.key in recipe.later_options and value == option.default:
+                    del stop.settings[option.key]  # as in a waiting job of an earlier release
         work = replace(request, file=source.path, route="", settings={}, stops=stops)
         return identity_of(work, source.stamp)
 

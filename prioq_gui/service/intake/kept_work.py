@@ -1,5 +1,6 @@
 """How much of a job's finished work is still right under an edited request."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -11,23 +12,26 @@ from prioq_gui.api.job_request import JobRequest
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Plan, Revision, Source, Stop
+from prioq_gui.jobs.trip import route_of
 from prioq_gui.recipes.library import Library
 from prioq_gui.service.intake.file_plans import FilePlanner, Kept
 
 
 class KeptWork(NamedTuple):
     files: Kept
-    stops: int  # the first so many make the same files as before
+    stops: Collection[int]  # those that make the same files as before
     back_to: int  # the first stop that has something to do again
+    spared: Collection[int] = ()  # later ones that have not
 
     def revision(self, live: LiveJob) -> Revision:
         before, task = live.job.revision, live.next_task
-        void = dict.fromkeys(range(self.stops, len(live.job.plan.stops)), task)
+        void = {at.index: task for at in live.stops if at.index not in self.stops}
         return Revision(
             task=task,
             count=before.count + 1 if before else 1,
             back_to=self.back_to,
             void=(before.void if before else {}) | void,
+            spared=sorted(self.spared),
         )
 
 
@@ -53,17 +57,28 @@ class Work:
         if (source.path, source.stamp) != (self.plan.source.path, self.plan.source.stamp):
             return None
         old = self.plan.stops
-        sketch = files.sketch(request, source, self.job, self.files(len(old)))
+        sketch = files.sketch(request, source, self.job, self.files(range(len(old))))
         new = sketch.stops
-        pairs = enumerate(zip(old, new, strict=False))
-        differing = (at for at, pair in pairs if not _make_the_same(*pair, files.library))
-        if not (stops := next(differing, min(len(old), len(new)))):
-            return None
         if source.kind == "sequence" and sketch.source.frames != self.plan.source.frames:
             return None
-        back_to = next((at for at in range(stops) if _frames(old[at]) != _frames(new[at])), stops)
-        stops = min(stops, back_to + 1)  # what follows other frames is another movie
-        return KeptWork(self.files(stops), stops, back_to)
+        old_route, route = route_of(old), route_of(new)
+        kept, settled = set[int](), set[int]()  # the second have the same frames too
+        for at, pair in enumerate(zip(old, new, strict=False)):
+            before = route.before(at)
+            # What follows other frames is another movie, unless it goes frame by frame.
+            is_fed_alike = (kept if new[at].flows else settled).issuperset(before)
+            if (
+                is_fed_alike
+                and before == old_route.before(at)
+                and _make_the_same(*pair, files.library)
+            ):
+                kept.add(at)
+                if _frames(old[at]) == _frames(new[at]):
+                    settled.add(at)
+        if not kept:
+            return None
+        back_to = min(set(range(len(new) + 1)) - settled)
+        return KeptWork(self.files(kept), kept, back_to, [at for at in settled if at > back_to])
 
     def is_unchanged_in(self, plan: Plan, files: FilePlanner) -> bool:
         """Whether every stop also runs as it did, with the same frames, lanes and retries."""
@@ -76,8 +91,8 @@ class Work:
 
         return [*map(stored, self.plan.stops)] == [*map(stored, plan.stops)]
 
-    def files(self, stops: int) -> Kept:
-        return Kept(self.time, frozenset(path for stop, path in self.paths if stop < stops))
+    def files(self, stops: Collection[int]) -> Kept:
+        return Kept(self.time, frozenset(path for stop, path in self.paths if stop in stops))
 
 
 def _frames(stop: Stop) -> set[int]:

@@ -21,7 +21,7 @@ from prioq_gui.service.intake.resting import Seen, at_rest, until_cancelled
 from prioq_gui.service.off_thread import in_slices, off_thread
 from prioq_gui.service.queue import Queue
 
-Redo = tuple[int | None, list[int]]  # the stop to go back to, and its frames to make again
+Redo = dict[int, list[int]]  # the stops to go back to, each with its frames to make again
 
 _CHANGED = "The scene was saved again, so its frames come from two different saves."
 
@@ -43,22 +43,25 @@ async def retry_jobs(
         editor.app.rights.admit(live)
         chosen = _chosen_frames(live, frames) if frames else None
         if file and chosen:
-            _check_rest_is_rendered(live, *chosen)
+            _check_rest_is_rendered(live, chosen)
         redos[job_id], plans[job_id] = await _look_at_disks(live, chosen)
-        from_the_start += [live] if 0 in (live.trip.position, redos[job_id][0]) else []
+        from_the_start += [live] if 0 in (live.trip.position, *redos[job_id]) else []
 
     def check(job_id: int) -> LiveJob:
         live = all_seen[job_id].unchanged(queue)
-        if redos[job_id][0] is None and live.state == "done":
+        if not redos[job_id] and live.state == "done":
             raise PrioQError(f"Job {job_id} is done, and nothing of it is missing.")
         return live
 
     def retry(job_id: int) -> None:
-        live, (back_to, again) = check(job_id), redos[job_id]
-        if back_to is not None or live.state in ("failed", "cancelled"):
+        live, redo = check(job_id), redos[job_id]
+        if redo or live.failed_stops or live.state in ("failed", "cancelled"):
             if file:
                 queue.state_machine.relabel(live, with_file(live.job, file, plans[job_id]))
-            queue.state_machine.retry(live, back_to, again, plans[job_id])
+            for back_to, again in redo.items():
+                queue.state_machine.retry(live, back_to, again, plans[job_id])
+            if not redo:
+                queue.state_machine.retry(live, plan=plans[job_id])
             what = f"asked for frames {frames[:60]} again" if frames else "retried it"
             save = f", from {os.path.basename(file) or 'the latest save'}" if latest else ""
             queue.state_machine.note(live, editor.caller.name, what + save)
@@ -147,9 +150,9 @@ def _patching(library: Library, stop: Stop, new: Plan) -> Stop:
         ) from None
 
 
-def _check_rest_is_rendered(live: LiveJob, stop: int | None, frames: list[int]) -> None:
+def _check_rest_is_rendered(live: LiveJob, chosen: Redo) -> None:
     """A job has one file at a time, so the others would come from the new one too."""
-    if stop != 0:
+    if (frames := chosen.get(0)) is None:
         raise BadInputError(f"The frames of job {live.id} are not rendered from its file.")
     left = set(unpack_frames(live.job.plan.stops[0].frames)) - live.frames_made(0) - set(frames)
     if left:
@@ -172,16 +175,16 @@ async def _look_at_disks(live: LiveJob, chosen: Redo | None) -> tuple[Redo, Plan
     """What to make again, and the plan with the folders that are there now."""
     plan = live.job.plan
     if not plan.source.path:
-        return (None, []), plan
+        return {}, plan
     made = [live.made_at(index) for index in range(len(plan.stops))]
     is_at_start = live.trip.position == 0
 
     def look() -> tuple[Redo, Plan]:
-        redo = chosen or _first_loss(live, made)
+        redo = chosen or _losses(live, made)
         # What is on a drive that is away only looks lost.
         _check_drives({drive for stop in plan.stops for drive in stop.drives})
         checkpoint(folder := os.path.dirname(plan.source.path))
-        if (is_at_start or redo[0] is not None) and not os.path.isdir(folder):
+        if (is_at_start or redo) and not os.path.isdir(folder):
             raise PrioQError(explain_loss(folder))
         return redo, renew_bases(plan)
 
@@ -207,17 +210,18 @@ def _chosen_frames(live: LiveJob, typed: str) -> Redo:
                     f"Job {live.id} renders frames {own[:60]}, "
                     f"not {format_frames(sorted(strangers))[:60]}."
                 )
-            return index, frames
+            return {index: frames}
     raise BadInputError(f"Job {live.id} does not render frames.")
 
 
-def _first_loss(live: LiveJob, made: list[list[Passenger]]) -> Redo:
-    """The first stop whose files have since been deleted or emptied."""
+def _losses(live: LiveJob, made: list[list[Passenger]]) -> Redo:
+    """The stops whose files have since been deleted or emptied."""
+    redo = {}
     for index, passengers in enumerate(made):
         if lost := [passenger for passenger in passengers if _is_lost(passenger)]:
             chunked = live.job.plan.stops[index].frames
-            return index, [p.frame for p in lost if chunked and p.frame is not None]
-    return None, []
+            redo[index] = [p.frame for p in lost if chunked and p.frame is not None]
+    return redo
 
 
 def _is_lost(passenger: Passenger) -> bool:

@@ -38,6 +38,25 @@ class _Arriving:
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
+class _Rows:
+    """The jobs that each row of a shot list has become, for the rows that wait for it."""
+
+    def __init__(self) -> None:
+        self._ids: dict[tuple[str, str], list[int]] = {}
+
+    def note(self, job: Job, submission: Submission, merge: Merge) -> None:
+        add = submission.add
+        for candidate in merge.candidates:
+            for origin in add.origins[candidate.index : candidate.index + 1]:
+                self._ids.setdefault((add.submission, origin), []).append(job.id)
+
+    def link(self, job: Job, submission: Submission) -> None:
+        if job.request is not None and (rows := job.request.after_rows):
+            found = (self._ids.get((submission.add.submission, row), ()) for row in rows)
+            job.after = sorted({*job.after, *itertools.chain(*found)})
+            job.request = replace(job.request, after=job.after, after_rows=[])
+
+
 class Saver:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
@@ -76,16 +95,18 @@ class Saver:
 
     def _save_in_one_step(self, submissions: list[Submission]) -> Added:
         new_ids, now = itertools.count(self._queue.store.last_id + 1), datetime.now().astimezone()
-        jobs = {}
+        jobs, rows = {}, _Rows()
         with self._queue.editing() as state_machine:
             for submission, merge, plan in _planned(submissions):
                 if merge.twin is None:
                     jobs[merge] = _new_job(next(new_ids), now, submission, merge, plan)
+                    rows.link(jobs[merge], submission)
                     state_machine.add(LiveJob(jobs[merge]), submission.add.environment)
                 else:
                     jobs[merge] = _join(
                         state_machine, merge.twin, merge.request, plan, submission.add.submission
                     )
+                rows.note(jobs[merge], submission, merge)
             _put_drafts_first(state_machine, jobs.values())
         return _answer(submissions, jobs, set(self._queue.lanes))
 
@@ -96,10 +117,12 @@ class Saver:
         place = queue.state_machine.scheduler.reserve_place()
 
         def write() -> tuple[list[Job], Added]:
-            jobs, environments = {}, []
+            jobs, environments, rows = {}, [], _Rows()
             for job_id, (submission, merge, plan) in zip(ids, _planned(submissions), strict=True):
                 job = jobs[merge] = _new_job(job_id, now, submission, merge, plan)
                 job.place = (*place, job_id)
+                rows.link(job, submission)
+                rows.note(job, submission, merge)
                 environments.append(submission.add.environment)
             added = _answer(submissions, jobs, lanes)
             queue.store.save_new(zip(jobs.values(), environments, strict=True))

@@ -2,15 +2,16 @@
 
 import math
 from datetime import datetime
-from itertools import chain
+from itertools import chain, repeat
 
 from prioq_gui.api.job_request import PATH_FIELDS, JobRequest
 from prioq_gui.api.machine_needs import parse_tags
+from prioq_gui.api.protocol import Add
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.engine.priority import conform_priority
 
-_FOR_FILES_ONLY = ("frames", "output", "route", "stops", "settings", "deliver", "draft")
+_FOR_FILES_ONLY = ("frames", "output", "route", "stops", "settings", "presets", "deliver", "draft")
 
 
 def checked_priority(priority: float) -> int:
@@ -44,6 +45,7 @@ def check_request(request: JobRequest) -> None:
         if len(getattr(request, field)) > limits.NAME_CHARACTERS:
             raise BadInputError(f"The {field} is over {limits.NAME_CHARACTERS} characters long.")
     parse_tags(request.needs)
+    _check_fields(request.fields)
     command = [request.command] if isinstance(request.command, str) else request.command
     if any(
         "\0" in text for text in chain(command, (getattr(request, field) for field in PATH_FIELDS))
@@ -52,6 +54,27 @@ def check_request(request: JobRequest) -> None:
     for field in _FOR_FILES_ONLY if request.command else ():
         if getattr(request, field):
             raise BadInputError(f'"{field}" is for scenes, videos and sequences, not for commands.')
+
+
+def _check_fields(fields: dict[str, str]) -> None:
+    if len(fields) > limits.FIELDS_PER_JOB:
+        raise BadInputError(f"A job may have at most {limits.FIELDS_PER_JOB} fields.")
+    for key, value in fields.items():
+        if not key.strip() or "\0" in key + value:
+            raise BadInputError("A field needs a name, and cannot contain a null character.")
+        if max(len(key), len(value)) > limits.NAME_CHARACTERS:
+            raise BadInputError(
+                f'The field "{key[:40]}" is over {limits.NAME_CHARACTERS} characters long.'
+            )
+
+
+def check_rows_waited_for(add: Add) -> None:
+    seen: set[str] = set()
+    for request, origin in zip(add.jobs, chain(add.origins, repeat("")), strict=False):
+        for row in request.after_rows:
+            if row not in seen:
+                raise BadInputError(f"{origin}: it waits for {row[:100]}, which adds no job.")
+        seen.add(origin)
 
 
 def check_environment(environment: dict[str, str]) -> None:

@@ -40,7 +40,7 @@ def source_pictures(live: LiveJob) -> Pictures:
 
 def made_movie(live: LiveJob) -> Passenger | None:
     """The first, and none while it is to be made again."""
-    files = (file for stop in range(live.trip.position) for file in live.made_at(stop))
+    files = (file for at in live.stops if at.is_done for file in live.made_at(at.index))
     return next((file for file in files if extension_of(file.path) in VIDEOS), None)
 
 

@@ -14,7 +14,7 @@ from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs import clips
 from prioq_gui.jobs.clips import Clip, MovieFacts
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.recipes.encode.recipe import USUAL_FPS
+from prioq_gui.recipes.encode.plan import USUAL_FPS
 from prioq_gui.recipes.media.sequences import names_in, usual_step
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.review import clip_files as files

@@ -105,6 +105,8 @@ class Watches:
             checked_query(rule.group_by, FILE_FIELDS)
         if rule.route:
             (await self._intake.library()).route(rule.route)
+        for name in rule.presets:
+            (await self._intake.library()).presets.find(name)
         return replace(
             rule,
             folder=os.path.normpath(rule.folder),

@@ -281,7 +281,13 @@ def _vanished(refused: list[tuple[Signal, str]]) -> list[str]:
 
 def request_for(rule: WatchRule, path: str) -> JobRequest:
     shared = set(WatchRule.__struct_fields__).intersection(JobRequest.__struct_fields__)
-    return JobRequest(file=path, **{name: getattr(rule, name) for name in shared})
+    request = JobRequest(file=path, **{name: getattr(rule, name) for name in shared})
+    below = os.path.dirname(path).removeprefix(rule.folder).strip(os.sep)
+    if rule.keeps_folders and below and path != rule.folder:
+        request.output = rule.output and os.path.join(rule.output, below)
+        as_text = below.replace("{", "{{").replace("}", "}}")  # a delivery's folder is a template
+        request.deliver = rule.deliver and os.path.join(rule.deliver, as_text)
+    return request
 
 
 def _matcher(where: str | None) -> Callable[[Signal], bool]:

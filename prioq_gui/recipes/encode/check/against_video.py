@@ -6,7 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from prioq_gui.recipes.encode.check.likeness import sound_fault
-from prioq_gui.recipes.encode.check.movie import MismatchError, Movie
+from prioq_gui.recipes.encode.check.movie import (
+    CONVERTED_LEEWAY,
+    SOUND_SECONDS,
+    MismatchError,
+    Movie,
+    as_heard,
+)
 from prioq_gui.recipes.encode.check.sampling import Frame, Run, Sampler
 from prioq_gui.recipes.media.colour.convert import Floats
 from prioq_gui.recipes.media.ffprobe import Packets
@@ -14,13 +20,11 @@ from prioq_gui.recipes.media.video.streams import Video
 from prioq_gui.recipes.media.video.timing import first_jump, span_of
 
 _AROUND = 2  # frames on each side of the one that is compared
-_SOUND_SECONDS = 4.0
 _QUICKLY_DECODED_PIXELS = 5e7  # so small a movie is sampled far from its key frames too
-_CONVERTED_LEEWAY = 3.0  # the samples are shrunk first and converted after, and the movie is not
 
 
 class VideoCheck:
-    """`zero` is the source's time at which the movie should start."""
+    """`zero` is the source's time at which the movie should start, counting any slate."""
 
     def __init__(
         self, movie: Movie, path: str, video: Video, packets: Packets, zero: float, folder: Path
@@ -29,39 +33,53 @@ class VideoCheck:
         self._packets = packets.by_stream
         self._rate = float(movie.target.rate)
         folder.mkdir(exist_ok=True)
-        self._sampler = Sampler(path, video, movie.sampler.tools, folder, movie.sampler.shape)
+        shown, whole = movie.target.shown, movie.target.geometry
+        middle = shown.width / whole.width, shown.height / whole.height
+        self._sampler = Sampler(
+            path, video, movie.sampler.tools, folder, shown.aspect, None, middle
+        )
+        self._lead = movie.target.lead / self._rate
         self._frames = self._packets.get(video.stream, [])
         self._jump = first_jump(video, self._frames)
 
-    def run(self, part_seconds: float, subtitles: int) -> bool:
-        """Raise `MismatchError`, or say whether any of the source's frames could be compared."""
+    def run(
+        self, part_seconds: float, subtitles: int, trimmed_to: float | None, gain: float | None
+    ) -> bool:
+        """Raise `MismatchError`, or say whether any of the source's frames could be compared.
+
+        `trimmed_to` is the movie's length if it is trimmed. `gain` is in dB, and None if the movie
+        does not have the source's sound.
+        """
         movie = self._movie
         if not self._frames:
             return False
         end = span_of(self._video, self._frames)[1]
+        end = end if trimmed_to is None else min(end, self._zero + trimmed_to)
         # Files disagree with their own packets on how long the last frame stays.
         slack = 1.5 / float(self._video.rate) + (1.0 if self._jump else 0.0)
         movie.check_form(round((end - self._zero) * self._rate), math.ceil(slack * self._rate))
         if (found := len(movie.video.subtitles)) < subtitles:
             raise MismatchError(f"the number of its subtitle tracks is {found}, not {subtitles}")
-        groups = self._check_sound_lengths() if movie.target.format.sound else []
+        groups = [] if gain is None else self._check_sound_lengths(trimmed_to)
         moments = self._moments(part_seconds)
         with ThreadPoolExecutor(1) as pool:
             sampling = pool.submit(self._sample_source, moments, groups)
             made = movie.frames_at([time for _, time in moments])
             tracks = [(movie.video.sound[at], start) for start, group in groups for at in group]
             wanted = [(each.stream, each.channels, movie.start + start) for each, start in tracks]
-            made_sound = movie.sampler.loudness(wanted, _SOUND_SECONDS)
+            made_sound = movie.sampler.loudness(wanted, SOUND_SECONDS)
             source, source_sound = sampling.result()
-        leeway = 1.0 if self._video.colour.is_for_screen else _CONVERTED_LEEWAY
+        leeway = 1.0 if self._video.colour.is_for_screen else CONVERTED_LEEWAY
         for frame, around in zip(made, source, strict=True):
             movie.check_frame(frame, around, leeway * (2 if self._video.is_interlaced else 1))
-        for (_, group), power in zip(groups, source_sound, strict=True):
+        for (start, group), power in zip(groups, source_sound, strict=True):
+            seconds = SOUND_SECONDS if trimmed_to is None else trimmed_to - start
+            power = as_heard(power, seconds, gain or 0)
             if fault := sound_fault(sum((made_sound[at] for at in group), 0 * power), power):
                 raise MismatchError(f"its sound track {group[0] + 1} {fault}")
         return any(source)
 
-    def _check_sound_lengths(self) -> list[tuple[float, list[int]]]:
+    def _check_sound_lengths(self, trimmed_to: float | None) -> list[tuple[float, list[int]]]:
         """For each source track, where to listen to it and the movie's tracks that hold it."""
         movie, groups, at = self._movie, [], 0
         tracks = movie.video.sound
@@ -87,9 +105,10 @@ class VideoCheck:
                 )
             start, end = (time - self._zero for time in span_of(self._video, packets))
             slack = max((end - start) / len(packets), packets[-1].seconds) + bool(self._jump)
+            end = end if trimmed_to is None else trimmed_to
             for index in group:
-                movie.check_track(index, start, end, slack)
-            groups.append((max(start - 0.5, 0), group))
+                movie.check_track(index, max(start, self._lead), end, slack)
+            groups.append((max(start - 0.5, self._lead), group))
         movie.check_tracks(at)
         return [] if self._jump else groups
 
@@ -114,7 +133,7 @@ class VideoCheck:
         sizes = (math.prod(each.geometry.size) for each in (self._video, movie.video))
         is_small = max(sizes) * len(times) < _QUICKLY_DECODED_PIXELS
         others = times[:: max(len(times) // 4, 1)] if is_small else []
-        for time in sorted(max(key, 0) for key in (first, *keys, *others, *movie.keys)):
+        for time in sorted(max(key, self._lead) for key in (first, *keys, *others, *movie.keys)):
             part = int((time + margin) / every)
             is_better = part not in cheapest or cost(time) < cost(cheapest[part])
             if first <= time + 1e-6 and (time + margin <= length or not cheapest) and is_better:
@@ -145,7 +164,7 @@ class VideoCheck:
             for track, (start, _) in zip(self._video.sound, groups, strict=False)
         ]
         frames = [[Frame(time - zero, pixels) for time, pixels in run] for run in runs]
-        return frames, self._sampler.loudness(wanted, _SOUND_SECONDS)
+        return frames, self._sampler.loudness(wanted, SOUND_SECONDS)
 
 
 def _latest(times: list[float], time: float) -> float:

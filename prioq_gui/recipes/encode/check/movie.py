@@ -1,11 +1,25 @@
 """A finished movie as the check sees it, and the faults that it can have whatever its source."""
 
 from bisect import bisect_right
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+from msgspec.structs import replace as struct_replace
+
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.recipes.encode.check.likeness import picture_fault
-from prioq_gui.recipes.encode.check.sampling import Frame, Run, Sampler
+from prioq_gui.recipes.encode.check.likeness import picture_fault, sound_fault
+from prioq_gui.recipes.encode.check.sampling import (
+    LEVELS_A_SECOND,
+    Frame,
+    Run,
+    Sampler,
+    middle_of,
+    shrunk,
+)
+from prioq_gui.recipes.encode.soundtrack import Soundtrack, loudness_of
+from prioq_gui.recipes.media.colour.convert import Floats
 from prioq_gui.recipes.media.ffprobe import read_packets
 from prioq_gui.recipes.media.video.filters import Target
 from prioq_gui.recipes.media.video.probe import probe
@@ -13,6 +27,9 @@ from prioq_gui.recipes.media.video.timing import span_of
 from prioq_gui.recipes.programs.find import Tools
 
 SOUND_SLACK = 0.1  # seconds, which covers an encoder's run-up and its last block
+SOUND_SECONDS = 4.0  # that are listened to
+CONVERTED_LEEWAY = 3.0  # the samples are shrunk first and converted after, and the movie is not
+_LOUDNESS_SLACK = 2.0  # LU, of which a low bitrate takes some
 SMALLEST_COMPARED = 16  # pixels; in fewer, a block of compression is most of the picture
 
 
@@ -37,13 +54,14 @@ class Movie:
         if target.format.is_gif:  # whose frames build on each other, whatever they are called
             self.keys = [0.0]
         folder.mkdir(exist_ok=True)
-        geometry = target.geometry
-        self.sampler = Sampler(path, video, tools, folder, geometry.aspect, geometry.size)
+        shown, frame = target.shown, target.frame
+        middle = shown.width / frame.width, shown.height / frame.height
+        self.sampler = Sampler(path, video, tools, folder, shown.aspect, frame.size, middle)
 
     def check_form(self, frames: int, slack: int = 0) -> None:
         """Its format, size and length, and that no frame is out of place, as at a bad join."""
         video, target = self.video, self.target
-        size = target.format.padded(*target.geometry.size)
+        size = target.format.padded(*target.frame.size)
         if video.codec != target.format.codec or (
             target.format.keeps_alpha and video.alpha == "none"
         ):
@@ -91,10 +109,74 @@ class Movie:
         return [Frame(time, run[0].pixels) for time, run in zip(times, found, strict=True)]
 
     def check_frame(self, made: Frame, source: list[Frame], leeway: float = 1.0) -> None:
+        """`source` has samples of as much of the picture as is shown, before any LUT or mark."""
         target = self.target
-        if min(target.geometry.size) < SMALLEST_COMPARED:
-            return
-        leeway *= 2 if min(target.geometry.size) < 64 else 1
-        seconds = 1 / float(target.rate)
-        if fault := picture_fault(made, source, seconds, target.burn_in_share, leeway):
+        if target.lut:
+            from prioq_gui.recipes.media.colour.ocio import through_lut
+
+            source = [Frame(time, through_lut(pixels, target.lut)) for time, pixels in source]
+            leeway = max(leeway, CONVERTED_LEEWAY)
+        if self._marks is not None:
+            colour, cover = self._marks
+            source = [Frame(time, colour + (1 - cover) * pixels) for time, pixels in source]
+        if fault := self._fault(made, source, target.burn_in_share, leeway):
             raise MismatchError(f"its picture {fault} at {made.time:.1f} s")
+
+    def check_slate(self) -> None:
+        target = self.target
+        if target.slate is not None:
+            card = shrunk(middle_of(np.asarray(target.slate.draw(target.frame)), target.shown.size))
+            for made in self.frames_at([0.0, float((target.lead - 1) / target.rate)]):
+                if self._fault(made, [Frame(made.time, card)], 0, 1.0):
+                    raise MismatchError(f"it does not show its slate at {made.time:.1f} s")
+
+    def _fault(self, made: Frame, source: list[Frame], covered: float, leeway: float) -> str:
+        if (side := min(self.target.shown.size)) < SMALLEST_COMPARED:
+            return ""
+        leeway *= 2 if side < 64 else 1
+        return picture_fault(made, source, 1 / float(self.target.rate), covered, leeway)
+
+    @cached_property
+    def _marks(self) -> tuple[Floats, Floats] | None:
+        """Samples of the watermark and text over black, and of how much they hide."""
+        target = self.target
+        if target.marks is None:
+            return None
+        layer = middle_of(np.asarray(target.marks.draw(target.frame)), target.shown.size)
+        return shrunk(layer), shrunk(layer[:, :, 3:].repeat(3, 2))
+
+    def check_loudness(self, wanted: dict[int, float]) -> None:
+        for index, level in wanted.items():
+            found = loudness_of(
+                self.sampler.path, self.video.sound[index].stream, self.sampler.tools
+            )
+            if abs(found - level) > _LOUDNESS_SLACK:
+                raise MismatchError(
+                    f"its sound track {index + 1} is at {found:g} LUFS, not {level:g}"
+                )
+
+    def check_sound_file(self, sound: Soundtrack, span: tuple[float, float]) -> None:
+        """That it has this file's sound, from the picture's start to its end."""
+        self.check_tracks(len(sound.tracks))
+        reader = replace(
+            self.sampler, path=sound.path, video=struct_replace(self.video, alpha="none")
+        )
+        seconds = min(span[1] - span[0], SOUND_SECONDS)
+        for index, (own, new) in enumerate(zip(self.video.sound, sound.tracks, strict=True)):
+            self.check_track(index, *span)
+            if new.channels == (source := new.source).channels:
+                (made,) = self.sampler.loudness(
+                    [(own.stream, own.channels, self.start + span[0])], SOUND_SECONDS
+                )
+                (power,) = reader.loudness(
+                    [(source.stream, source.channels, source.start)], SOUND_SECONDS
+                )
+                if fault := sound_fault(made, as_heard(power, seconds, sound.gain)):
+                    raise MismatchError(f"its sound track {index + 1} {fault}")
+
+
+def as_heard(power: Floats, seconds: float, gain: float) -> Floats:
+    """A source's sound as the movie should have it: for so long, and turned down by so many dB."""
+    power = power * np.float32(10 ** (min(gain, 0) / 10))
+    power[max(round(seconds * LEVELS_A_SECOND), 0) :] = 0
+    return power

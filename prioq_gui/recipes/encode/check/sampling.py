@@ -54,6 +54,11 @@ def shrunk(pixels: NDArray[Any]) -> Floats:
     return np.asarray(values / top, np.float32)
 
 
+def middle_of(pixels: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
+    left, top = (pixels.shape[1] - size[0]) // 2, (pixels.shape[0] - size[1]) // 2
+    return pixels[top : top + size[1], left : left + size[0]]
+
+
 @dataclass(frozen=True)
 class Sampler:
     path: Path | str
@@ -62,6 +67,7 @@ class Sampler:
     folder: Path
     shape: float  # of the movie's picture on screen, inside which each frame is fitted
     crop: tuple[int, int] | None = None  # the part of the frame that is not padding
+    middle: tuple[float, float] = (1, 1)  # of its upright width and height, the share to sample
 
     def frames(self, runs: list[Run]) -> list[list[Frame]]:
         starts = range(0, len(runs), _RUNS_AT_ONCE)
@@ -126,6 +132,9 @@ class Sampler:
         filters = []
         if self.crop and self.crop != video.geometry.size:
             filters.append(f"crop={self.crop[0]}:{self.crop[1]}:0:0:exact=1")
+        if self.middle != (1, 1):
+            wide, high = self.middle[:: -1 if video.geometry.orientation > 4 else 1]
+            filters.append(f"crop=round(iw*{wide}):round(ih*{high}):exact=1")
         if video.alpha == "straight":
             filters += [f"scale={coding}{flags}", "format=gbrap16le", "premultiply=inplace=1"]
         filters += [f"scale=w='{across}':h='{down}':{coding}{flags}", "format=gbrap16le"]

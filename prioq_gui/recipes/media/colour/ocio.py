@@ -1,11 +1,16 @@
 """OpenColorIO's transforms, for named colour spaces and for views."""
 
+import tempfile
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import PyOpenColorIO as ocio
 from numpy.typing import NDArray
+
+from prioq_gui.common.errors import BadInputError
+from prioq_gui.recipes.media.colour.cube import read_cube
 
 Floats = NDArray[np.float32]
 
@@ -21,6 +26,26 @@ def to_linear(values: Floats, config: str, space: str) -> Floats | None:
 def through_view(light: Floats, config: str, display: str, view: str, look: str) -> Floats | None:
     """Linear Rec.709 light as the display's values. None if this computer lacks the view."""
     return _applied(_processor(config, "", display, view, look), light)
+
+
+def through_lut(values: Floats, path: str) -> Floats:
+    """From 0 to 1, as the values are."""
+    result = np.array(values, np.float32, order="C")
+    _lut_processor(path).applyRGB(result)
+    return np.clip(result, 0, 1)
+
+
+@cache
+def _lut_processor(path: str) -> Any:
+    # A copy, since OpenColorIO takes $ and % in a path for variables.
+    with tempfile.TemporaryDirectory(prefix="prioq-") as folder:
+        copy = Path(folder, "look.cube")
+        copy.write_text(read_cube(path), encoding="ascii")
+        transform = ocio.FileTransform(str(copy), interpolation=ocio.INTERP_BEST)
+        try:
+            return ocio.Config.CreateRaw().getProcessor(transform).getDefaultCPUProcessor()
+        except ocio.Exception:
+            raise BadInputError(f"{path} is not a .cube LUT that PrioQ can read.") from None
 
 
 def _applied(processor: Any, values: Floats) -> Floats | None:

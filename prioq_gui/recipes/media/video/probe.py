@@ -71,6 +71,7 @@ def probe(path: Path | str, tools: Tools) -> Video:
         container=kind,
         stream=video["index"],
         codec=video["codec_name"],
+        profile=str(video.get("profile", "")),
         pixels=pixels,
         matrix="" if _NOT_YUV.search(pixels) else _matrix(video),
         is_full_range=video.get("color_range") == "pc" or pixels.startswith(("yuvj", "gray", "ya")),
@@ -265,6 +266,7 @@ def _sound(streams: list[Stream], remarks: list[str]) -> list[SoundTrack]:
                     language=_tags(each).get("language", ""),
                     is_float=each.get("codec_name", "").startswith("pcm_f"),
                     is_dolby=each.get("codec_name") in ("ac3", "eac3"),
+                    codec=each.get("codec_name", ""),
                     title=_tags(each).get("title") or _tags(each).get("name", ""),
                 )
             )

@@ -16,6 +16,7 @@ class SoundTrack(Struct, kw_only=True):
     is_float: bool  # so it may be louder than whole numbers can hold
     is_dolby: bool = False
     title: str = ""
+    codec: str = ""
 
 
 class Subtitles(Struct, kw_only=True):
@@ -46,6 +47,7 @@ class Video(Description, kw_only=True):
     subtitles: list[Subtitles]
     chapters: int
     has_captions: bool  # broadcast captions inside the picture's own stream
+    profile: str = ""
 
     @property
     def is_broadcast(self) -> bool:

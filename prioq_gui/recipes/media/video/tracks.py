@@ -35,6 +35,17 @@ class NewTrack(NamedTuple):
     channels: int
     filter: str
     is_discrete: bool = False  # its channels are for no loudspeakers in particular
+    most_kilobits: int = 10_000  # a second, to stay within a size
+
+    def kilobits(self, encoder: str) -> int:
+        usual = max(192, 96 * self.channels) if encoder == "aac" else 64 * self.channels
+        return min(usual, self.most_kilobits)
+
+    def chain(self, timing: str) -> str:
+        # A broadcast may open in stereo, and the first sound would decide for the whole track.
+        layout = self.source.layout
+        steady = [f"aformat=channel_layouts={layout}"] if _LAYOUT_NAME.fullmatch(layout) else []
+        return ",".join([timing, *steady, self.filter])
 
 
 def new_tracks(sound: list[SoundTrack], encoder: str) -> list[NewTrack]:
@@ -66,15 +77,11 @@ def sound_arguments(tracks: list[NewTrack], encoder: str, file: int, timing: str
     arguments = ["-c:a", encoder] if tracks else []
     for index, track in enumerate(tracks):
         arguments += ["-map", f"{file}:{track.source.stream}"]
-        # A broadcast may open in stereo, and the first sound would decide for the whole track.
-        layout = track.source.layout
-        steady = f"aformat=channel_layouts={layout}," * bool(_LAYOUT_NAME.fullmatch(layout))
-        arguments += [f"-filter:a:{index}", f"{timing},{steady}{track.filter}"]
+        arguments += [f"-filter:a:{index}", track.chain(timing)]
         if track.source.is_float and encoder.startswith("pcm"):
             arguments += [f"-c:a:{index}", "pcm_f32le"]
         if encoder in _LAYOUTS:
-            kilobits = max(192, 96 * track.channels) if encoder == "aac" else 64 * track.channels
-            arguments += [f"-b:a:{index}", f"{kilobits}k"]
+            arguments += [f"-b:a:{index}", f"{track.kilobits(encoder)}k"]
         if track.is_discrete:
             arguments += [f"-mapping_family:a:{index}", "255"]
     return arguments
@@ -132,8 +139,8 @@ def left_behind(name: str, video: Video, movie_format: MovieFormat, extension: s
         '"forced" mark on the subtitles'
         * any(each.is_forced and extension == ".mov" for each in converted),
         "broadcast captions" * (video.has_captions and movie_format.codec != "h264"),
-        "chapters" * bool(video.chapters and movie_format.is_gif),
-        "timecode" * bool(video.timecode and movie_format.is_gif),
+        "chapters" * bool(video.chapters and movie_format.rgb),
+        "timecode" * bool(video.timecode and movie_format.rgb),
     ]
     warnings = []
     if what := " and ".join(filter(None, lost)):

@@ -99,8 +99,8 @@ def _jobs(context: Context, job_ids: list[int]) -> list[LiveJob]:
 
 def _has_samples_to_spare(live: LiveJob) -> bool:
     """A draft's samples follow from those of its final, which are not to be lowered unasked."""
-    stop = live.job.plan.stops[0]
-    is_left = live.trip.position == 0 and len(live.stop_frames.done) < live.stop_frames.total
+    stop, frames = live.job.plan.stops[0], live.stops[0].frames
+    is_left = live.trip.position == 0 and len(frames.done) < frames.total
     return stop.samples > 1 and is_left and not live.job.is_draft
 
 

@@ -89,7 +89,7 @@ async def catalog(context: Context, request: protocol.GetCatalog) -> Catalog:
 async def _newer(queue: Queue, live: LiveJob) -> Newer:
     """Nothing unless the disk says so promptly, since the window asks again and again."""
     source = live.job.plan.source
-    if source.path in _stuck or any(map(queue.state_machine.absences.away.get, live.stop.drives)):
+    if source.path in _stuck or any(map(queue.state_machine.absences.away.get, live.drives)):
         return Newer()
     call = start_call(source.path, partial(newer_than, source))
     try:

@@ -42,7 +42,8 @@ def _to_stop(queue: Queue, live: LiveJob) -> list[RunningAttempt]:
         raise PrioQError(f"{name} has to wait for {other}. Run that one now instead.")
     if state_machine.paused:
         raise PrioQError("The queue is paused. Resume it first.")
-    if (runs := state_machine.scheduler.room_for(live, state_machine.runs.values())) is None:
+    runs = state_machine.scheduler.room_for(live.current, state_machine.runs.values())
+    if runs is None:
         raise PrioQError(
             f"No slot or lane is open for {name}, whatever is stopped. "
             "Check the working hours, the slots and its lanes."
