@@ -29,7 +29,7 @@ from prioq_gui.api.protocol_core import Survey as Survey
 from prioq_gui.api.protocol_core import Welcome as Welcome
 from prioq_gui.api.protocol_core import Working as Working
 from prioq_gui.api.protocol_core import encode as encode
-from prioq_gui.api.routes import Catalog, Route, Value
+from prioq_gui.api.routes import Catalog, Preset, PresetLook, Route, Sample, Value
 from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
 from prioq_gui.api.views import (
     Draft,
@@ -310,6 +310,17 @@ class GetCatalog(Request[Catalog], tag="catalog"):
 class SaveRoute(Request[None], tag="save_route"):
     route: Route
     replace: bool = False
+
+
+class SavePreset(Request[None], tag="save_preset"):
+    preset: Preset
+    replace: bool = False
+
+
+class TryPreset(Request[PresetLook], tag="try_preset"):
+    preset: Preset
+    sample: Sample
+    environment: dict[str, str] = {}
 
 
 class MakeSamples(Request[list[JobRequest]], tag="samples"):

@@ -30,6 +30,17 @@ class Preset(Struct, kw_only=True):
     built_in: bool = False
 
 
+class Sample(Struct, kw_only=True):
+    """A shot to try a preset on."""
+
+    file: str = "sh010_v003"
+    project: str = "Project"
+    fields: dict[str, str] = {}
+    width: int = 1920
+    height: int = 1080
+    picture: bytes = b""  # a JPEG; with none, a test card
+
+
 class PresetLook(Struct, kw_only=True):
     """What a preset would make of a picture."""
 

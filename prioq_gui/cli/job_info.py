@@ -135,6 +135,9 @@ def _print_route(job: JobDetail) -> None:
         say(
             f"  {_MARKS.get(stop.state, '[ ]')} {stop.name}: {stop.state}  {detail.output}".rstrip()
         )
+        if index and stop.after not in (None, [index - 1]):
+            names = [job.stops[at].name for at in stop.after or ()]
+            say(f"        from {', '.join(names) or 'the source'}")
         tasks = [task for task in job.tasks if task.stop == index]
         if len(tasks) > _TASKS_SHOWN:
             say(f"        ({len(tasks) - _TASKS_SHOWN} earlier tasks)")

@@ -9,6 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from prioq_gui.api.activity import describe_activity
 from prioq_gui.api.views import JobView
 from prioq_gui.models.arrangement import Arrangement, Column, Key, Rules
+from prioq_gui.models.forks import stops_line
 from prioq_gui.models.formatting import joined, moment, tr
 from prioq_gui.models.queue_copy import QueueCopy
 
@@ -106,7 +107,7 @@ class JobTable(QAbstractTableModel):
             case Column.PRIORITY:
                 return str(job.priority)
             case Column.ROUTE:
-                return " → ".join(stop.name for stop in job.stops)
+                return stops_line(job.stops)
             case Column.PROGRESS if job.state == "failed" and job.error:
                 return job.error
             case Column.PROGRESS:

@@ -11,8 +11,11 @@ frames_of = lru_cache(maxsize=16)(unpack_frames)
 
 
 def current_stop(job: JobView) -> int:
-    """The first stop that is not done, or the last."""
-    return min(sum(stop.state == "done" for stop in job.stops), len(job.stops) - 1)
+    """The first stop that has failed, or else the first that is not done, or the last."""
+    states = [stop.state for stop in job.stops]
+    if "failed" in states:
+        return states.index("failed")
+    return next((at for at, state in enumerate(states) if state != "done"), len(states) - 1)
 
 
 def stop_caption(job: JobDetail, index: int) -> str:
@@ -30,6 +33,8 @@ def stop_caption(job: JobDetail, index: int) -> str:
             return tr("done")
         text = tr("{} delivered") if detail.recipe == "deliver" else tr("{} made")
         return text.format(f"{done or detail.made:,}")
+    if detail.recipe == "deliver" and detail.made and job.state == "failed":
+        return tr("{} so far").format(f"{detail.made:,}")
     if stop.state in ("held", "cancelled"):
         return tr("held") if stop.state == "held" else tr("cancelled")
     if total and (done or stop.state == "running"):
@@ -74,3 +79,12 @@ def task_caption(task: TaskView, now: datetime) -> str:
     tries = tr("try {}").format(failures + 1) if failures else ""
     took = duration(((last.end_time or now) - last.start_time).total_seconds())
     return joined(text, last.machine, tries, took)
+
+
+def failed_branches(job: JobDetail) -> str:
+    """While the rest of the job goes on."""
+    pairs = zip(job.stops, job.stop_details, strict=True)
+    failed = [(stop.name, detail.error) for stop, detail in pairs if detail.error]
+    if job.end_time or not failed:
+        return ""
+    return tr("{} failed, and the rest goes on. {}").format(*failed[0])

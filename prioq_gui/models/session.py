@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from prioq_gui.api import protocol
-from prioq_gui.api.routes import Catalog, Route, Value
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.routes import Catalog, Preset, PresetLook, Route, Sample, Value
 from prioq_gui.api.shot_lists import read_shot_list
 from prioq_gui.api.views import ShotList
 from prioq_gui.client.blocking import caller_environment, submission
@@ -25,6 +26,7 @@ from prioq_gui.models.saving import save_file
 from prioq_gui.models.selected_job import SelectedJob
 from prioq_gui.models.setup_check import SetupCheck
 from prioq_gui.models.sharing import SharingModel
+from prioq_gui.models.sounds import PRESET_FOR_A_SOUND
 
 
 class Session:
@@ -79,6 +81,20 @@ class Session:
 
     async def save_route(self, route: Route, replace: bool) -> None:
         await self.connection.send(protocol.SaveRoute(route, replace))
+
+    async def save_preset(self, preset: Preset, replace: bool) -> None:
+        await self.connection.send(protocol.SavePreset(preset, replace))
+
+    async def try_preset(self, preset: Preset, sample: Sample) -> PresetLook:
+        return await self.connection.send(protocol.TryPreset(preset, sample, caller_environment()))
+
+    async def add_sound(self, job_id: int, path: str) -> None:
+        """Have the job's movies made with this sound."""
+        detail = await self.connection.send(protocol.Show(job_id))
+        changes, fields = JobRequest(settings={"audio": path}), ["settings"]
+        if not any(stop.recipe == "encode" for stop in detail.stop_details):
+            changes.presets, fields = [PRESET_FOR_A_SOUND], [*fields, "presets"]
+        await self.connection.send(protocol.EditMany([job_id], changes, fields))
 
     async def settings(self) -> dict[str, Value]:
         return await self.connection.send(protocol.GetSettings())

@@ -28,7 +28,15 @@ _ENTRIES_A_MILLISECOND = 25
 _SHOWN_AT_ONCE = 200
 
 # They correct or lower what the dropped files say, and would spoil other files in silence.
-_TRUE_OF_ONE_DROP = ("colour_space", "view", "alpha", "layer", "percent", "samples")
+_TRUE_OF_ONE_DROP: tuple[str, ...] = (
+    "colour_space",
+    "view",
+    "alpha",
+    "layer",
+    "percent",
+    "samples",
+)
+_TRUE_OF_ONE_DROP += ("trim", "audio", "lut")
 
 
 class LastChoices(Struct, kw_only=True):
@@ -39,6 +47,8 @@ class LastChoices(Struct, kw_only=True):
     deliver: str = ""
     project: str = ""
     settings: dict[str, Value] = {}
+    presets: list[str] = []
+    fields: dict[str, str] = {}
 
 
 class PendingSubmission(QObject):
@@ -98,6 +108,12 @@ class PendingSubmission(QObject):
             entry.touched.update(changes)
             if entry.request != before and changes.keys() - {"due", "hold"}:
                 self._redraft(entry)
+        self._announce()
+
+    def draft_again(self) -> None:
+        """For when a preset has changed."""
+        for entry in reversed(self.entries):
+            self._redraft(entry)
         self._announce()
 
     def set_keep_folders(self, keep: bool) -> None:
@@ -317,7 +333,7 @@ class PendingSubmission(QObject):
 def belongs_to_one_file(setting: str, draft: Draft) -> bool:
     """Whether a setting applies to one file only, as a camera or an accepted risk does."""
     key = setting.rpartition(".")[2]
-    return key in draft.choices or key in ("scripts", "allow_damage")
+    return key in draft.choices or key in ("scripts", "allow_damage", "trim", "audio")
 
 
 def _for_any_file(settings: dict[str, Value], draft: Draft) -> dict[str, Value]:
@@ -333,6 +349,8 @@ def _choices_to_remember(entry: SubmissionEntry) -> LastChoices:
         route=request.route,
         deliver=request.deliver,
         project=request.project,
+        presets=request.presets,
+        fields=request.fields,
         settings=_to_remember(_for_any_file(settings, draft)),
     )
 

@@ -12,6 +12,7 @@ from prioq_gui.common.shipped import shipped
 from prioq_gui.common.suggestions import suggestion
 from prioq_gui.recipes.base import Recipe
 from prioq_gui.recipes.options import checked_settings, with_defaults
+from prioq_gui.recipes.planning.names import fields_used
 from prioq_gui.recipes.toml import files
 
 _BUILT_IN_ORDER = ("master", "web", "vertical", "proxy", "chat")
@@ -24,6 +25,11 @@ class _PresetFile(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
 
 def stop_name_for(preset: Preset) -> str:
     return preset.name[:1].upper() + preset.name[1:]
+
+
+def own_fields_of(preset: Preset) -> list[str]:
+    """Those that a job needs for it. It raises for a slip of the keyboard."""
+    return fields_used(" ".join(str(preset.settings.get(key, "")) for key in ("file_name", "text")))
 
 
 class Presets:
@@ -65,6 +71,7 @@ class Presets:
     def save(self, preset: Preset, replacing: bool) -> None:
         if {*",;"}.intersection(preset.name):
             raise BadInputError("A preset's name cannot have a comma or a semicolon in it.")
+        own_fields_of(preset)
         contents = _PresetFile(self.checked(preset).settings, preset.description)
         is_known = preset.name.strip().casefold() in self._presets
         files.save_toml(self.folder, "preset", preset.name, contents, replacing, is_known)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
+from prioq_gui.api.routes import Sample
 from prioq_gui.models.formatting import tr
 from prioq_gui.ui.settings import addon
 from prioq_gui.ui.settings.about_sheet import AboutSheet, copy_diagnostics
@@ -16,6 +17,7 @@ from prioq_gui.ui.settings.lanes_sheet import LanesSheet
 from prioq_gui.ui.settings.sheet import SettingsSheet
 from prioq_gui.ui.sharing.connect_sheet import ConnectSheet
 from prioq_gui.ui.sharing.share_sheet import ShareSheet
+from prioq_gui.ui.submit.preset_editor import PresetEditor
 from prioq_gui.ui.submit.route_editor import RouteEditor
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import literal
@@ -79,6 +81,7 @@ class Menus(QObject):
         self.pause = self._add(menu, tr("Pause queue"), "Ctrl+Shift+P", self._toggle_pause)
         menu.addSeparator()
         self.routes = self._for_host(menu, tr("Routes…"), "", self._open_routes)
+        self.presets = self._for_host(menu, tr("Presets…"), "", self._open_presets)
         self.lanes = self._for_host(menu, tr("Lanes…"), "", self._open_lanes)
         self.hours = self._for_host(menu, tr("Working hours…"), "", self._open_hours)
         menu.addSeparator()
@@ -208,6 +211,18 @@ class Menus(QObject):
             editor.chosen.connect(
                 lambda _, name: self._window.toast.show_message(
                     tr("Saved the route {}.").format(name)
+                )
+            )
+            self._window.sheet_stack.present(editor)
+
+        self._session.spawn(open_editor())
+
+    def _open_presets(self) -> None:
+        async def open_editor() -> None:
+            editor = PresetEditor(self._session, await self._session.catalog(), Sample())
+            editor.saved.connect(
+                lambda name: self._window.toast.show_message(
+                    tr("Saved the preset {}.").format(name)
                 )
             )
             self._window.sheet_stack.present(editor)

@@ -71,7 +71,9 @@ _GROUPS = {
     ),
     "Sound": (
         _file("audio", "Sound file", "In place of the source's sound"),
-        _number("loudness", "Loudness, LUFS", 0.0, (-70, 0), "Such as -14 or -23. 0 leaves it."),
+        _number(
+            "loudness", "Loudness, LUFS", 0.0, (-70, 0), "Such as -14 or -23. 0 leaves it as it is."
+        ),
     ),
     "On the picture": (
         _switch("slate", "Open with a slate"),

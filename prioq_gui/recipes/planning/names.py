@@ -13,6 +13,7 @@ from prioq_gui.recipes.planning.templates import as_file_name, fill, names_used,
 OF_A_JOB = ("name", "source", "project", "shot", "version", "date", "time")
 OF_A_MOVIE = ("preset", "codec", "size", "width", "height")
 _JOINERS = "._- "
+_LIKENESS_OF_A_SLIP = 0.8
 _GAP = "\0"
 
 
@@ -47,13 +48,23 @@ def check_name(template: str) -> None:
         raise BadInputError(f"A file's name cannot have {signs[0]!r} in it.")
 
 
+def fields_used(template: str) -> list[str]:
+    """The placeholders that each job must bring. One that is nearly PrioQ's own is a slip."""
+    known = (*OF_A_JOB, *OF_A_MOVIE)
+    fields = sorted(names_used(template).difference(known))
+    for name in fields:
+        if near := guess(name, known, "{{{}}}", _LIKENESS_OF_A_SLIP):
+            raise BadInputError(f"There is no placeholder {{{name}}}. {near}")
+    return fields
+
+
 def check_placeholders(template: str, values: Mapping[str, str]) -> None:
     for name in sorted(names_used(template).difference(values)):
         known = ", ".join(f"{{{each}}}" for each in values)
         hint = guess(name, values, "{{{}}}") or f"There are: {known}."
         raise BadInputError(
             f"There is no placeholder {{{name}}}. {hint} "
-            f"If it is a field of your own, give the job that field (--field {name}=VALUE)."
+            f"If it is your own, add it to the job's Fields (--field {name}=VALUE)."
         )
 
 

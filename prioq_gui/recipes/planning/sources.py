@@ -3,6 +3,7 @@
 import os
 
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.sounds import SOUNDS
 from prioq_gui.jobs.records import Source
 from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.file_types import IMAGES, extension_of
@@ -28,6 +29,11 @@ def inspect_source(path: str, library: Library, tools: Tools) -> Source:
                 source.warnings.append(f"Left out of this sequence, {strays_words(strays)}")
             return source
         raise BadInputError(f"{NO_FILE} {path}.")
+    if recipe is None and extension_of(path) in SOUNDS:
+        raise BadInputError(
+            f"{name} is only sound. Drop it by itself on a job, or on the sheet of a scene or a "
+            "video (--set audio=FILE)."
+        )
     if recipe is None:
         raise BadInputError(
             f"PrioQ does not know what to do with {name}. It takes Blender scenes, videos and "

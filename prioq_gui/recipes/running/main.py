@@ -76,6 +76,11 @@ def _answer(arguments: list[str]) -> object:
         case ["sound", first, last, target]:
             _mix_sound(_task_from_input(), int(first), int(last), Path(target))
             return None
+        case ["preset", programs]:
+            from prioq_gui.recipes.encode.trial import Trial, show_trial
+
+            trial = msgspec.json.decode(sys.stdin.buffer.read(), type=Trial)
+            return show_trial(trial, _tools(programs))
         case ["preview", order_file]:
             return update_preview(_read_order(order_file))
     raise BadInputError(f"The recipes cannot {arguments[0]}.")

@@ -21,6 +21,7 @@ from prioq_gui.service.server.handlers import (
     farm,
     fit,
     listings,
+    presets,
     read,
     review,
     run_now,
@@ -66,7 +67,7 @@ _READING = {
     *(protocol.GetFarm, protocol.GetLending, protocol.Diagnose, protocol.PlanFit),
     *(protocol.ShowSamples, reviewing.GetClips, reviewing.GetFrame, reviewing.GetPixel),
     *(reviewing.GetSound, reviewing.FindChanges, reviewing.GetOpener, reviewing.GetDrawing),
-    *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView),
+    *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView, protocol.TryPreset),
 }
 _SLOW = {
     *(protocol.Add, protocol.Duplicate, protocol.Edit, protocol.EditMany, protocol.Refresh),
@@ -140,6 +141,8 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.DismissNotice, settings.dismiss_notice),
     Rule(protocol.WhenFinished, settings.when_finished),
     Rule(protocol.SaveRoute, settings.save_route),
+    Rule(protocol.SavePreset, presets.save),
+    Rule(protocol.TryPreset, presets.try_out),
     Rule(protocol.Diagnose, settings.diagnose),
     Rule(protocol.InstallAddon, settings.install_addon),
     Rule(protocol.Shutdown, settings.shut_down),

@@ -12,7 +12,7 @@ from prioq_gui.api.views import JobDetail
 from prioq_gui.common.file_versions import version_in
 from prioq_gui.models.formatting import counted, duration, joined, route_title, tr
 from prioq_gui.models.review.captions import flags_text, sent_back_text
-from prioq_gui.models.route_captions import current_stop, frames_of
+from prioq_gui.models.route_captions import current_stop, failed_branches, frames_of
 from prioq_gui.models.session import Session
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.frame_strip import FrameStrip
@@ -155,7 +155,7 @@ class DetailPanel(QFrame):
         self._show_stop()
 
     def _show_banners(self, job: JobDetail) -> None:
-        self.error.set_text(job.error or "" if job.state == "failed" else "")
+        self.error.set_text(job.error or "" if job.state == "failed" else failed_branches(job))
         away = tr("{}. It goes on by itself when that is back.").format(job.activity)
         self.away.set_text(away if job.waiting_for else "")
         more = len(job.warnings) - _WARNINGS_SHOWN

@@ -6,9 +6,11 @@ from itertools import pairwise
 from PySide6.QtCore import (
     QEasingCurve,
     QEvent,
+    QPoint,
     QPointF,
     QRect,
     QRectF,
+    QSize,
     Qt,
     QVariantAnimation,
     Signal,
@@ -25,8 +27,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from prioq_gui.api.views import JobDetail
+from prioq_gui.models.forks import START, Forks, forks_of
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.route_captions import bus_caption, current_stop, stop_caption
+from prioq_gui.ui.jobs.fork_lines import paint_forks
 from prioq_gui.ui.theme import color, font, icon
 from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import tip
@@ -36,10 +40,14 @@ _ROW_HEIGHT = 100
 _LINE_Y = 48
 _RADIUS = 11
 _BUS = 46
+_BRANCH_HEIGHT, _FIRST_BRANCH_Y, _SMALL_BUS = 66, 26, 28
 
 
 class RouteMap(QWidget):
-    """Draws a job's stops along a line. A long route continues on further rows."""
+    """Draws a job's stops along a line. A long route continues on further rows.
+
+    One that branches has a line for each branch, and a small bus at each stop that is at work.
+    """
 
     stop_chosen = Signal(int)
 
@@ -47,6 +55,7 @@ class RouteMap(QWidget):
         super().__init__()
         self._job: JobDetail | None = None
         self._chosen = 0
+        self._forks: Forks | None = None
         self._bus = 0.0  # 1.5 is halfway from the second stop to the third
         self._bus_animation = QVariantAnimation(self, duration=600)
         self._bus_animation.setEasingCurve(QEasingCurve.Type.InOutQuad)
@@ -57,7 +66,7 @@ class RouteMap(QWidget):
 
     def show_job(self, job: JobDetail, chosen: int) -> None:
         same = self._job is not None and self._job.id == job.id
-        self._job, self._chosen = job, chosen
+        self._job, self._chosen, self._forks = job, chosen, forks_of(job.stops)
         at = current_stop(job)
         # The bus halts short of the next stop until the work has really reached it.
         end = self._count() - 1.0
@@ -75,6 +84,9 @@ class RouteMap(QWidget):
         self.update()
 
     def stop_point(self, index: int) -> QPointF:
+        if self._forks is not None:
+            column, line = self._forks.places[index]
+            return QPointF(self._cell() * (column + 0.5), _FIRST_BRANCH_Y + line * _BRANCH_HEIGHT)
         across = self._across()
         down, along = divmod(index, across)
         along = across - 1 - along if down % 2 else along
@@ -94,10 +106,15 @@ class RouteMap(QWidget):
         return 8.0 if self._row_count() > 1 else 0.0
 
     def _cell(self) -> float:
+        if self._forks is not None:
+            return self.width() / self._forks.columns
         return (self.width() - 2 * self._inset()) / self._across()
 
     def _fit(self) -> None:
-        self.setFixedHeight(self._row_count() * _ROW_HEIGHT + 2)
+        if self._forks is not None:
+            self.setFixedHeight(_FIRST_BRANCH_Y + self._forks.lines * _BRANCH_HEIGHT - 10)
+        else:
+            self.setFixedHeight(self._row_count() * _ROW_HEIGHT + 2)
 
     def _describe(self, index: int) -> str:
         assert self._job is not None
@@ -127,6 +144,9 @@ class RouteMap(QWidget):
         if job is None:
             return
         with paint.painting(self) as painter:
+            if self._forks is not None:
+                self._paint_branches(painter, job, self._forks)
+                return
             legs = self._legs()
             for index, leg in enumerate(legs):
                 painter.strokePath(leg, QPen(color("line"), 6))
@@ -137,13 +157,27 @@ class RouteMap(QWidget):
                     pen.setDashPattern([leg.length() * travelled / 6, leg.length()])
                     painter.strokePath(leg, pen)
             if len(job.stops) == 1:
-                self._paint_end(painter, job)
+                ink = "good" if job.state == "done" else "line"
+                self._paint_terminus(painter, self.stop_point(1), tr("Ready"), ink)
             for index in range(len(job.stops)):
                 self._paint_stop(painter, job, index)
             self._paint_bus(painter, job, legs)
 
+    def _paint_branches(self, painter: QPainter, job: JobDetail, forks: Forks) -> None:
+        paint_forks(painter, forks, job.stops, self.stop_point, self._cell(), 6)
+        if START in forks.places:
+            self._paint_terminus(painter, self.stop_point(START), tr("Source"), "good")
+        for index, stop in enumerate(job.stops):
+            self._paint_stop(painter, job, index)
+            if stop.state == "running":
+                corner = self.stop_point(index).toPoint() - QPoint(
+                    _RADIUS + _SMALL_BUS + 2, _SMALL_BUS
+                )
+                icon("bus").paint(painter, QRect(corner, QSize(_SMALL_BUS, _SMALL_BUS)))
+
     def _paint_stop(self, painter: QPainter, job: JobDetail, index: int) -> None:
-        stop, point, width = job.stops[index], self.stop_point(index), self._cell() - 6
+        stop, point = job.stops[index], self.stop_point(index)
+        width = self._cell() - (6 if self._forks is None else 12)
         name = QRectF(point.x() - width / 2, point.y() + _RADIUS + 5, width, 19)
         face = font(1.0, True)
         if index == self._chosen and len(job.stops) > 1:
@@ -157,12 +191,11 @@ class RouteMap(QWidget):
         caption = stop_caption(job, index)
         paint.text(painter, name.translated(0, 18), caption, ink, font(0.88), paint.CENTER)
 
-    def _paint_end(self, painter: QPainter, job: JobDetail) -> None:
-        point, reach = self.stop_point(1), QPointF(0, _RADIUS - 3)
-        ink = color("good" if job.state == "done" else "line")
-        paint.line(painter, point - reach, point + reach, ink, 6)
+    def _paint_terminus(self, painter: QPainter, point: QPointF, text: str, ink: str) -> None:
+        reach = QPointF(0, _RADIUS - 3)
+        paint.line(painter, point - reach, point + reach, color(ink), 6)
         name = QRectF(point.x() - 50, point.y() + _RADIUS + 5, 100, 19)
-        paint.text(painter, name, tr("Ready"), "muted", align=paint.CENTER)
+        paint.text(painter, name, text, "muted", align=paint.CENTER)
 
     def _paint_bus(self, painter: QPainter, job: JobDetail, legs: list[QPainterPath]) -> None:
         at = min(int(self._bus), len(legs))

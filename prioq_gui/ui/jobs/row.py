@@ -9,16 +9,19 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem,
 
 from prioq_gui.api.views import JobView, StopView
 from prioq_gui.models.arrangement import Column
+from prioq_gui.models.forks import Forks, forks_of
 from prioq_gui.models.formatting import counted, duration, joined, tr
 from prioq_gui.models.job_table import Heading, Index, JobTable
 from prioq_gui.models.review.captions import verdict_title
 from prioq_gui.models.session import Session
+from prioq_gui.ui.jobs.fork_lines import paint_forks
 from prioq_gui.ui.theme import color, font
 from prioq_gui.ui.widgets import paint
 
 _GAP = 3
 _PADDING = 10
 _STOP_SPACING = 32
+_MOST_LINES = 5
 _CLOSEST_STOPS = 11
 
 
@@ -149,6 +152,9 @@ class JobRowDelegate(QStyledItemDelegate):
 
 def _route_line(painter: QPainter, rect: QRectF, stops: list[StopView]) -> None:
     room = int((rect.width() - 14) // _CLOSEST_STOPS) + 1
+    if (forks := forks_of(stops)) and forks.columns <= room and forks.lines <= _MOST_LINES:
+        _forked_line(painter, rect, stops, forks)
+        return
     if len(stops) > room:  # show those around the one it has reached
         reached = sum(stop.state == "done" for stop in stops)
         first = min(max(reached - room // 2, 0), len(stops) - room)
@@ -159,3 +165,19 @@ def _route_line(painter: QPainter, rect: QRectF, stops: list[StopView]) -> None:
         paint.line(painter, start, end, color("good" if stop.state == "done" else "line"), 3)
     for stop, point in zip(stops, points, strict=True):
         paint.state_mark(painter, point, min(7, step / 2 - 0.5), stop.state)
+
+
+def _forked_line(painter: QPainter, rect: QRectF, stops: list[StopView], forks: Forks) -> None:
+    step = min(_STOP_SPACING, (rect.width() - 14) / (forks.columns - 1))
+    gap = min(15, (rect.height() - 6) / forks.lines)
+    top = rect.center().y() - gap * (forks.lines - 1) / 2
+
+    def point_of(index: int) -> QPointF:
+        across, down = forks.places[index]
+        return QPointF(rect.left() + 7 + across * step, top + down * gap)
+
+    paint_forks(painter, forks, stops, point_of, step, 2)
+    for index, stop in enumerate(stops):
+        paint.state_mark(
+            painter, point_of(index), min(6, gap / 2 - 0.5, step / 2 - 0.5), stop.state
+        )

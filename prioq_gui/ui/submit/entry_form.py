@@ -2,21 +2,24 @@
 
 import os
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QRectF, Signal
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from prioq_gui.api.branches import route_line
 from prioq_gui.api.routes import Catalog, Option, RouteStop, Value
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.common.parsing import parse_due
+from prioq_gui.common.parsing import parse_due, parse_fields, parse_names
 from prioq_gui.models.drop_captions import describe_entry
 from prioq_gui.models.formatting import joined, route_title, tr
+from prioq_gui.models.preset_captions import formats_line, preset_choices
+from prioq_gui.models.sounds import PRESET_FOR_A_SOUND
 from prioq_gui.models.submission import PendingSubmission, belongs_to_one_file
 from prioq_gui.models.submission_entry import SubmissionEntry
 from prioq_gui.ui.submit.option_form import OptionForm, value_text
+from prioq_gui.ui.submit.stop_forms import StopForms
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import (
@@ -26,9 +29,7 @@ from prioq_gui.ui.widgets.basic import (
     button,
     check_box,
     column,
-    discard,
     frame,
-    heading,
     label,
     row,
     scrolling,
@@ -36,10 +37,11 @@ from prioq_gui.ui.widgets.basic import (
     tip,
 )
 from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Text
-from prioq_gui.ui.widgets.ticks import Segments
+from prioq_gui.ui.widgets.ticks import Segments, Toggles
 
 _EDITED = "/edited"  # stands in the route list for stops edited for this job alone
 _OUTPUTS_SHOWN = 6
+_PRESETS_ACROSS = 5
 
 
 def existing_choices() -> dict[str, str]:
@@ -73,6 +75,7 @@ class _EntryThumbnail(QWidget):
 
 class EntryForm(QWidget):
     route_editor_wanted = Signal()
+    preset_editor_wanted = Signal()
     unfolded = Signal()
 
     def __init__(self, submission: PendingSubmission) -> None:
@@ -81,7 +84,6 @@ class EntryForm(QWidget):
         self.catalog = Catalog(recipes=[], routes=[])
         self.entry: SubmissionEntry | None = None
         self._built_for: object = None
-        self.option_forms: dict[str, OptionForm] = {}
         self._thumbnail, self._name, self._about = _EntryThumbnail(), OneLine(), OneLine("muted")
         self._name.setFont(font(1.15, True))
         self.put_in = button(tr("Put it in"), self._put_in, "link")
@@ -93,7 +95,7 @@ class EntryForm(QWidget):
         self.more = button("", self._fold, "link")
         self.changed_settings = OneLine("caution")
         self._reset = button(tr("Reset"), self._reset_settings, "link")
-        self._stops = column(spacing=10)
+        self._stops = StopForms()
         self._folded = frame(column(self._extras, self._stops, spacing=14))
         self._folded.hide()
         self._more_row = frame(row(self.more, self.changed_settings, self._reset))
@@ -127,7 +129,14 @@ class EntryForm(QWidget):
         self.quality.chosen.connect(self._choose_quality)
         self.format.chosen.connect(self._choose_format)
         self._form.add(tr("Quality"), self.quality)
+        self.presets, self.formats = Toggles(_PRESETS_ACROSS), OneLine("muted")
+        self.presets.changed.connect(self.choose_presets)
+        self.edit_presets = button(tr("Edit…"), self.preset_editor_wanted.emit)
+        self.edit_presets.setAccessibleName(tr("Edit the presets"))
+        self._presets_row = frame(row(self.presets, column(self.edit_presets, STRETCH), spacing=6))
+        self._form.add(tr("Presets"), self._presets_row, tr("Each makes a movie of its own."))
         self._form.add(tr("Format"), self.format)
+        self._form.add(tr("Formats"), self.formats)
         self._form.add(tr("Frames"), self.frames, tr("Such as 1-100, 1-100x2 or 1, 5, 9"))
         self._form.add(tr("Route"), self._route_row)
         self._form.add(tr("Output folder"), self.output)
@@ -135,6 +144,9 @@ class EntryForm(QWidget):
         self._form.add(tr("If files exist"), self.existing)
         self._form.add(tr("Makes"), self._makes)
         self._extras.add(tr("Project"), self.project)
+        self.fields = Text(placeholder=tr("Such as client=ACME, episode=3"))
+        self.fields.committed.connect(self._set_fields)
+        self._extras.add(tr("Fields"), self.fields, tr("A file's name can use one, as {client}."))
         self._extras.add(tr("Due"), self.due)
         self._extras.add(
             tr("Lane"), self.lane, tr("A lane limits how many of its jobs run at once.")
@@ -148,7 +160,15 @@ class EntryForm(QWidget):
         self.project.committed.connect(lambda text: self._edit(project=text))
         self.lane.chosen.connect(lambda lane: self._edit(lane=lane))
         self.due.committed.connect(self._set_due)
-        self.due_error = ""
+        self.due_error = self.fields_error = ""
+
+    @property
+    def option_forms(self) -> dict[str, OptionForm]:
+        return self._stops.forms
+
+    @property
+    def has_typing_error(self) -> bool:
+        return bool(self.due_error or self.fields_error)
 
     @property
     def is_unfolded(self) -> bool:
@@ -162,20 +182,22 @@ class EntryForm(QWidget):
     def show_entry(self, entry: SubmissionEntry, lanes: list[str]) -> None:
         if entry is not self.entry:
             self.commit()
-            self.entry, self.due_error = entry, ""
+            self.entry, self.due_error, self.fields_error = entry, "", ""
         request, draft = entry.request, entry.draft if entry.ticked else None
         error = entry.error if entry.ticked else ""
         self._thumbnail.entry = entry
         self._thumbnail.update()
         self._name.setText(entry.name)
         self._about.setText(describe_entry(entry))
-        self.error.set_text(error or self.due_error)
+        self.error.set_text(error or self.due_error or self.fields_error)
         self.enable_option.setVisible(self._switch_named_in(error) is not None)
         self.warnings.set_text("" if error else "\n".join(entry.warnings))
         self._again.setVisible(entry.fresh and bool(error or entry.warnings))
         self.put_in.setVisible(not entry.ticked)
         self._show_fields(entry)
         self.project.follow(request.project)
+        if not self.fields_error:
+            self.fields.follow(", ".join(map("=".join, request.fields.items())))
         self.needs.follow(request.needs)
         self.lane.set_choices({"": tr("None")} | {lane: lane for lane in lanes}, request.lane)
         if not self.due_error:
@@ -199,6 +221,7 @@ class EntryForm(QWidget):
         for field in (self._route_row, self.output, self.existing, self._makes):
             self._form.setRowVisible(field, draft is not None)
         self._form.setRowVisible(self.quality, draft is not None and draft.has_drafts)
+        self._show_presets(entry)
         self._show_format(entry)
         quality = "draft" if request.draft else "draft_first" if request.draft_first else "final"
         self.quality.buttons[quality].setChecked(True)
@@ -211,7 +234,7 @@ class EntryForm(QWidget):
         routes = {name: joined(route_title(name), about.get(name, "")) for name in draft.routes}
         current = _EDITED if request.stops else request.route or draft.route
         name = tr("Edited for this job") if request.stops else route_title(current)
-        line = " → ".join(stop.name for stop in draft.stops)
+        line = route_line(draft.stops, " → ")
         self.route.set_choices(
             routes | {current: name if line == name else joined(name, line)}, current
         )
@@ -226,12 +249,52 @@ class EntryForm(QWidget):
 
     def _format_option(self, entry: SubmissionEntry | None) -> tuple[RouteStop, Option] | None:
         """That of the first stop, as a video or a sequence has one."""
-        if entry is None or entry.draft is None or not entry.ticked:
+        if entry is None or entry.draft is None or not entry.ticked or entry.request.presets:
             return None
         stop = entry.draft.stops[0]
         return next(
             ((stop, e) for e in self._options(stop) if e.key == "format" and e.choices), None
         )
+
+    def _show_presets(self, entry: SubmissionEntry) -> None:
+        request, draft = entry.request, entry.draft if entry.ticked else None
+        moves = draft is not None and (draft.frames_editable or draft.kind == "video")
+        self._form.setRowVisible(self._presets_row, moves and not request.draft)
+        self.presets.show_choices(preset_choices(self.catalog), request.presets)
+        line = formats_line(draft.stops, self.catalog) if draft and not request.draft else ""
+        self.formats.setText(line)
+        self._form.setRowVisible(self.formats, bool(line and request.presets))
+
+    def choose_presets(self, names: list[str]) -> None:
+        """Settings go with the Encode stops that they were for."""
+        for entry in self._targets(alone=False):
+            stops, staying = entry.draft.stops if entry.draft else [], {*map(str.casefold, names)}
+            going = (
+                e for e in stops if e.recipe == "encode" and e.preset.casefold() not in staying
+            )
+            starts = tuple(_key(stop, "") for stop in going)
+            kept = {k: v for k, v in entry.request.settings.items() if not k.startswith(starts)}
+            self._submission.edit([entry], presets=names, settings=kept)
+
+    def forget_forms(self) -> None:
+        """Call when the settings were changed from elsewhere."""
+        self._built_for = None
+
+    def add_sound(self, path: str) -> None:
+        if (entry := self.entry) is None or entry.draft is None:
+            return
+        self._built_for = None
+        own = {k: v for k, v in entry.request.settings.items() if not k.endswith(".audio")}
+        self._edit(alone=True, settings=own | {"audio": path})
+        if not any(stop.recipe == "encode" for stop in entry.draft.stops):
+            self._edit(alone=True, presets=[PRESET_FOR_A_SOUND])
+
+    def _set_fields(self, text: str) -> None:
+        try:
+            fields, self.fields_error = parse_fields(parse_names([text])), ""
+        except BadInputError as error:
+            fields, self.fields_error = {}, str(error)
+        self._edit(fields=fields)
 
     def _show_format(self, entry: SubmissionEntry) -> None:
         found = self._format_option(entry)
@@ -262,12 +325,13 @@ class EntryForm(QWidget):
             for option in self._options(stop)
             if (value := asked.get(_key(stop, option.key), asked.get(option.key))) is not None
         ]
-        self.changed_settings.setText(joined(*changed))
+        self.changed_settings.setText(joined(*dict.fromkeys(changed)))
         self._reset.setVisible(bool(entry.request.settings))
         wanted = (
             entry,
             entry.request.route,
             entry.request.stops,
+            entry.request.presets,
             [s.name for s in stops],
             self.catalog,
         )
@@ -278,19 +342,8 @@ class EntryForm(QWidget):
             or wanted == self._built_for
         ):
             return
-        self._built_for, self.option_forms = wanted, {}
-        while (item := self._stops.takeAt(0)) is not None:
-            if widget := item.widget():
-                discard(widget)
-        for stop in filter(self._options, stops):
-            # The last stop has no next stop to pass files on to, so leave that option out.
-            options = [
-                o for o in self._options(stop) if o.key != "pass_on" or stop is not stops[-1]
-            ]
-            change = partial(self._set, stop)
-            form = OptionForm(options, stop.settings, entry.draft.choices, change, entry.draft)
-            self.option_forms[stop.name] = form
-            self._stops.addWidget(frame(column(heading(stop.name), form)))
+        self._built_for = wanted
+        self._stops.show_stops(entry.draft, self._options, self._set)
 
     def _targets(self, alone: bool) -> list[SubmissionEntry]:
         if self.entry is None:
@@ -320,11 +373,14 @@ class EntryForm(QWidget):
             stops = entry.draft.stops if entry.draft else []
             staying = tuple(_key(stop, "") for stop in stops if (stop.recipe, stop.name) in wanted)
             kept = {k: v for k, v in entry.request.settings.items() if k.startswith(staying)}
+            if entry.request.presets:
+                theirs = tuple(_key(stop, "") for stop in stops if stop.preset)
+                kept |= {k: v for k, v in entry.request.settings.items() if k.startswith(theirs)}
             self._submission.edit([entry], route=name, stops=[], settings=kept)
 
     def use_stops(self, stops: list[RouteStop], saved_as: str) -> None:
         self._built_for = None
-        self._edit(route=saved_as, stops=[] if saved_as else stops, settings={})
+        self._edit(route=saved_as, stops=[] if saved_as else stops, settings={}, presets=[])
 
     def _set_due(self, text: str) -> None:
         try:

@@ -1,5 +1,6 @@
 """Controls for a recipe's settings, made from their descriptions."""
 
+import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -9,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 from prioq_gui.api.routes import Option, Value
 from prioq_gui.api.views import Draft
 from prioq_gui.models.formatting import tr
-from prioq_gui.ui.widgets.basic import check_box
-from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Number, Text
+from prioq_gui.ui.widgets.basic import check_box, heading
+from prioq_gui.ui.widgets.fields import Choice, File, Folder, Form, Number, Text
 from prioq_gui.ui.widgets.ticks import TickList
 
 _LARGEST = 1e9
@@ -21,6 +22,8 @@ def value_text(option: Option, value: Value) -> str:
         return shlex.join(value)
     if isinstance(value, bool):
         return tr("on") if value else tr("off")
+    if option.type == "file":
+        return os.path.basename(str(value))
     if isinstance(value, float):
         return f"{value:g}"
     return option.choices.get(str(value), str(value))
@@ -38,6 +41,7 @@ class OptionForm(QWidget):
         super().__init__()
         form = Form()
         self.controls: dict[str, QWidget] = {}
+        group = options[0].group if options else ""
         for option in options:
             value = values.get(option.key, option.default)
             if file_choices.get(option.key) == [] and not value:  # there is nothing to choose from
@@ -48,6 +52,10 @@ class OptionForm(QWidget):
                 control = _tick_list(own, offered, str(value), change)
             else:
                 control = _control(option, value, offered, own or tr("As in the file"), change)
+            if option.group != group:
+                group, title = option.group, heading(option.group, 0.95)
+                title.setContentsMargins(0, 10, 0, 0)
+                form.addRow(title)
             form.add("" if option.type == "switch" else option.label, control, option.help)
             self.controls[option.key] = control
         self.setLayout(form)
@@ -81,12 +89,14 @@ def _control(
         return choice
     if option.type in ("integer", "number"):
         return _number(option, value, own, changed)
-    if option.type == "folder":
-        folder = Folder(str(value))
+    if option.type in ("folder", "file"):
+        folder = Folder(str(value)) if option.type == "folder" else File(str(value), option.help)
         folder.text.committed.connect(changed)
         return folder
     text = Text(value_text(option, value), option.help)
     text.committed.connect(changed)
+    if "{name}" in option.help or "{project}" in option.help:  # so that a slip shows at once
+        text.commit_at_pauses()
     return text
 
 

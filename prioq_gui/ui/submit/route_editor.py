@@ -1,13 +1,14 @@
 """Add, drag and set up a route's stops."""
 
 from functools import partial
+from itertools import takewhile
 
 from msgspec.structs import replace
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
-from prioq_gui.api.routes import Catalog, RecipeInfo, Route, RouteStop, Value
+from prioq_gui.api.routes import SOURCE, Catalog, RecipeInfo, Route, RouteStop, Value
 from prioq_gui.api.views import Draft
 from prioq_gui.common import limits
 from prioq_gui.models.formatting import joined, route_title, tr
@@ -31,6 +32,10 @@ from prioq_gui.ui.widgets.fields import Choice, Form, Number, Text
 from prioq_gui.ui.widgets.painted_list import PaintedList
 from prioq_gui.ui.widgets.question import Question
 from prioq_gui.ui.widgets.sheet import Sheet
+
+
+def _names_in(stop: RouteStop) -> list[str]:
+    return [stop.after] if isinstance(stop.after, str) else stop.after
 
 
 class _StopList(PaintedList[RouteStop]):
@@ -66,6 +71,7 @@ class RouteEditor(Sheet):
         self._base: Route | None = None
         self._shown: RouteStop | None = None
         self.options: OptionForm | None = None
+        self.after: Choice | None = None
         self.stop_list = _StopList(tr("Stops"), 3.4, lambda stop: stop.name, self._draw_stop)
         self.stop_list.setFixedWidth(340)
         self.stop_list.setToolTip(tr("Drag a stop, or press Alt+Up or Alt+Down, to move it"))
@@ -132,12 +138,15 @@ class RouteEditor(Sheet):
         row = self.stop_list.currentIndex().row()
         if row >= 0 and row != to and 0 <= to < len(self._stops):
             self._stops.insert(to, self._stops.pop(row))
+            self._shown = None  # since other stops are now above it
             self._go_to(to)
 
     def remove_stop(self) -> None:
         row = self.stop_list.currentIndex().row()
         if row >= 0 and len(self._stops) > 1:
-            del self._stops[row]
+            gone = self._stops.pop(row).name
+            for each in self._stops:
+                each.after = [name for name in _names_in(each) if name != gone]
             self._go_to(min(row, len(self._stops) - 1))
 
     def _show_recipe_menu(self) -> None:
@@ -163,24 +172,54 @@ class RouteEditor(Sheet):
         retries = Number(
             -1, limits.RETRIES, -1 if stop.retries is None else stop.retries, 0, tr("As usual")
         )
-        name.textEdited.connect(lambda text: self._change(stop, "name", text))
+        name.textEdited.connect(partial(self._rename, stop))
         lane.chosen.connect(lambda chosen: self._change(stop, "lane", chosen))
         retries.valueChanged.connect(
             lambda n: self._change(stop, "retries", None if n < 0 else int(n))
         )
         first, last = Form(), Form()
         first.add(tr("Stop name"), name)
+        self._add_branching(stop, first)
         last.add(tr("Lane"), lane, tr("A lane limits how many of its tasks run at once."))
         last.add(tr("Retries"), retries)
         file_choices = self._draft.choices if self._draft else {}
         options = recipe.options if recipe else []
-        self.options = OptionForm(options, stop.settings, file_choices, partial(self._set, stop))
+        preset = next((e for e in self._catalog.presets if e.name == stop.preset), None)
+        settings = (preset.settings if preset else {}) | stop.settings
+        self.options = OptionForm(options, settings, file_choices, partial(self._set, stop))
         about = label(recipe.description if recipe else "", "muted", wrap=True)
         if self._settings is not None:
             discard(self._settings)
         self._settings = QWidget()
         self._settings.setLayout(column(about, first, self.options, last))
         self._side.insertWidget(0, self._settings)
+
+    def _add_branching(self, stop: RouteStop, form: Form) -> None:
+        above = [each.name for each in takewhile(lambda each: each is not stop, self._stops)]
+        usual = tr("Every branch above") if stop.recipe == "deliver" else tr("The stop above")
+        choices = {"": usual, SOURCE: tr("The dropped file")} | {name: name for name in above}
+        self.after = Choice(choices, " + ".join(_names_in(stop)))
+        self.after.chosen.connect(
+            lambda name: self._change(stop, "after", name.split(" + ") if name else [])
+        )
+        form.add(
+            tr("Takes files from"), self.after, tr("Two stops that take the same make a fork.")
+        )
+        form.setRowVisible(self.after, bool(above))
+        if stop.recipe == "encode":
+            names = {each.name: route_title(each.name) for each in self._catalog.presets}
+            preset = Choice({"": tr("None")} | names, stop.preset)
+            preset.chosen.connect(partial(self._use_preset, stop))
+            form.add(tr("Preset"), preset)
+
+    def _use_preset(self, stop: RouteStop, name: str) -> None:
+        stop.preset, stop.settings, self._shown = name, {}, None
+        self._go_to(self.stop_list.currentIndex().row())
+
+    def _rename(self, stop: RouteStop, name: str) -> None:
+        for each in self._stops:
+            each.after = [name if old == stop.name else old for old in _names_in(each)]
+        self._change(stop, "name", name)
 
     def _change(self, stop: RouteStop, field: str, value: object) -> None:
         setattr(stop, field, value)
@@ -205,7 +244,10 @@ class RouteEditor(Sheet):
             for option in (recipe.options if recipe else [])
             if (value := stop.settings.get(option.key, option.default)) != option.default
         ]
-        about = joined(*settings) or (recipe.description if recipe else stop.recipe)
+        after = tr("After {}").format(" + ".join(_names_in(stop))) if stop.after else ""
+        about = joined(after, route_title(stop.preset), *settings) or (
+            recipe.description if recipe else stop.recipe
+        )
         paint.two_lines(painter, rect.adjusted(34, 0, -18, 0), stop.name, about)
         for dy in (-4, 0, 4):
             start, end = QPointF(rect.right() - 12, middle + dy), QPointF(rect.right(), middle + dy)

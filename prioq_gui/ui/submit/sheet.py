@@ -1,9 +1,11 @@
 """The submit sheet, which shows dropped files and their settings before they are queued."""
 
+import os
+
 from PySide6.QtCore import QSize
 
 from prioq_gui.api.job_request import DEFAULT_PRIORITY
-from prioq_gui.api.routes import RouteStop
+from prioq_gui.api.routes import RouteStop, Sample
 from prioq_gui.api.views import JobDetail
 from prioq_gui.models import drop_captions
 from prioq_gui.models.formatting import counted, joined, tr
@@ -11,6 +13,7 @@ from prioq_gui.models.session import Session
 from prioq_gui.models.submission import PendingSubmission
 from prioq_gui.ui.submit.entry_form import EntryForm
 from prioq_gui.ui.submit.file_list import FileList
+from prioq_gui.ui.submit.preset_editor import PresetEditor
 from prioq_gui.ui.submit.route_editor import RouteEditor
 from prioq_gui.ui.widgets.basic import (
     STRETCH,
@@ -55,6 +58,8 @@ class SubmitSheet(Sheet):
         self.files.selectionModel().selectionChanged.connect(self._show_selection)
         self.form.unfolded.connect(self._show)
         self.form.route_editor_wanted.connect(self._edit_route)
+        self.form.preset_editor_wanted.connect(self._edit_presets)
+        self.form.edit_presets.setVisible(session.rights.is_host)
         self.submission.changed.connect(self._changed)
         self.closed.connect(self.submission.abandon)
         session.spawn(self._load_catalog())
@@ -95,7 +100,7 @@ class SubmitSheet(Sheet):
             ]
             if mistaken:
                 self.files.reveal(mistaken[0])
-            elif self._problems() <= seen and not self.form.due_error and self._ready():
+            elif self._problems() <= seen and not self.form.has_typing_error and self._ready():
                 self.run_request(self._add, abortable=True)
         self._show()
 
@@ -156,10 +161,11 @@ class SubmitSheet(Sheet):
         if self.form.is_unfolded:
             height = 760
         elif len(entries) > 1:
-            height = 600
+            height = 640
         else:
             troubled = any(entry.error or entry.warnings for entry in entries)
-            height = 570 if troubled or self.passed_over.text() else 500
+            height = 610 if troubled or self.passed_over.text() else 540
+            height += 20 * sum(len(entry.request.presets) for entry in entries)
         return QSize(1060 if len(entries) > 1 else 720, height)
 
     def _accept_text(self, jobs: int) -> str:
@@ -197,4 +203,30 @@ class SubmitSheet(Sheet):
 
     def _use_stops(self, stops: list[RouteStop], saved_as: str) -> None:
         self.form.use_stops(stops, saved_as)
+        self.session.spawn(self._load_catalog())
+
+    def _edit_presets(self) -> None:
+        entry = self.files.current_entry
+        if entry is None or (draft := entry.draft) is None:
+            return
+        request, usual = entry.request, Sample()
+        sample = Sample(
+            file=os.path.splitext(os.path.basename(request.file))[0].rstrip("#._- ") or usual.file,
+            project=request.project or usual.project,
+            fields=request.fields,
+            width=draft.width or usual.width,
+            height=draft.height or usual.height,
+            picture=draft.picture,
+        )
+        editor = PresetEditor(
+            self.session, self.form.catalog, sample, "".join(request.presets[-1:])
+        )
+        editor.saved.connect(self._use_preset)
+        self.open_over(editor)
+
+    def _use_preset(self, name: str) -> None:
+        others = [each for each in self.form.presets.value if each.casefold() != name.casefold()]
+        self.form.forget_forms()
+        self.form.choose_presets([*others, name])
+        self.submission.draft_again()
         self.session.spawn(self._load_catalog())

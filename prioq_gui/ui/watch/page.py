@@ -178,7 +178,9 @@ def _describe_rule(watch: WatchView) -> str:
     else:
         pace = tr("waits for Send now") if rule.interval else tr("sends files once they are whole")
     priority = tr("priority {}").format(int(rule.priority))
-    return joined(rule.route or tr("Each file’s usual route"), priority, pace)
+    return joined(
+        rule.route or ", ".join(rule.presets) or tr("Each file’s usual route"), priority, pace
+    )
 
 
 def _draw_watch(painter: QPainter, rect: QRectF, watch: WatchView) -> None:

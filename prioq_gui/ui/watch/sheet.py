@@ -10,14 +10,17 @@ from prioq_gui.api.watches import GROUPINGS, WatchRule, WatchView
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_seconds
 from prioq_gui.models.formatting import route_title, tr
+from prioq_gui.models.preset_captions import preset_choices
 from prioq_gui.models.session import Session
 from prioq_gui.models.watching import WatchModel
 from prioq_gui.ui.submit.entry_form import existing_choices
 from prioq_gui.ui.widgets.basic import STRETCH, check_box, column, heading, row, scrolling
 from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Number, PrioritySlider, Text
 from prioq_gui.ui.widgets.sheet import Sheet
+from prioq_gui.ui.widgets.ticks import Toggles
 
 _MOST_FILES = 1_000_000
+_PRESETS_ACROSS = 3
 _OWN_GROUPING = "$"
 
 
@@ -29,7 +32,7 @@ class WatchSheet(Sheet):
     ) -> None:
         title = tr("Change the watch folder") if watch else tr("Watch a folder")
         super().__init__(
-            session, title, tr("Save") if watch else tr("Start watching"), QSize(1080, 540)
+            session, title, tr("Save") if watch else tr("Start watching"), QSize(1080, 640)
         )
         self._watch_model, self._watch = watch_model, watch
         self._rule = watch.rule if watch else WatchRule(folder="")
@@ -50,6 +53,10 @@ class WatchSheet(Sheet):
         self.take_existing = check_box(tr("Also take the files already there"), checked=True)
         routes = {route.name: route_title(route.name) for route in catalog.routes}
         self.route = Choice({"": tr("The usual one for each file")} | routes, rule.route)
+        self.presets = Toggles(_PRESETS_ACROSS)
+        self.presets.show_choices(preset_choices(catalog), rule.presets)
+        is_kept = self._watch is None or rule.keeps_folders
+        self.keep_folders = check_box(tr("Keep the subfolders"), checked=is_kept)
         self.priority = PrioritySlider(int(rule.priority))
         self.output = Folder(rule.output, tr("The usual place"))
         self.existing = Choice(existing_choices(), rule.existing)
@@ -62,8 +69,10 @@ class WatchSheet(Sheet):
         form.add(tr("Folder to watch"), self.folder)
         form.add("", self.take_existing)
         form.add(tr("Route"), self.route)
+        form.add(tr("Presets"), self.presets, tr("Each makes a movie of its own."))
         form.add(tr("Priority"), self.priority)
         form.add(tr("Output folder"), self.output)
+        form.add("", self.keep_folders, tr("Repeat the watched folder's subfolders there."))
         form.add(tr("If files exist"), self.existing)
         form.add(tr("Project"), self.project)
         form.add(tr("Lane"), self.lane)
@@ -138,6 +147,8 @@ class WatchSheet(Sheet):
             self._rule,
             folder=folder,
             route=self.route.value,
+            presets=self.presets.value,
+            keep_folders=self.keep_folders.isChecked(),
             priority=self.priority.value(),
             output=os.path.join(folder, output) if output else "",
             existing=self.existing.value,

@@ -1,6 +1,6 @@
 """What an empty page shows, and what the window shows while files are held over it."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QLabel, QPushButton, QWidget
 
@@ -40,20 +40,23 @@ class EmptyPage(QWidget):
 class DropOverlay(QWidget):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self._text = ""
+        self._text, self._is_a_row = "", False
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hide()
 
-    def show_text(self, text: str) -> None:
-        self._text = text
-        self.setGeometry(self.window().rect())
+    def show_text(self, text: str, over: QRect | None = None) -> None:
+        """Over one row, or else the whole window."""
+        self._text, self._is_a_row = text, over is not None
+        self.setGeometry(over or self.window().rect())
+        self.update()
         self.raise_()
         self.show()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with paint.painting(self) as painter:
             painter.fillRect(self.rect(), tinted("window", 235))
-            inner = QRectF(self.rect()).adjusted(14, 14, -14, -14)
+            margin, scale = (3, 1.15) if self._is_a_row else (14, 2.2)
+            inner = QRectF(self.rect()).adjusted(margin, margin, -margin, -margin)
             paint.box(painter, inner, 16, tinted("accent", 40))
             paint.dashed_box(painter, inner, 16, color("accent"), 3)
-            paint.text(painter, inner, self._text, face=font(2.2, True), align=paint.CENTER)
+            paint.text(painter, inner, self._text, face=font(scale, True), align=paint.CENTER)

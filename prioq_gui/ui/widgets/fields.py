@@ -1,9 +1,10 @@
 """Controls for forms. None of them takes the mouse wheel, which is for scrolling."""
 
+import os
 import re
 from collections.abc import Mapping
 
-from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -23,6 +24,7 @@ from prioq_gui.ui.widgets.basic import button, column, label, row, tip
 
 _LABEL_WIDTH = 128
 _WIDEST_LIST = 800
+_TYPING_PAUSE_MS = 350
 
 
 class Choice(QComboBox):
@@ -114,6 +116,12 @@ class Text(QLineEdit):
             self.setModified(False)
             self.committed.emit(self.text().strip())
 
+    def commit_at_pauses(self) -> None:
+        """Report an edit whenever the typing stops for a moment."""
+        pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+        pause.timeout.connect(self.commit)
+        self.textEdited.connect(lambda: pause.start())
+
     def follow(self, text: str) -> None:
         if not self.isModified() and text != self.text():
             self.setText(text)
@@ -134,6 +142,12 @@ class Folder(QWidget):
     def _take(self, path: str) -> None:
         self.text.setText(path)
         self.text.committed.emit(path)
+
+
+class File(Folder):
+    def _browse(self) -> None:
+        start = os.path.dirname(self.text.text())
+        file_dialogs.choose_file(self, start, self._take)
 
 
 def with_browse(program: str, field: Text) -> QWidget:

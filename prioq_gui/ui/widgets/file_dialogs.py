@@ -23,6 +23,12 @@ def choose_files(parent: QWidget, start: str, take: Callable[[list[str]], None])
     dialog.open()
 
 
+def choose_file(parent: QWidget, start: str, take: Callable[[str], None]) -> None:
+    dialog = _dialog(parent, tr("Choose a file"), start, QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda path: take(os.path.normpath(path)))
+    dialog.open()
+
+
 def choose_like(parent: QWidget, title: str, like: str, take: Callable[[str], None]) -> None:
     """One file of the same kind as this one, starting from it."""
     dialog = _dialog(parent, title, os.path.dirname(like), QFileDialog.FileMode.ExistingFile)

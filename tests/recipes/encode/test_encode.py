@@ -6,6 +6,8 @@ import OpenImageIO as oiio
 import pytest
 from PIL import ImageFont
 
+from prioq_gui.api.routes import RouteStop
+from prioq_gui.client import JobRequest
 from prioq_gui.recipes.media.movie_formats import FORMATS
 from tests.support.media import (
     frame_count,
@@ -52,14 +54,18 @@ def test_the_combined_layer_of_an_exr_is_found_and_its_window_kept(run, tmp_path
 
 def test_every_format_keeps_red_red_and_lays_alpha_over_black_or_keeps_it(queue, tmp_path):
     make_sequence(tmp_path, (1, 2), "a{}.png", colour=(1, 0, 0, 0.25), size=(101, 75))
-    ids = {key: queue.add("a#.png", "--set", f"format={key}", "--output", key) for key in FORMATS}
-    for key, job_id in ids.items():
-        movie = queue.wait_for(job_id, "done").outputs[0]
-        video, colours = streams(movie)["video"], middle(movie_frames(movie)[:, :75, :101])
-        wanted = (255, 0, 0, 64) if key == "prores4444" else (64, 0, 0, 255)
+    stops = [
+        RouteStop(recipe="encode", settings={"format": key}, after="source") for key in FORMATS
+    ]
+    (job_id,) = queue.client.add(JobRequest(file=str(tmp_path / "a#.png"), stops=stops))
+    for key, made in zip(FORMATS, queue.wait_for(job_id, "done").stop_details, strict=True):
+        frames = np.concatenate([movie_frames(path) for path in made.files])
+        video, colours = streams(made.files[0])["video"], middle(frames[:, :75, :101])
+        wanted = (255, 0, 0, 64) if key in ("prores4444", "png_frames") else (64, 0, 0, 255)
+        assert FORMATS[key].profile in ("", video.get("profile")), key
         assert len(colours) == 2, key
         assert abs(colours - wanted).max() <= 3, key
-        if key != "gif":
+        if key != "gif" and len(made.files) == 1:
             tags = [video.get(f"color_{tag}") for tag in ("space", "transfer", "primaries")]
             assert tags == ["bt709"] * 3, key
         if key == "h264":
