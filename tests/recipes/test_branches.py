@@ -1,17 +1,16 @@
 """Routes that branch and flow, on a real queue."""
 
-import json
 from pathlib import Path
 
 import pytest
+import tomli_w
 
 from tests.support.media import make_sequence, make_video, read_pixels
 from tests.support.real_queue import eventually, lines, until_exists, write
 
 
 def route(queue, *stops):
-    tables = ("".join(f"{k} = {json.dumps(v)}\n" for k, v in stop.items()) for stop in stops)
-    write(queue.home / "routes" / "own.toml", "".join(f"[[stops]]\n{each}" for each in tables))
+    write(queue.home / "routes" / "own.toml", tomli_w.dumps({"stops": stops}))
 
 
 def frame_stop(queue, name, before=":", **more):

@@ -49,7 +49,7 @@ def lufs(path):
 def burnt_timecode(frame):
     """Reads the white signs at the bottom right, each by the digit that it is most like."""
     height = len(frame)
-    ink = frame[height - height // 8 :, :, :3].min(axis=2) > 150
+    ink = frame[height - height // 8 :, :, :3].min(axis=2) > 175
     edges = np.flatnonzero(np.diff(ink.any(axis=0), prepend=False, append=False)).reshape(-1, 2)
     signs = [_tight(ink[:, left:right]) for left, right in edges[-11:]]
     font, digits = ImageFont.truetype(shipped("fonts", "DejaVuSans.ttf"), 60), {}

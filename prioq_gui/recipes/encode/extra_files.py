@@ -1,7 +1,6 @@
 """The files that an Encode stop reads beside its source: a sound, a watermark and a LUT."""
 
 import os
-from functools import lru_cache
 
 from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.errors import BadInputError
@@ -15,6 +14,8 @@ from prioq_gui.recipes.media.video.probe import probe_sound
 from prioq_gui.recipes.planning.planner import Planner
 from prioq_gui.recipes.planning.stamps import stamp_of
 from prioq_gui.recipes.programs.find import Tools
+
+_found_usable: dict[str, tuple[str, str]] = {}  # the last of each kind, as a drop's jobs share it
 
 
 def with_full_paths(planner: Planner, settings: Settings) -> Settings:
@@ -40,11 +41,12 @@ def check_there(settings: EncodeSettings) -> None:
 def check_usable(settings: EncodeSettings, tools: Tools) -> None:
     check_there(settings)
     for what, path in settings.files.items():
-        _check(what, path, stamp_of(path), tools)
+        if _found_usable.get(what) != (file := (path, stamp_of(path))):
+            _check(what, path, tools)
+            _found_usable[what] = file
 
 
-@lru_cache(maxsize=32)  # since every job of a drop names the same
-def _check(what: str, path: str, stamp: str, tools: Tools) -> None:
+def _check(what: str, path: str, tools: Tools) -> None:
     name = os.path.basename(path)
     if what == "LUT":
         read_cube(path)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.file_versions import version_in
-from prioq_gui.common.suggestions import guess
+from prioq_gui.common.suggestions import guess, suggestion
 from prioq_gui.recipes.options import normal_key
 from prioq_gui.recipes.planning.planner import Planner
 from prioq_gui.recipes.planning.templates import as_file_name, fill, names_used, without_separators
@@ -53,17 +53,15 @@ def fields_used(template: str) -> list[str]:
     known = (*OF_A_JOB, *OF_A_MOVIE)
     fields = sorted(names_used(template).difference(known))
     for name in fields:
-        if near := guess(name, known, "{{{}}}", _LIKENESS_OF_A_SLIP):
+        if near := guess(name, known, likeness=_LIKENESS_OF_A_SLIP):
             raise BadInputError(f"There is no placeholder {{{name}}}. {near}")
     return fields
 
 
 def check_placeholders(template: str, values: Mapping[str, str]) -> None:
     for name in sorted(names_used(template).difference(values)):
-        known = ", ".join(f"{{{each}}}" for each in values)
-        hint = guess(name, values, "{{{}}}") or f"There are: {known}."
         raise BadInputError(
-            f"There is no placeholder {{{name}}}. {hint} "
+            f"There is no placeholder {{{name}}}. {suggestion(name, values)} "
             f"If it is your own, add it to the job's Fields (--field {name}=VALUE)."
         )
 

@@ -21,7 +21,7 @@ def route_stops(request: JobRequest, source: Source, library: Library) -> list[R
     stops = library.checked_stops(stops)
     recipes, first = [stop.recipe for stop in stops], library.recipe(stops[0].recipe)
     if first is library.recipe_for(source.path):
-        settings = _with_settings(request, stops[:1], library, strict=False)[0].settings
+        settings = _with_settings(request, stops, library, strict=False)[0].settings
         wanted = first.following_stops(source, with_defaults(first.options, settings))
         stops[1:1] = [stop for stop in wanted if stop.recipe not in recipes]
     if request.deliver and "deliver" not in recipes:

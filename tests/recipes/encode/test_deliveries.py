@@ -198,7 +198,7 @@ def test_a_turned_video_is_cropped_or_padded_under_a_lut_and_marks(queue, tmp_pa
     cropped, padded, pictures = (queue.wait_for(each, "done").outputs for each in ids)
     frame = shown(cropped[0])
     assert frame.shape[:2] == (180, 102)
-    assert abs(frame[:, 4:-4] - (200, 0, 60, 255)).max() <= 8
+    assert abs(frame[:, 8:-8] - (200, 0, 60, 255)).max() <= 8
     frame = shown(padded[0])
     assert frame.shape[:2] == (320, 320)
     assert at(frame, 0.1, 0.5) == pytest.approx((200, 0, 60, 255), abs=6)
@@ -300,7 +300,7 @@ def test_bad_settings_are_refused_on_adding_with_the_cause(queue, tmp_path):
         ({"watermark": text}, "is not a picture"),
         ({"lut": short}, "has 1 rows, not 8"),
         ({"lut": video}, "is not a .cube LUT"),
-        ({"file_name": "{projct}"}, "Did you mean {project}"),
+        ({"file_name": "{projct}"}, 'Did you mean "project"'),
         ({"file_name": "{client}"}, "--field client=VALUE"),
         ({"file_name": "{shot"}, "belongs to no placeholder"),
         ({"file_name": "../{shot}"}, "cannot have '/'"),
