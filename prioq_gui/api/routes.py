@@ -70,6 +70,7 @@ class Option(Struct, kw_only=True):
     maximum: float | None = None
     help: str = ""
     for_guests: bool = False  # text that can make it run nothing, so a guest may change it
+    at_zero: str = ""  # what a form shows in place of 0, such as "No limit"
     group: str = ""  # the heading under which a long form shows it
 
 

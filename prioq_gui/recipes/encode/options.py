@@ -66,7 +66,7 @@ _GROUPS = {
             (0, 1000),
             "0 takes it from the scene or the video; bare frames play at 24.",
         ),
-        _text("trim", "Trim", "Seconds such as 2-10 or 0:05-1:30, or frames such as f25-f96"),
+        _text("trim", "Trim", "Seconds as in 2-10, or frames as in f25-f96"),
         _file("lut", "LUT", "A .cube file"),
     ),
     "Sound": (
@@ -88,8 +88,8 @@ _GROUPS = {
             "top_right",
             {key: key.replace("_", " ").capitalize() for key in PLACES},
         ),
-        _number("watermark_size", "Watermark's size %", 20, (1, 100)),
-        _number("watermark_opacity", "Watermark's opacity %", 50, (1, 100)),
+        _number("watermark_size", "Its size %", 20, (1, 100)),
+        _number("watermark_opacity", "Its opacity %", 50, (1, 100)),
     ),
     "Source": (
         _choice(
@@ -118,7 +118,18 @@ _GROUPS = {
         PASS_ON,
     ),
 }
-OPTIONS = tuple(replace(each, group=group) for group, some in _GROUPS.items() for each in some)
+_AT_ZERO = {
+    "quality": "The usual",
+    "bitrate": "By the quality",
+    "max_mb": "No limit",
+    "loudness": "As it is",
+    "slots": "By the picture's size",
+}
+OPTIONS = tuple(
+    replace(each, group=group, at_zero=_AT_ZERO.get(each.key, ""))
+    for group, some in _GROUPS.items()
+    for each in some
+)
 LATER_OPTIONS = tuple(
     {each.key for each in OPTIONS}
     - {*_IN_THE_FIRST_RELEASE, *(each.key for each in (*READING_OPTIONS, PASS_ON))}

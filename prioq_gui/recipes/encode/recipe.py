@@ -67,10 +67,6 @@ class EncodeRecipe(Recipe):
         return {
             "fps": f"{source.fps or USUAL_FPS:.5g} a second",
             "max_height": f"{source.height} pixels" if source.height else "",
-            "quality": "The usual",
-            "bitrate": "By the quality",
-            "max_mb": "No limit",
-            "slots": "By the picture's size",
         }
 
     def essentials(self, stop: Stop) -> object:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.file_versions import version_in
-from prioq_gui.common.suggestions import guess, suggestion
+from prioq_gui.common.suggestions import guess
 from prioq_gui.recipes.options import normal_key
 from prioq_gui.recipes.planning.planner import Planner
 from prioq_gui.recipes.planning.templates import as_file_name, fill, names_used, without_separators
@@ -60,9 +60,11 @@ def fields_used(template: str) -> list[str]:
 
 def check_placeholders(template: str, values: Mapping[str, str]) -> None:
     for name in sorted(names_used(template).difference(values)):
+        own = f"type {name}=… under Fields (--field {name}=VALUE)"
+        if near := guess(name, values, likeness=_LIKENESS_OF_A_SLIP):
+            raise BadInputError(f"There is no placeholder {{{name}}}. {near} If not, {own}.")
         raise BadInputError(
-            f"There is no placeholder {{{name}}}. {suggestion(name, values)} "
-            f"If it is your own, add it to the job's Fields (--field {name}=VALUE)."
+            f"There is no placeholder {{{name}}} in this job. To give it one, {own}."
         )
 
 

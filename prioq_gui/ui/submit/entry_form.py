@@ -137,6 +137,9 @@ class EntryForm(QWidget):
         self._form.add(tr("Presets"), self._presets_row, tr("Each makes a movie of its own."))
         self._form.add(tr("Format"), self.format)
         self._form.add(tr("Formats"), self.formats)
+        self.fields = Text(placeholder=tr("Such as client=ACME, episode=3"))
+        self.fields.committed.connect(self._set_fields)
+        self._form.add(tr("Fields"), self.fields, tr("A file's name can use one, as {client}."))
         self._form.add(tr("Frames"), self.frames, tr("Such as 1-100, 1-100x2 or 1, 5, 9"))
         self._form.add(tr("Route"), self._route_row)
         self._form.add(tr("Output folder"), self.output)
@@ -144,9 +147,6 @@ class EntryForm(QWidget):
         self._form.add(tr("If files exist"), self.existing)
         self._form.add(tr("Makes"), self._makes)
         self._extras.add(tr("Project"), self.project)
-        self.fields = Text(placeholder=tr("Such as client=ACME, episode=3"))
-        self.fields.committed.connect(self._set_fields)
-        self._extras.add(tr("Fields"), self.fields, tr("A file's name can use one, as {client}."))
         self._extras.add(tr("Due"), self.due)
         self._extras.add(
             tr("Lane"), self.lane, tr("A lane limits how many of its jobs run at once.")
@@ -221,6 +221,8 @@ class EntryForm(QWidget):
         for field in (self._route_row, self.output, self.existing, self._makes):
             self._form.setRowVisible(field, draft is not None)
         self._form.setRowVisible(self.quality, draft is not None and draft.has_drafts)
+        wants_fields = request.fields or self.fields_error or "--field" in entry.error
+        self._form.setRowVisible(self.fields, bool(draft and (wants_fields or self.is_unfolded)))
         self._show_presets(entry)
         self._show_format(entry)
         quality = "draft" if request.draft else "draft_first" if request.draft_first else "final"

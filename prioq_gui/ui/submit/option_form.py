@@ -47,7 +47,7 @@ class OptionForm(QWidget):
             if file_choices.get(option.key) == [] and not value:  # there is nothing to choose from
                 continue
             offered, change = file_choices.get(option.key), partial(changed, option.key)
-            own = (draft and draft.own_values.get(option.key)) or ""
+            own = (draft and draft.own_values.get(option.key)) or option.at_zero
             if offered and draft and option.key in draft.several:
                 control = _tick_list(own, offered, str(value), change)
             else:
@@ -111,5 +111,7 @@ def _number(option: Option, value: Value, own: str, changed: Callable[[Value], N
         decimals=0 if whole else 3,
         lowest_means=own if zero_is_special else "",
     )
+    if option.maximum == 0:
+        number.show_highest_as(option.at_zero)
     number.valueChanged.connect(lambda typed: changed(int(typed) if whole else typed))
     return number

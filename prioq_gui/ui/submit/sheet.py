@@ -165,7 +165,6 @@ class SubmitSheet(Sheet):
         else:
             troubled = any(entry.error or entry.warnings for entry in entries)
             height = 610 if troubled or self.passed_over.text() else 540
-            height += 20 * sum(len(entry.request.presets) for entry in entries)
         return QSize(1060 if len(entries) > 1 else 720, height)
 
     def _accept_text(self, jobs: int) -> str:
@@ -221,11 +220,12 @@ class SubmitSheet(Sheet):
         editor = PresetEditor(
             self.session, self.form.catalog, sample, "".join(request.presets[-1:])
         )
-        editor.saved.connect(self._use_preset)
+        editor.saved.connect(lambda name: self._use_preset(name, editor.start_from.value))
         self.open_over(editor)
 
-    def _use_preset(self, name: str) -> None:
-        others = [each for each in self.form.presets.value if each.casefold() != name.casefold()]
+    def _use_preset(self, name: str, in_place_of: str) -> None:
+        going = (name.casefold(), in_place_of.casefold())
+        others = [each for each in self.form.presets.value if each.casefold() not in going]
         self.form.forget_forms()
         self.form.choose_presets([*others, name])
         self.submission.draft_again()

@@ -69,6 +69,7 @@ class Number(QDoubleSpinBox):
     def __init__(
         self, low: float, high: float, value: float, decimals: int = 0, lowest_means: str = ""
     ) -> None:
+        self._highest_means = ""
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setDecimals(decimals)
@@ -94,7 +95,13 @@ class Number(QDoubleSpinBox):
             float(found[0].replace(",", "")) if found and self.value() == self.minimum() else None
         )
 
+    def show_highest_as(self, text: str) -> None:
+        self._highest_means = text
+        self.lineEdit().setText(self.textFromValue(self.value()))
+
     def textFromValue(self, value: float) -> str:
+        if self._highest_means and value == self.maximum():
+            return self._highest_means
         text = super().textFromValue(value)
         return text.rstrip("0").rstrip(self.locale().decimalPoint()) if self.decimals() else text
 

@@ -57,7 +57,7 @@ def burn_in_filter(
     graph = f"crop={width}:{band}:0:{height - band}"
     for at, (name, place) in enumerate(layers):
         graph += f"[band{at}];movie={name}.png[text{at}];"
-        graph += f"[band{at}][text{at}]overlay={place}:format={blending}"
+        graph += f"[band{at}][text{at}]overlay={place}:alpha=straight:format={blending}"
     graph += f",format={pixels}"
     if band == height:
         return graph

@@ -43,16 +43,18 @@ class Marks:
 
         layer = Image.new("RGBA", frame.square.size)
         margin = min(layer.size) // 30
+        room = layer.width - 4 * margin
         if self.watermark:
             mark = self._watermark(layer.width, layer.height)
+            room = max(room - mark.width, room // 2) if self.place.startswith("top") else room
             free = (whole - own for whole, own in zip(layer.size, mark.size, strict=True))
             x, y = (
-                round(min(margin, room // 2) * (1 - 2 * share) + room * share)
-                for room, share in zip(free, PLACES[self.place], strict=True)
+                round(min(margin, spare // 2) * (1 - 2 * share) + spare * share)
+                for spare, share in zip(free, PLACES[self.place], strict=True)
             )
             layer.paste(mark, (x, y))
         if text := " ".join(self.text.split()):
-            room, size = layer.width - 4 * margin, max(min(layer.size) // 22, 9)
+            size = max(min(layer.size) // 22, 9)
             font = font_of(
                 max(min(size, int(size * room / font_of(size).getlength(text))), size // 2)
             )
@@ -125,7 +127,8 @@ def overlay_filter(
         blending, own = _BLENDING.get(pixels, _DEEP_BLENDING)
         converting = f"scale=out_color_matrix=bt709:out_range=tv:flags=accurate_rnd,format={own}"
     when = "" if until is None else f":enable='lt(t,{until:.6f})'"
+    # Left to itself, ffmpeg 9 takes the picture's alpha for premultiplied if the movie's once was.
     return (
         f"null[under_{name}];movie={name}.png,{converting}[{name}];"
-        f"[under_{name}][{name}]overlay=0:0:format={blending}{when},format={pixels}"
+        f"[under_{name}][{name}]overlay=0:0:alpha=straight:format={blending}{when},format={pixels}"
     )
