@@ -77,7 +77,7 @@ class CutEncode(MovieMaker):
             task.tools,
             [*arguments, self._movie.name],
             self._scratch,
-            lambda done: task.progress(done / (target.lead + total)),
+            lambda done: self._progress(done / (target.lead + total)),
             self._raw_frames(),
         )
 

@@ -112,7 +112,7 @@ class FramesEncode(MovieMaker):
             self._movie.name,
         ]
         feed, total = self._raw_frames(), target.lead + total
-        run_ffmpeg(task.tools, arguments, self._scratch, lambda n: task.progress(n / total), feed)
+        run_ffmpeg(task.tools, arguments, self._scratch, lambda n: self._progress(n / total), feed)
 
     def _own_sound(self) -> Soundtrack | None:
         if not self._has_sound:

@@ -289,7 +289,7 @@ class _Transcode(MovieMaker):
 
         def on_frame(frames: int) -> None:
             self._frames = skip + frames
-            self._task.progress(min(self._frames / max(self._seconds * rate, 1), 0.99))
+            self._progress(min(self._frames / max(self._seconds * rate, 1), 0.99))
 
         self._frames = skip
         complaints = run_ffmpeg(self._task.tools, arguments, folder, on_frame)
@@ -360,6 +360,8 @@ class _Transcode(MovieMaker):
 
     def _show(self, movie: Movie) -> None:
         task = self._task
+        if task.order.stop.after is not None or self._target.slate:  # the job has one picture
+            return
         task.folder.mkdir(parents=True, exist_ok=True)
         if save_still(
             self._movie, movie.video, task.folder / task_messages.PICTURE_NAME, task.tools

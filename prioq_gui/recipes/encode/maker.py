@@ -32,6 +32,7 @@ from prioq_gui.recipes.running.requirements import AbsentError
 from prioq_gui.recipes.running.subprocesses import write_log
 from prioq_gui.recipes.running.task import RunningTask
 
+_FIRST_PASS_SHARE = 0.3
 _LONGEST_IN_TWO_PASSES = 60.0  # seconds; a longer movie gets near its size in one, and can resume
 
 
@@ -51,6 +52,7 @@ class MovieMaker(ABC):
         With no timecode, a burnt-in one counts from `first_frame`.
         """
         self._task, self._scratch = task, scratch
+        self._pass_share = (0.0, 1.0)
         self._settings = settings = EncodeSettings.of(task.settings)
         check_there(settings)
         check_still_within(task.order.within, settings.guests_files)
@@ -101,6 +103,11 @@ class MovieMaker(ABC):
     @property
     def _limit(self) -> float:
         return self._settings.max_mb * 1e6
+
+    def _progress(self, fraction: float) -> None:
+        """Of the pass under way."""
+        start, end = self._pass_share
+        self._task.progress(start + (end - start) * fraction)
 
     def _budget(self, sound: Soundtrack | None) -> size_limit.Budget:
         seconds, rate = self._picture_span[1], float(self._target.rate)
@@ -187,7 +194,9 @@ class MovieMaker(ABC):
         first = budget.bitrate(self._sound.kilobits if self._sound else 0)
         if movie_format.encoders[0] == "libx264" and budget.seconds < _LONGEST_IN_TWO_PASSES:
             looking = replace(movie_format, video=(*movie_format.video, "-pass", "1"))
+            self._pass_share = (0.0, _FIRST_PASS_SHARE)
             self._encode_as(looking.with_bitrate(min(max(first, 1e4), 1e8)))
+            self._pass_share = (_FIRST_PASS_SHARE, 1.0)
             movie_format = replace(movie_format, video=(*movie_format.video, "-pass", "2"))
         size_limit.fit(
             self._movie,
