@@ -213,3 +213,25 @@ def test_falsy_handlers_of_the_other_queues_are_called():
     keyed.add_element("", 0).read(60)
     keyed.stop()
     assert (emitted, handled) == ([([{}],)], [("", [0])])
+
+
+def test_a_route_forks_and_joins_and_keeps_its_shape_when_sliced(arrivals):
+    def pass_on(stop, passengers):
+        arrivals.append((stop.name, passengers))
+        stop.wait_for_bus(stop.name)
+
+    stops = [BusStop(name, pass_on) for name in "abcd"]
+    forked = BusRoute(stops, after={2: [0], 3: [1, 2]})
+    stops[0].wait_for_bus(1)
+    list(Bus().depart(forked))
+    assert arrivals == [("b", [1]), ("c", [1]), ("d", ["b", "c"])]
+    assert (forked.following(0), forked.downstream(2)) == ((1, 2), [2, 3])
+    assert forked[1:] == BusRoute(stops[1:], after={1: [], 2: [0, 1]})
+    assert forked[1:] in forked and BusRoute(stops[1:]) not in forked
+    stops[0].wait_for_bus(2)
+    trip = Bus().depart(forked)
+    next(trip), next(trip)
+    trip.close()
+    assert (stops[0].waiting, stops[1].waiting) == ([2], ["b"])
+    with pytest.raises(ValueError, match="cannot come after"):
+        BusRoute(stops, after={1: [2]})

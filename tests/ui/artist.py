@@ -71,8 +71,12 @@ class Artist:
 
         return self.until(shown)
 
-    def drop(self, *paths):
+    def drop(self, *paths, on_job=None):
         data, point = files(*paths), QPointF(300, 300)
+        if on_job is not None:
+            point = (
+                self.table_view.viewport().mapTo(self.window, self.cell(on_job).center()).toPointF()
+            )
         actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         shift = Qt.KeyboardModifier.ShiftModifier  # which asks for a move
         QApplication.sendEvent(self.window, QDragEnterEvent(point, actions, data, LEFT, shift))

@@ -33,6 +33,7 @@ def every_view(queue, artist):
         actions.due,
         menus.lanes,
         menus.routes,
+        menus.presets,
         menus.settings,
         menus.about,
     ):

@@ -21,7 +21,7 @@ _found_usable: dict[str, tuple[str, str]] = {}  # the last of each kind, as a dr
 def with_full_paths(planner: Planner, settings: Settings) -> Settings:
     """A guest may name only what is shared. The host's own presets may name any file."""
     full, guests, access = {}, [], planner.access
-    typed_by_guest = planner.request.settings.values()
+    typed_by_guest = set(map(str, planner.request.settings.values()))
     for key in (each.key for each in OPTIONS if each.type == "file" and settings[each.key]):
         if access is not None and settings[key] in typed_by_guest:
             full[key] = access.admit(settings[key], planner.cwd)

@@ -1,7 +1,7 @@
 """Names for files and folders, made from what is known of a job."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.file_versions import version_in
@@ -48,12 +48,18 @@ def check_name(template: str) -> None:
         raise BadInputError(f"A file's name cannot have {signs[0]!r} in it.")
 
 
+def _slip(typed: str, known: Collection[str]) -> str:
+    """A question about the name that was meant. It spares a field such as "site" beside "size"."""
+    same_letters = [name for name in known if sorted(name) == sorted(typed)]
+    return guess(typed, same_letters) or guess(typed, known, likeness=_LIKENESS_OF_A_SLIP)
+
+
 def fields_used(template: str) -> list[str]:
     """The placeholders that each job must bring. One that is nearly PrioQ's own is a slip."""
     known = (*OF_A_JOB, *OF_A_MOVIE)
     fields = sorted(names_used(template).difference(known))
     for name in fields:
-        if near := guess(name, known, likeness=_LIKENESS_OF_A_SLIP):
+        if near := _slip(name, known):
             raise BadInputError(f"There is no placeholder {{{name}}}. {near}")
     return fields
 
@@ -61,7 +67,7 @@ def fields_used(template: str) -> list[str]:
 def check_placeholders(template: str, values: Mapping[str, str]) -> None:
     for name in sorted(names_used(template).difference(values)):
         own = f"type {name}=… under Fields (--field {name}=VALUE)"
-        if near := guess(name, values, likeness=_LIKENESS_OF_A_SLIP):
+        if near := _slip(name, values):
             raise BadInputError(f"There is no placeholder {{{name}}}. {near} If not, {own}.")
         raise BadInputError(
             f"There is no placeholder {{{name}}} in this job. To give it one, {own}."

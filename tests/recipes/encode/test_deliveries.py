@@ -195,6 +195,9 @@ def test_a_turned_video_is_cropped_or_padded_under_a_lut_and_marks(queue, tmp_pa
         settings(size="200x200", reframe="pad", format="png_frames", trim="-0.08"),
     ]
     ids = [queue.add("a.mp4", *each, "--output", n) for n, each in enumerate(wanted)]
+    ffmpeg("-i", tmp_path / "b.mp4", "-pix_fmt", "yuv420p10le", tmp_path / "deep.mp4")
+    deep = queue.wait_for(queue.add("deep.mp4", *settings(aspect="78:320")), "done").outputs[0]
+    assert at(shown(deep)) == pytest.approx((0, 200, 60, 255), abs=6)  # cut at an odd column
     cropped, padded, pictures = (queue.wait_for(each, "done").outputs for each in ids)
     frame = shown(cropped[0])
     assert frame.shape[:2] == (180, 102)
@@ -313,3 +316,16 @@ def test_bad_settings_are_refused_on_adding_with_the_cause(queue, tmp_path):
     with pytest.raises(BadInputError, match='Did you mean "vertical"'):
         queue.client.add(JobRequest(file=video, presets=["verticle"]))
     assert queue.jobs() == []
+
+
+def test_a_long_trimmed_movie_goes_on_from_its_last_part_with_one_slate(queue, tmp_path):
+    counting_video(tmp_path / "a.mov", 100, "96x64", "4")
+    slowly = 'case "$*" in *segment_start_number\\ 0*) exec ffmpeg -readrate 25 "$@";; esac'
+    queue.set("ffmpeg", str(stand_in(tmp_path / "bin", "wrapped", f'{slowly}; exec ffmpeg "$@"')))
+    job_id = queue.add("a.mov", *settings(trim="2.5-", slate="yes", slate_seconds=1, bitrate=0.05))
+    eventually(lambda: [*tmp_path.glob(".prioq-parts-*/*/part-1.*")])
+    queue.kill_everything()
+    (movie,) = queue.wait_for(job_id, "done").outputs
+    assert "Going on after" in queue.cli("log", job_id).stdout
+    assert abs(counted(movie_frames(movie)[4:]) - np.arange(10, 400) % 100).max() <= 1
+    assert beeps(movie) == pytest.approx(np.arange(3, 100) - 1.5, abs=0.03)

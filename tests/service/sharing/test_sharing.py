@@ -18,7 +18,7 @@ from prioq_gui.client.invitations import parse_invitation
 from prioq_gui.client.remote_queue import visit
 from prioq_gui.common import limits
 from tests.support.guests import add
-from tests.support.media import make_picture, make_scene
+from tests.support.media import make_picture, make_scene, make_video
 from tests.support.real_queue import eventually, lines, write
 
 LATER = "2999-01-01T09:00:00Z"
@@ -41,6 +41,8 @@ def example_of(kind, job):
         "action": "nothing",
         "rule": {"folder": "/nowhere"},
         "route": {"name": "x", "stops": []},
+        "preset": {"name": "x"},
+        "sample": {},
         "guest": {"name": "x", "role": "supervisor"},
     }
     values["folder"] = "P:\\show" if kind is protocol.Locate else {"path": "/"}
@@ -92,6 +94,18 @@ def test_every_request_against_every_role(queue, show, guest, role, own_job, all
                 continue
         let_through.add(kind.__struct_config__.tag)
     assert let_through == set(allowed.split())
+
+
+def test_a_guest_names_only_shared_files_but_may_use_the_hosts_preset(queue, show, guest):
+    artist, private = guest("artist"), make_picture(queue.folder / "private.png")
+    write(queue.home / "presets" / "marked.toml", f"[settings]\nwatermark = '{private}'")
+    make_picture(show / "logo.png")
+    video = {"file": str(make_video(show / "a.mov", 0.2)), "frames": "", "hold": True}
+    for settings in ({"watermark": str(private)}, {"Marked.lut": "../private.png"}):
+        with pytest.raises(PrioQError, match="The host cannot see"):
+            add(artist, **video, presets=["marked"], settings=settings)
+    assert add(artist, **video, presets=["marked"]) == 1
+    assert add(artist, **video, settings={"watermark": "P:\\show\\logo.png"}) == 2
 
 
 def test_nothing_listens_beyond_this_user_until_sharing_is_turned_on(queue):

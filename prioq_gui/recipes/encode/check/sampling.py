@@ -134,7 +134,13 @@ class Sampler:
             filters.append(f"crop={self.crop[0]}:{self.crop[1]}:0:0:exact=1")
         if self.middle != (1, 1):
             wide, high = self.middle[:: -1 if video.geometry.orientation > 4 else 1]
-            filters.append(f"crop=round(iw*{wide}):round(ih*{high}):exact=1")
+            # In full colour first, since ffmpeg garbles 10-bit 4:2:0 that is cut at an odd column.
+            filters += [
+                f"scale={coding}{flags}",
+                "format=gbrap16le" if video.alpha == "straight" else "format=gbrp16le",
+            ]
+            filters.append(f"crop=round(iw*{wide}):round(ih*{high})")
+            coding = ""
         if video.alpha == "straight":
             filters += [f"scale={coding}{flags}", "format=gbrap16le", "premultiply=inplace=1"]
         filters += [f"scale=w='{across}':h='{down}':{coding}{flags}", "format=gbrap16le"]
