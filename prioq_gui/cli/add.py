@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.protocol_core import Added, Request
 from prioq_gui.cli.folder_flags import FolderFlags
-from prioq_gui.cli.job_flags import job_flags, request_from
+from prioq_gui.cli.job_flags import job_flags, request_from, with_full_paths
 from prioq_gui.cli.output import print_ids, progress_line, warn
 from prioq_gui.client import Client
 from prioq_gui.client.blocking import submission
@@ -100,6 +100,7 @@ def _add_list(name: str, flags: JobRequest, folders: FolderFlags) -> None:
 
     flags.output = flags.output and os.path.abspath(flags.output)
     flags.deliver = flags.deliver and os.path.abspath(flags.deliver)
+    flags.settings = with_full_paths(flags.settings)
     if name == "-":
         shots = read_list_from(sys.stdin.buffer, "The list", os.getcwd(), flags)
     else:

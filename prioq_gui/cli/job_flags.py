@@ -1,5 +1,6 @@
 """The flags that describe a job, which `prioq add` and `prioq edit` share."""
 
+import os
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -17,6 +18,7 @@ from prioq_gui.common.parsing import (
     parse_seconds,
 )
 
+_FILE_SETTINGS = ("audio", "watermark", "lut")
 _FLAGS = (
     click.option(
         "--priority",
@@ -112,3 +114,13 @@ def parse_setting(text: str) -> tuple[str, Value]:
     if not equals:
         raise BadInputError(f'--set takes KEY=VALUE, such as format=prores422, not "{text}".')
     return key.strip(), value
+
+
+def with_full_paths(settings: dict[str, Value]) -> dict[str, Value]:
+    """For jobs whose paths start in another folder than this."""
+    return {
+        key: os.path.abspath(str(value))
+        if key.rpartition(".")[2].strip().lower() in _FILE_SETTINGS and os.path.isfile(str(value))
+        else value
+        for key, value in settings.items()
+    }

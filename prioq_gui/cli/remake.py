@@ -7,9 +7,8 @@ import click
 from click.core import ParameterSource
 
 from prioq_gui.api import protocol
-from prioq_gui.api.routes import Value
 from prioq_gui.cli.add import add_and_print
-from prioq_gui.cli.job_flags import job_flags, request_from
+from prioq_gui.cli.job_flags import job_flags, request_from, with_full_paths
 from prioq_gui.cli.output import print_ids
 from prioq_gui.client import Client
 from prioq_gui.common.errors import BadInputError
@@ -31,7 +30,7 @@ def edit_command(ctx: click.Context, /, job_ids: tuple[int, ...], **flags: Any) 
     changes = request_from(flags)
     changes.output, changes.deliver = _full_path(changes.output), _full_path(changes.deliver)
     changes.presets = [name for name in changes.presets if name.lower() != "none"]
-    changes.settings = {key: _found_here(value) for key, value in changes.settings.items()}
+    changes.settings = with_full_paths(changes.settings)
     with Client() as client:
         add_and_print(client, protocol.EditMany(list(job_ids), changes, given))
 
@@ -72,9 +71,3 @@ def duplicate_command(job_ids: tuple[int, ...]) -> None:
 def _full_path(typed: str) -> str:
     """A job's own paths start in the folder that it was added from, which may be another."""
     return typed and os.path.abspath(os.path.expanduser(typed))
-
-
-def _found_here(value: Value) -> Value:
-    """Likewise for a setting that names a file, such as a sound or a watermark."""
-    is_file = isinstance(value, str) and os.path.splitext(value)[1] and os.path.isfile(value)
-    return _full_path(str(value)) if is_file else value

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from prioq_gui.api import protocol
 from prioq_gui.api.watches import WatchRule, WatchView
-from prioq_gui.cli.job_flags import parse_setting
+from prioq_gui.cli.job_flags import parse_setting, with_full_paths
 from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_ids, print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client
@@ -36,7 +36,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "batch": lambda text: parse_limit(text, "The batch size"),
     "capacity": lambda text: parse_limit(text, "The capacity"),
     "presets": lambda names: [name for name in parse_names(names) if name.lower() != "none"],
-    "settings": lambda texts: dict(map(parse_setting, texts)),
+    "settings": lambda texts: with_full_paths(dict(map(parse_setting, texts))),
 }
 _RULE_FLAGS = (
     click.option("--route", metavar="NAME", help="By default, each kind of file's usual one."),

@@ -1,6 +1,7 @@
 """Which jobs need which drives, and which wait for something that is away."""
 
 from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.records import Absence
 
 
@@ -22,9 +23,17 @@ class Absences:
         live.drive_away = next(filter(None, map(self.away.get, drives)), None)
         if live.error:
             live.absence = None
+        if live.absent_at and not live.absence:
+            live.absent_at = frozenset()
         (self.lacking.add if live.absence else self.lacking.discard)(live)
         is_waiting = live.awaited and not (live.job.held or live.error or live.waits_for)
         (self.waiting.add if is_waiting else self.waiting.discard)(live)
+
+    def hold_up(self, at: LiveStop) -> bool:
+        """Whether this stop needs something that is away. The job's other branches may not."""
+        live = at.live
+        is_lacking = live.absence is not None and (at.index in live.absent_at or not live.absent_at)
+        return is_lacking or not self.away.keys().isdisjoint(at.stop.drives)
 
     def leave(self, live: LiveJob) -> None:
         self.lacking.discard(live)

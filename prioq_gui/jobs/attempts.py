@@ -108,6 +108,7 @@ def _wait_for(run: RunningAttempt, absence: Absence) -> float:
         _give_up(run, f"{absence.path} keeps going and coming back. Find out what moves it.")
         return 0.0
     run.live.absence = absence
+    run.live.absent_at |= {task.stop}
     further = min(task.waits - _PROMPT_WAITS, 10)
     return min(2.0**further, LONGEST_RETRY_DELAY) if further >= 0 else 0.0
 

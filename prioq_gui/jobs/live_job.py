@@ -36,6 +36,7 @@ class PassedOver(NamedTuple):
 
 
 _NOBODY: Mapping[str, PassedOver] = MappingProxyType({})
+_NO_STOPS: frozenset[int] = frozenset()
 _UNREVISED = Revision(task=0, count=0, back_to=0)
 
 
@@ -106,6 +107,7 @@ class LiveJob:
     __slots__ = (
         "_by_frame",
         "absence",
+        "absent_at",
         "asked_to_wait",
         "blocked",
         "claims",
@@ -159,6 +161,7 @@ class LiveJob:
         self.frozen = False  # it is about to be replaced
         self.passed_over = _NOBODY  # by machine
         self.absence: Absence | None = None  # what its last attempt found to be away
+        self.absent_at = _NO_STOPS  # the indexes of the stops that found so; with none, any may
         self.drive_away: Absence | None = None  # a drive of its stop that is known to be
         self.asked_to_wait = ""  # a sentence, while that delays its next attempt
 
@@ -245,6 +248,10 @@ class LiveJob:
         return next((each for each in self.stops if each.stop.frames), None)
 
     @property
+    def is_branching(self) -> bool:
+        return any(stop.after is not None for stop in self.job.plan.stops)
+
+    @property
     def is_flowing(self) -> bool:
         return any(stop.flows for stop in self.job.plan.stops)
 
@@ -268,7 +275,7 @@ class LiveJob:
             return progress.error or self.blocked
         if any(each.has_work or (each.runs and each not in failed) for each in self.stops):
             return self.blocked
-        if all(stop.after is None and not stop.flows for stop in self.job.plan.stops):
+        if not (self.is_branching or self.is_flowing):
             return failed[0].progress.error
         names = ", ".join(each.stop.name for each in failed)
         return f"{names} failed. {failed[0].progress.error}"

@@ -124,6 +124,9 @@ class StateMachine:
         self.changes.files += ((job.id, file) for file in files)
         self.changes.advanced(live)
         if live.progress.missing and not live.progress.end:
+            for at in live.failed_stops:
+                if at.progress.error == explain_loss(live.progress.missing):
+                    at.edit().error = None
             live.progress.error, live.progress.missing = None, ""
         self._enter_unless_ended(live)
         return live
@@ -177,6 +180,7 @@ class StateMachine:
             old = undone.announce[live.id]
             live.passed_over, live.failed_in_a_row = old.passed_over, old.failed_in_a_row
             live.absence, live.asked_to_wait = old.absence, old.asked_to_wait
+            live.absent_at = old.absent_at
             for at in live.stops:
                 if until := retry_times.get((live.id, at.index)):
                     self.scheduler.delay_retry(at, until)
@@ -389,7 +393,13 @@ class StateMachine:
         self._settle(live)
 
     def fail_for_loss(self, live: LiveJob, path: str) -> None:
-        live.progress.error, live.progress.missing = explain_loss(path), path
+        live.progress.missing = path
+        if live.is_branching and live.absent_at:
+            for index in live.absent_at:
+                live.stops[index].edit().error = explain_loss(path)
+            live.absence = None
+        else:
+            live.progress.error = explain_loss(path)
         self.changes.advanced(live)
         self._settle(live)
 
@@ -574,7 +584,7 @@ class StateMachine:
                 self.changes.ask_to_give_way(run)
         self.scheduler.withdraw(live)
         stopped = is_halted or live.frozen or live.progress.cancelling
-        if not (stopped or live.waits_for or live.awaited):
+        if not (stopped or live.waits_for):
             for at in live.stops[live.trip.position :]:
-                if at.has_work and not at.is_going_back:
+                if at.has_work and not (at.is_going_back or self.absences.hold_up(at)):
                     self.scheduler.offer(at)

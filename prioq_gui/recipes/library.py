@@ -27,7 +27,7 @@ from prioq_gui.recipes.encode.recipe import EncodeRecipe
 from prioq_gui.recipes.images.recipe import ImagesRecipe
 from prioq_gui.recipes.media.file_types import LESS_USUAL, extension_of
 from prioq_gui.recipes.notify import NotifyRecipe
-from prioq_gui.recipes.options import checked_settings
+from prioq_gui.recipes.options import checked_settings, with_defaults
 from prioq_gui.recipes.presets import Presets, stop_name_for
 from prioq_gui.recipes.programs.program import Program
 from prioq_gui.recipes.toml import files
@@ -134,6 +134,13 @@ class Library:
 
     def save_route(self, route: Route, replacing: bool) -> None:
         contents = _RouteFile(self.checked_stops(route.stops), route.description)
+        for stop in contents.stops:
+            recipe, preset = (
+                self.recipe(stop.recipe),
+                stop.preset and self.presets.find(stop.preset),
+            )
+            settings = (preset.settings if preset else {}) | stop.settings
+            recipe.check_settings(with_defaults(recipe.options, settings))
         is_known = route.name.strip().casefold() in self.routes
         files.save_toml(self._folder / "routes", "route", route.name, contents, replacing, is_known)
 

@@ -8,7 +8,7 @@ import pytest
 
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Passenger, Progress, Stop
+from prioq_gui.jobs.records import Absence, Passenger, Progress, Stop
 from tests.jobs.simulated import Simulated, make_job, render
 
 
@@ -127,3 +127,24 @@ def test_a_job_of_an_earlier_release_keeps_its_failed_frames_and_those_asked_for
     queue = Simulated()
     queue.load([LiveJob(live.job, stored, live.tasks[:1], live.files.values())])
     assert [run.frames for run in queue.step()] == [[3]]
+
+
+def test_only_the_branch_that_needs_a_lost_drive_or_file_waits():
+    queue = Simulated(slots=1)
+    job = queue.submit(
+        Stop(name="Share", recipe="encode", drives=["/share"]),
+        Stop(name="Moved", recipe="encode", after=()),
+        Stop(name="Here", recipe="encode", after=()),
+    )
+    for live in queue.set_drive("/share", Absence(path="/share", kind="drive")):
+        queue.reconsider(live)
+    (moved,) = queue.step()
+    queue.end(moved, problem="Gone.", absence=Absence(path="/moved", kind="file"))
+    queue.fail_for_loss(job, "/moved")
+    (here,) = queue.step()
+    queue.end(here)
+    assert (here.stop.name, queue.step(), job.state) == ("Here", [], "queued")
+    for live in queue.set_drive("/share", None):
+        queue.reconsider(live)
+    queue.end(*queue.step())
+    assert job.error.startswith("Moved failed. /moved is gone.")

@@ -131,8 +131,8 @@ def test_one_run_in_order_starts_again_from_its_first_frame_after_a_crash(queue,
 
 def test_a_row_waits_for_another_by_name_even_one_below_it(queue, tmp_path):
     rows = [
-        "name;command;after;field Client",
-        "comp;echo comp >> log;Light, sim",
+        "name;command;after;field Client;priority",
+        "comp;echo comp >> log;Light, sim;;9",
         "light;echo light >> log;sim;ACME",
         "sim;sleep 0.3 && echo sim >> log",
     ]

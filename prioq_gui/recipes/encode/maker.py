@@ -13,6 +13,7 @@ import msgspec
 
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.files import remove_folder
+from prioq_gui.jobs.records import Absence
 from prioq_gui.recipes.encode import hardware, size_limit
 from prioq_gui.recipes.encode.check.movie import SMALLEST_COMPARED, MismatchError, Movie
 from prioq_gui.recipes.encode.extra_files import check_there
@@ -54,6 +55,9 @@ class MovieMaker(ABC):
         self._task, self._scratch = task, scratch
         self._pass_share = (0.0, 1.0)
         self._settings = settings = EncodeSettings.of(task.settings)
+        for path in settings.files.values() if task.is_on_farm else ():
+            if not os.path.isfile(path):  # another computer may see it
+                raise AbsentError(Absence(path=path, kind="file"))
         check_there(settings)
         check_still_within(task.order.within, settings.guests_files)
         movie_format = settings.movie_format

@@ -15,6 +15,7 @@ from prioq_gui.recipes.planning.source_files import files_of
 
 Pictures = dict[int, str]  # paths, by frame
 SOURCE = -1  # in place of a stop's index
+_ALTERING = ("slate", "trim", "aspect", "size")  # settings of an Encode stop
 
 
 def planned_frames(live: LiveJob) -> list[int]:
@@ -39,8 +40,12 @@ def source_pictures(live: LiveJob) -> Pictures:
 
 
 def made_movie(live: LiveJob) -> Passenger | None:
-    """The first, and none while it is to be made again."""
-    files = (file for at in live.stops if at.is_done for file in live.made_at(at.index))
+    """The first that shows the whole shot, or else any; none while it is to be made again."""
+    done = [at for at in live.stops if at.is_done]
+    done.sort(
+        key=lambda at: at.stop.recipe == "deliver" or any(map(at.stop.settings.get, _ALTERING))
+    )
+    files = (file for at in done for file in live.made_at(at.index))
     return next((file for file in files if extension_of(file.path) in VIDEOS), None)
 
 
