@@ -32,6 +32,7 @@ class WatchRule(Struct, kw_only=True, forbid_unknown_fields=True):
     existing: Existing = "version"
     settings: dict[str, Value] = {}
     presets: list[str] = []
+    fields: dict[str, str] = {}
     keep_folders: bool | None = None  # repeat its subfolders in the output; None if it has presets
     hold: bool = False  # the jobs are added held
     allow_scripts: bool = False  # take files that can hold code, and so do anything

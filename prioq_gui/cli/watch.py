@@ -17,6 +17,7 @@ from prioq_gui.client.blocking import caller_environment
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import (
     full_path,
+    parse_fields,
     parse_interval,
     parse_limit,
     parse_names,
@@ -36,6 +37,7 @@ _READERS: dict[str, Callable[[Any], object]] = {
     "batch": lambda text: parse_limit(text, "The batch size"),
     "capacity": lambda text: parse_limit(text, "The capacity"),
     "presets": lambda names: [name for name in parse_names(names) if name.lower() != "none"],
+    "fields": parse_fields,
     "settings": lambda texts: with_full_paths(dict(map(parse_setting, texts))),
 }
 _RULE_FLAGS = (
@@ -52,6 +54,7 @@ _RULE_FLAGS = (
     click.option("--output", metavar="DIR", help="Put everything the jobs make here."),
     click.option("--deliver", metavar="DIR"),
     click.option("--project"),
+    click.option("--field", "fields", multiple=True, metavar="KEY=VALUE"),
     click.option("--lane", metavar="NAME"),
     click.option("--existing", type=click.Choice(["version", "replace", "keep"], False)),
     click.option("--set", "settings", multiple=True, metavar="[STOP.]KEY=VALUE"),
@@ -94,6 +97,7 @@ def _changed(rule: WatchRule, flags: dict[str, Any]) -> WatchRule:
     read = {name: _READERS[name](given[name]) for name in given.keys() & _READERS}
     changed = replace(rule, **(given | read))
     changed.settings = rule.settings | changed.settings
+    changed.fields = {key: text for key, text in (rule.fields | changed.fields).items() if text}
     return changed
 
 

@@ -1,6 +1,7 @@
 """Presets: the settings of an Encode stop, each in a file of its own."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -11,8 +12,8 @@ from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.shipped import shipped
 from prioq_gui.common.suggestions import suggestion
 from prioq_gui.recipes.base import Recipe
-from prioq_gui.recipes.options import checked_settings, with_defaults
-from prioq_gui.recipes.planning.names import fields_used
+from prioq_gui.recipes.options import checked_settings, normal_key, with_defaults
+from prioq_gui.recipes.planning.names import OF_A_JOB, OF_A_MOVIE, check_placeholders, fields_used
 from prioq_gui.recipes.toml import files
 
 _BUILT_IN_ORDER = ("master", "web", "vertical", "proxy", "chat")
@@ -29,7 +30,16 @@ def stop_name_for(preset: Preset) -> str:
 
 def own_fields_of(preset: Preset) -> list[str]:
     """Those that a job needs for it. It raises for a slip of the keyboard."""
-    return fields_used(" ".join(str(preset.settings.get(key, "")) for key in ("file_name", "text")))
+    return fields_used(_templates(preset))
+
+
+def check_fields(preset: Preset, fields: Iterable[str]) -> None:
+    """Raise unless a job with these fields has all that the preset's names need."""
+    check_placeholders(_templates(preset), {*OF_A_JOB, *OF_A_MOVIE, *map(normal_key, fields)})
+
+
+def _templates(preset: Preset) -> str:
+    return " ".join(str(preset.settings.get(key, "")) for key in ("file_name", "text"))
 
 
 class Presets:

@@ -76,7 +76,8 @@ def plan_encode(planner: Planner, settings: Settings) -> Stop:
     if cargo.path == source.path:
         _check_source(planner, settings)
         if source.kind == "video":
-            channels = channels or _describe_video(planner, wanted, extension_of(path))
+            own = _describe_video(planner, wanted, extension_of(path))
+            channels = channels or own
     if limit and seconds:
         Budget(limit, seconds, fps, channels).check(pixels)
     if wanted.loudness and not channels and "converted" not in cargo.facts and source.kind != "cut":

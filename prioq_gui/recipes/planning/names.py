@@ -64,7 +64,7 @@ def fields_used(template: str) -> list[str]:
     return fields
 
 
-def check_placeholders(template: str, values: Mapping[str, str]) -> None:
+def check_placeholders(template: str, values: Collection[str]) -> None:
     for name in sorted(names_used(template).difference(values)):
         own = f"type {name}=… under Fields (--field {name}=VALUE)"
         if near := _slip(name, values):

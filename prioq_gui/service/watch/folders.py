@@ -10,6 +10,7 @@ from prioq_gui.api.watches import FILE_FIELDS, GROUPINGS, WatchRule, WatchView
 from prioq_gui.common import limits
 from prioq_gui.common.drives import drives_of
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.recipes.presets import check_fields
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.add import Intake
 from prioq_gui.service.off_thread import off_thread
@@ -106,7 +107,7 @@ class Watches:
         if rule.route:
             (await self._intake.library()).route(rule.route)
         for name in rule.presets:
-            (await self._intake.library()).presets.find(name)
+            check_fields((await self._intake.library()).presets.find(name), rule.fields)
         return replace(
             rule,
             folder=os.path.normpath(rule.folder),

@@ -103,10 +103,9 @@ class EntryForm(QWidget):
         names.setFixedHeight(self._thumbnail.height())
         top = row(self._thumbnail, names, self._again, self.put_in, spacing=12)
         top.setStretch(1, 1)
-        body = column(
-            self.error, self.warnings, self._form, self._more_row, self._folded, STRETCH, spacing=10
-        )
-        self.setLayout(column(top, scrolling(body), self.for_all, spacing=12))
+        body = column(self.warnings, self._form, self._more_row, self._folded, STRETCH, spacing=10)
+        # An error stays in sight, since it may be about what is being typed far down the form.
+        self.setLayout(column(top, self.error, scrolling(body), self.for_all, spacing=12))
 
     def _make_fields(self) -> None:
         self.frames, self.output = Text(), Folder()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QSize, Signal
 from prioq_gui.api.routes import Catalog
 from prioq_gui.api.watches import GROUPINGS, WatchRule, WatchView
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.common.parsing import parse_seconds
+from prioq_gui.common.parsing import parse_fields, parse_names, parse_seconds
 from prioq_gui.models.formatting import route_title, tr
 from prioq_gui.models.preset_captions import preset_choices
 from prioq_gui.models.session import Session
@@ -61,6 +61,8 @@ class WatchSheet(Sheet):
         self.output = Folder(rule.output, tr("The usual place"))
         self.existing = Choice(existing_choices(), rule.existing)
         self.project = Text(rule.project)
+        typed = ", ".join(map("=".join, rule.fields.items()))
+        self.fields = Text(typed, tr("Such as client=ACME"))
         lanes = {lane.name: lane.name for lane in status.lanes} if status else {}
         self.lane = Choice({"": tr("None")} | lanes, rule.lane)
         self.hold = check_box(tr("Add the jobs on hold"), checked=rule.hold)
@@ -75,6 +77,7 @@ class WatchSheet(Sheet):
         form.add("", self.keep_folders, tr("Repeat the watched folder's subfolders there."))
         form.add(tr("If files exist"), self.existing)
         form.add(tr("Project"), self.project)
+        form.add(tr("Fields"), self.fields, tr("A file's name can use one, as {client}."))
         form.add(tr("Lane"), self.lane)
         form.add("", self.hold)
         form.add("", self.scripts)
@@ -153,6 +156,9 @@ class WatchSheet(Sheet):
             output=os.path.join(folder, output) if output else "",
             existing=self.existing.value,
             project=self.project.text().strip(),
+            fields=parse_fields(parse_names([self.fields.text()]))
+            if self.fields.isModified()
+            else self._rule.fields,
             lane=self.lane.value,
             hold=self.hold.isChecked(),
             allow_scripts=self.scripts.isChecked(),
