@@ -154,9 +154,9 @@ class LiveStop:
         return [each for files in self.branches_for(task).values() for each in files]
 
     def branches_for(self, task: Task) -> dict[int, list[Passenger]]:
-        """The files that a task gets, by the stop that sends them."""
-        before = task.branches or self.live.trip.route.before(self.index)
-        return {at: self.live.trip.sent_on(at) for at in before}
+        """The files that a task gets, by the stop that made them."""
+        trip = self.live.trip
+        return trip.sent_by(task.branches or trip.route.before(self.index))
 
     @property
     def pace(self) -> tuple[float, float]:

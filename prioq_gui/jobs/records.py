@@ -12,6 +12,7 @@ from prioq_gui.api.views import Outcome, State
 
 COMMAND_RETRIES = 0
 RECIPE_RETRIES = 2
+DROPPED = -1  # in place of a stop's index: the source
 
 
 class Stored(Struct, kw_only=True, omit_defaults=True):
@@ -66,6 +67,25 @@ class Source(Stored, kw_only=True):
     facts: dict[str, Any] = {}  # the recipes' own
 
 
+class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
+    """A file that a stop made. Its size and time show later whether it is still ours."""
+
+    path: str
+    size: int
+    mtime_ns: int
+    frame: int | None = None
+    extra: bool = False  # listed among the outputs, but neither proves a frame nor rides on
+    kept: bool = False  # it was there already, so it is never ours to replace
+    seconds_saved: float | None = None  # if it is a copy of a frame that came out the same
+
+    def is_still(self, found: os.stat_result) -> bool:
+        """Whether the file is unchanged.
+
+        Times match to 1 µs, as computers round them differently.
+        """
+        return found.st_size == self.size and abs(found.st_mtime_ns - self.mtime_ns) < 1000
+
+
 class Stop(Stored, kw_only=True):
     """A stop as planned for one job. Editing its route later does not reach it."""
 
@@ -101,6 +121,7 @@ class Stop(Stored, kw_only=True):
     one_by_one: bool = False  # a chunk of one frame costs no more for each frame than a long one
     in_order: bool = False  # one task makes all its frames, from the lowest up
     chunk: int = 0  # frames in a task, if the recipe has fixed that
+    earlier: list[Passenger] = []  # that the job made before an edit, and that may do again
 
     @property
     def is_one_run(self) -> bool:
@@ -193,25 +214,6 @@ class Job(Stored, kw_only=True):
         return (
             f"{os.path.basename(command[0])} …" if self.name == self.plan.source.name else self.name
         )
-
-
-class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
-    """A file that a stop made. Its size and time show later whether it is still ours."""
-
-    path: str
-    size: int
-    mtime_ns: int
-    frame: int | None = None
-    extra: bool = False  # listed among the outputs, but neither proves a frame nor rides on
-    kept: bool = False  # it was there already, so it is never ours to replace
-    seconds_saved: float | None = None  # if it is a copy of a frame that came out the same
-
-    def is_still(self, found: os.stat_result) -> bool:
-        """Whether the file is unchanged.
-
-        Times match to 1 µs, as computers round them differently.
-        """
-        return found.st_size == self.size and abs(found.st_mtime_ns - self.mtime_ns) < 1000
 
 
 class Evidence(Struct, kw_only=True, omit_defaults=True, frozen=True):

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.engine.bus import BusRoute, BusStop
-from prioq_gui.jobs.records import MadeFile, Passenger, Progress, Stop
+from prioq_gui.jobs.records import DROPPED, MadeFile, Passenger, Progress, Stop
 
 MadeFiles = dict[tuple[int, str], MadeFile]  # by the stop's index and the path
 
@@ -67,12 +67,17 @@ class JobTrip:
 
     def arrived(self, index: int) -> list[Passenger]:
         """The files that get off at this stop, branch by branch. With none, it reads the source."""
-        return [each for at in self.route.before(index) for each in self.sent_on(at)]
+        return [each for files in self.sent_by(self.route.before(index)).values() for each in files]
 
-    def sent_on(self, index: int) -> list[Passenger]:
-        if self._stops[index].hands_on:
-            return self.arrived(index)
-        return files_sent_on(self._stops, index, self._files)
+    def sent_by(self, indexes: Sequence[int]) -> dict[int, list[Passenger]]:
+        """What these stops send on, by the stop that made it."""
+        sent: dict[int, list[Passenger]] = {} if indexes else {DROPPED: []}
+        for at in indexes:
+            if self._stops[at].hands_on:
+                sent |= self.sent_by(self.route.before(at))
+            else:
+                sent[at] = files_sent_on(self._stops, at, self._files)
+        return sent
 
     def leave(self, index: int) -> None:
         """Count a stop as done."""

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from prioq_gui.api.routes import Option, RecipeInfo, RouteStop
 from prioq_gui.jobs.frame_cost import FrameCost
@@ -53,6 +53,8 @@ class Recipe(ABC):
     has_drafts: bool = False  # it obeys `JobRequest.draft`, and the setting "coarse_first"
     several: Sequence[str] = ()  # the keys of options that take a list of `Source.choices`
     incidental: Sequence[str] = ()  # the keys of a stop's settings that leave its results the same
+    # After an edit, its `Stop.earlier` has the files of a stop that was the same, or of any of its.
+    takes_over: Literal["", "same", "any"] = ""
     takes_branches: bool = False  # it can follow several stops
     # The keys of options that came after 0.1.0. Given with no stop's name, such a key goes to the
     # stops of other recipes if any has it, as it did then.

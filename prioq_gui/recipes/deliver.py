@@ -1,23 +1,26 @@
 """The recipe that puts a verified copy in a folder."""
 
+import filecmp
 import hashlib
 import os
 import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from prioq_gui.api.export import manifest_csv
 from prioq_gui.api.routes import Option
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.versioned_names import file_versions
 from prioq_gui.engine.durable import flush_file
-from prioq_gui.jobs.records import Passenger, Stop
+from prioq_gui.jobs.records import DROPPED, Passenger, Stop
 from prioq_gui.recipes.base import STARTING_SECONDS, Recipe, Settings
 from prioq_gui.recipes.planning import names
 from prioq_gui.recipes.planning.planner import Cargo, Planner
+from prioq_gui.recipes.planning.source_files import files_of
 from prioq_gui.recipes.planning.templates import as_file_name, fill, fill_path, names_used
 from prioq_gui.recipes.running.task import RunningTask
 
@@ -55,6 +58,7 @@ class DeliverRecipe(Recipe):
     )
     later_options = ("manifest",)
     takes_branches = True
+    takes_over = "any"
 
     def plan(self, planner: Planner, settings: Settings) -> Stop:
         cargos = planner.branches if len(planner.branches) > 1 else {0: planner.cargo}
@@ -76,7 +80,9 @@ class DeliverRecipe(Recipe):
         if len(cargos) > 1:
             planned["branches"] = branches
         if settings["manifest"]:
-            planned["manifest"] = f"{values['name']}_manifest.csv"
+            planned["manifest"] = (
+                f"{values['name'].replace(planner.source.name, planner.stem)}_manifest.csv"
+            )
         planner.cargo = replace(planner.cargo, path=outputs[0])
         return Stop(
             name=self.title,
@@ -92,19 +98,21 @@ class DeliverRecipe(Recipe):
     def run(self, task: RunningTask) -> None:
         settings, inputs = task.settings, task.inputs()
         planned = settings.get("branches", {"0": settings})
-        counts = task.order.branches or {0: len(inputs)}
         arriving, copied = iter(inputs), count(1)
+        branches = {
+            index: files_of(task.order.source) if index == DROPPED else [*islice(arriving, number)]
+            for index, number in (task.order.branches or {0: len(inputs)}).items()
+        }
+        total = sum(map(len, branches.values()))
         rows: list[tuple[str, int, str]] = []
         with task.scratch(settings["folder"]) as scratch:
-            for index, number in counts.items():
-                if files := list(islice(arriving, number)):
+            for index, files in branches.items():
+                if files:
                     together = scratch / f"files{index}"
-                    copies = _copy(
-                        files, together, lambda: task.progress(next(copied) / len(inputs))
-                    )
+                    copies = _copy(files, together, lambda: task.progress(next(copied) / total))
                     rows += _place(task, together, copies, planned[str(index)])
             # A list of some of the files would pass for the whole delivery.
-            if settings.get("manifest") and len(counts) == len(planned):
+            if settings.get("manifest") and len(branches) == len(planned):
                 listing = scratch / "manifest.csv"
                 listing.write_text(manifest_csv(rows), encoding="utf-8-sig", newline="")
                 target = os.path.join(settings["folder"], settings["manifest"])
@@ -163,7 +171,9 @@ def _place(
     folder, name, first = task.settings["folder"], branch["name"], together / next(iter(copies))
     if len(copies) == 1 and copies[first.name].frame is None:
         target = os.path.join(folder, (name or first.stem) + first.suffix)
-        paths = [task.place(first, target, may_replace=False)]
+        paths = [
+            _delivered_before(task, first, target) or task.place(first, target, may_replace=False)
+        ]
     else:
         frames = {each: copy.frame for each, copy in copies.items()}
         paths = task.place_folder(together, os.path.join(folder, name or branch["stem"]), frames)
@@ -171,6 +181,15 @@ def _place(
         (Path(path).relative_to(folder).as_posix(), copy.size, copy.checksum)
         for path, copy in zip(paths, copies.values(), strict=True)
     ]
+
+
+def _delivered_before(task: RunningTask, copy: Path, target: str) -> str:
+    """The same file, if the job delivered it there before it was edited."""
+    for path in takewhile(os.path.lexists, file_versions(target)):
+        is_ours = path in (each.path for each in task.order.stop.earlier)
+        if is_ours and filecmp.cmp(copy, path, shallow=False) and task.take_over(path):
+            return path
+    return ""
 
 
 def _copy_verified(original: str, copy: Path) -> str:

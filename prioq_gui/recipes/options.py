@@ -63,11 +63,14 @@ def _split(line: str) -> list[str]:
 
 
 def _loosely(text: str) -> str:
-    return re.sub(r"[\s._-]", "", text.lower())
+    return re.sub(r"[\s._-]", "", text.lower()).replace("center", "centre")
 
 
 def _number(option: Option, value: Value) -> int | float:
-    number = float(str(value).strip().removesuffix("%").replace(",", "."))
+    unit = option.label.rpartition(", ")[2].lower() if ", " in option.label else "%"
+    number = float(
+        str(value).strip().lower().removesuffix(unit).removesuffix("%").replace(",", ".")
+    )
     low = -math.inf if option.minimum is None else option.minimum
     high = math.inf if option.maximum is None else option.maximum
     whole = option.type == "integer"

@@ -59,6 +59,21 @@ def test_an_edit_or_a_loss_remakes_only_its_own_branch(queue, tmp_path):
     assert stops_run_by("edit", job.id, "--set", "web.max_height=32") == [0, 2]
     (tmp_path / "a_master.mov").unlink()
     assert stops_run_by("retry", job.id) == [1, 2]
+    master = (tmp_path / "a_master.mov").stat()
+    stops_run_by("edit", job.id, "--preset", "master,chat")
+    assert (tmp_path / "a_master.mov").stat().st_mtime_ns == master.st_mtime_ns
+    assert names_in(tmp_path / "out") == ["a_chat.mp4", "a_master.mov", "a_web.mp4", "a_web_v2.mp4"]
+
+
+def test_presets_pass_a_command_together_and_do_not_rearrange_a_branching_route(
+    run, refusal, queue, tmp_path
+):
+    video, check = make_video(tmp_path / "a.mov", 0.3), {"command": ["ls"]}
+    route(queue, {"recipe": "encode"}, {"recipe": "command", "settings": check})
+    run(video, "--route", "own", "--preset", "web,master", "--deliver", "out")
+    assert names_in(tmp_path / "out") == ["a_master.mov", "a_web.mp4"]
+    route(queue, {"recipe": "encode"}, {"recipe": "encode", "after": "source"})
+    assert "cannot take presets too" in refusal(video, "--route", "own", "--preset", "web")
 
 
 def test_a_route_of_the_first_release_still_hands_each_stop_the_last_ones_files(

@@ -127,6 +127,7 @@ class BlenderRecipe(Recipe):
             "simulate": bool(scene.unbaked),
         }
         sound = _sound(scene, settings) | {"needs": {BLENDER.name: series}}
+        planner.camera = settings["camera"] or scene.camera
         planner.cargo = Cargo(
             path=pattern.text,
             stem=stem,

@@ -33,6 +33,7 @@ from prioq_gui.recipes.running.requirements import AbsentError
 from prioq_gui.recipes.running.subprocesses import write_log
 from prioq_gui.recipes.running.task import RunningTask
 
+_DULL_KILOBITS = 24  # for each channel
 _FIRST_PASS_SHARE = 0.3
 _LONGEST_IN_TWO_PASSES = 60.0  # seconds; a longer movie gets near its size in one, and can resume
 
@@ -126,10 +127,17 @@ class MovieMaker(ABC):
             sound = own
         else:
             return None
-        if settings.loudness:
-            sound.level(settings.loudness, task.tools, task.warn)
         if self._limit:
-            sound.keep_within(self._budget(sound).kilobits_a_channel)
+            sound.keep_within(kilobits := self._budget(sound).kilobits_a_channel)
+            if kilobits < _DULL_KILOBITS:
+                task.warn(
+                    f"To fit in {settings.max_mb:g} MB, the sound has only {sound.kilobits} kbit "
+                    "a second, and may be dull."
+                )
+        if settings.loudness:
+            sound.level(settings.loudness, task.tools, self._scratch, task.warn)
+        elif settings.audio:
+            sound.note_loudness(task.tools, self._scratch)
         return sound
 
     def run(self) -> None:
@@ -237,6 +245,9 @@ class MovieMaker(ABC):
         return movie
 
     def _mismatch(self, path: str) -> str:
+        for file in self._settings.files.values():
+            if os.path.getmtime(file) > os.path.getmtime(path):
+                return f"{os.path.basename(file)} has changed since it was made"
         try:
             self._checked(path)
         except MismatchError as error:

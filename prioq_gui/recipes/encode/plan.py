@@ -82,6 +82,13 @@ def plan_encode(planner: Planner, settings: Settings) -> Stop:
         Budget(limit, seconds, fps, channels).check(pixels)
     if wanted.loudness and not channels and "converted" not in cargo.facts and source.kind != "cut":
         planner.warnings.append(f"{source.name} has no sound, so it has no loudness to set.")
+    if sound and movie_format.sound and cargo.fps and frame_rate(fps) != frame_rate(cargo.fps):
+        planner.warnings.append(
+            f"At {fps:.5g} frames a second the picture of {source.name} changes its speed and the "
+            "sound does not, so they drift apart."
+        )
+    if wanted.slate_seconds != EncodeSettings().slate_seconds and not wanted.slate:
+        planner.warnings.append("The slate has a length, but is not turned on (--set slate=yes).")
     planner.warnings += slower_than(frame_rate(fps), movie_format)
     planner.cargo = replace(
         cargo,
@@ -206,7 +213,7 @@ def _words(
     if drawn and (lacking := burn_in.undrawable(drawn)):
         planner.warnings.append(
             f"The burn-in's font has no {lacking[:10]}, and shows boxes there. "
-            "Give the job another name to avoid that."
+            "Give the job another name or text to avoid that."
         )
     return words
 

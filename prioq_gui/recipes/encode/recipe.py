@@ -35,6 +35,7 @@ class EncodeRecipe(Recipe):
     incidental = ("parts", "slots")
     options = OPTIONS
     later_options = LATER_OPTIONS
+    takes_over = "same"
 
     def takes(self, cargo: Cargo) -> bool:
         return cargo.extension in (*self.extensions, *IMAGES)
@@ -80,7 +81,11 @@ class EncodeRecipe(Recipe):
         check_usable(EncodeSettings.of(stop.settings), tools)
 
     def run(self, task: RunningTask) -> None:
-        folder = os.path.dirname(task.order.stop.output)
+        stop, folder = task.order.stop, os.path.dirname(task.order.stop.output)
+        newest = max((each.mtime_ns for each in task.order.passengers), default=0)
+        is_current = not task.order.owned and any(e.mtime_ns >= newest for e in stop.earlier)
+        if is_current and task.take_over(stop.output):
+            return
         if is_too_long_to_work_in(folder, _SCRATCH_CHARACTERS):
             folder = str(task.folder)
             task.settings["parts"] = os.path.join(folder, "parts")

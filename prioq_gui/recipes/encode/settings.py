@@ -90,8 +90,8 @@ class EncodeSettings(msgspec.Struct, kw_only=True):
         for key in ("quality", "bitrate", "max_mb"):
             if getattr(self, key) and not chosen.rate_control:
                 raise BadInputError(
-                    f'{chosen.label} has a fixed quality, so it cannot take "{key}". Leave that '
-                    "out, or choose H.264, H.265, AV1 or WebM."
+                    f'{chosen.label} has a fixed quality, so it cannot take "{key}". Set that '
+                    "to 0, or choose H.264, H.265, AV1 or WebM."
                 )
         if self.quality and self.bitrate:
             raise BadInputError("Give a quality or a bitrate, not both.")

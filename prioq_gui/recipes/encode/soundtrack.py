@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.recipes.media.ffmpeg import run_ffmpeg
 from prioq_gui.recipes.media.ffmpeg_program import FFMPEG
 from prioq_gui.recipes.media.ffprobe import LOCAL_ONLY, as_file
 from prioq_gui.recipes.media.video import tracks
@@ -15,6 +16,8 @@ from prioq_gui.recipes.media.video.tracks import NewTrack
 from prioq_gui.recipes.programs.find import Tools
 
 _SILENCE = -70.0  # LUFS, below which nothing is measured
+_FAINT = -60.0  # LUFS, below which a measure is too unsteady to compare
+_FAITHFUL_KILOBITS = 64  # for each channel
 _HIGHEST_PEAK = -1.0  # dB
 _LIMITER = "alimiter=limit=0.8:level=disabled"  # lower, to leave room for peaks between samples
 _NEAR_ENOUGH, _WORTH_A_WORD = 0.3, 1.0
@@ -28,7 +31,9 @@ class Soundtrack:
     encoder: str
     timing: str  # the filters that put it on the movie's clock
     decoder: list[str] = field(default_factory=list)  # arguments for reading its file
-    loudness: dict[int, float] = field(default_factory=dict)  # by track, once it is levelled
+    loudness: dict[int, float] = field(
+        default_factory=dict
+    )  # by track, as the movie should have it
     gain: float = 0.0  # the least that any track gets, in dB
 
     @classmethod
@@ -68,30 +73,45 @@ class Soundtrack:
             for track in self.tracks
         ]
 
-    def level(self, target: float, tools: Tools, warn: Callable[[str], None]) -> None:
+    def level(self, target: float, tools: Tools, folder: Path, warn: Callable[[str], None]) -> None:
         """Bring each track to this loudness. Peaks are limited only where they would clip."""
         gains = []
         for index, plain in enumerate(self.tracks):
-            found, peak = self._measure(plain, tools)
+            found, peak = self._measure(plain, tools, folder)
             if found <= _SILENCE:
                 warn(f"Sound track {index + 1} is silent or too short, so its loudness is left.")
                 continue
             gain = target - found
-            track, found = plain._replace(filter=f"{plain.filter},volume={gain:.2f}dB"), target
-            for _ in range(_TRIES if peak + gain > _HIGHEST_PEAK else 0):
-                track = plain._replace(filter=f"{plain.filter},volume={gain:.2f}dB,{_LIMITER}")
-                found = self._measure(track, tools)[0]
+            limiter = f",{_LIMITER}" if peak + gain > _HIGHEST_PEAK else ""
+            for _ in range(_TRIES):
+                track = plain._replace(filter=f"{plain.filter},volume={gain:.2f}dB{limiter}")
+                is_sure = not (limiter or self._is_squeezed(track))
+                found = target if is_sure else self._measure(track, tools, folder)[0]
                 if abs(found - target) < _NEAR_ENOUGH:
                     break
-                gain += 1.5 * (target - found)
+                gain += (1.5 if limiter else 1) * (target - found)
             if abs(found - target) > _WORTH_A_WORD:
                 warn(f"The sound reaches only {found:g} LUFS, since its peaks would clip.")
             self.tracks[index], self.loudness[index] = track, found
             gains.append(gain)
         self.gain = min(gains, default=0.0)
 
-    def _measure(self, track: NewTrack, tools: Tools) -> tuple[float, float]:
-        return measure(self.input, track.source.stream, track.chain(self.timing), tools)
+    def note_loudness(self, tools: Tools, folder: Path) -> None:
+        """Of tracks that are left as they are, for the check."""
+        for index, track in enumerate(self.tracks):
+            if (found := self._measure(track, tools, folder)[0]) > _FAINT:
+                self.loudness[index] = found
+
+    def _is_squeezed(self, track: NewTrack) -> bool:
+        return track.most_kilobits < _FAITHFUL_KILOBITS * track.channels
+
+    def _measure(self, track: NewTrack, tools: Tools, folder: Path) -> tuple[float, float]:
+        """At a low bitrate the encoder changes the loudness, so the track is encoded first."""
+        if not self._is_squeezed(track):
+            return measure(self.input, track.source.stream, track.chain(self.timing), tools)
+        encoding = tracks.sound_arguments([track], self.encoder, 0, self.timing)
+        run_ffmpeg(tools, [*self.input, *encoding, "trial.mka"], folder, log=False)
+        return measure(["-i", as_file(folder / "trial.mka")], 0, "anull", tools)
 
 
 def ending_at(seconds: float) -> str:

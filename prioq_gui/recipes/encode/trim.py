@@ -57,6 +57,10 @@ def span_of_trim(
             return float(frames_before(int(point.text) + past) / rate)
         if point.kind == "timecode":
             first = Timecode.of(timecode, rate)
+            if int(point.text[9:]) >= first.per_second:
+                raise BadInputError(
+                    f"At {first.per_second} frames a second, there is no {point.text}."
+                )
             spelled = f"{point.text[:8]}{first.separator}{point.text[9:]}"
             return float((Timecode.of(spelled, rate).frame - first.frame + past) / rate)
         parts = enumerate(reversed(point.text.split(":")))
@@ -65,7 +69,8 @@ def span_of_trim(
     start, end = parse_trim(text)
     span = seconds(start, 0) if start else 0.0, seconds(end, 1) if end else None
     if span[0] < 0:
-        raise BadInputError(f'The trim "{text}" starts before the source does.')
+        at = f", at {Timecode.of(timecode, rate)}" if start and start.kind == "timecode" else ""
+        raise BadInputError(f'The trim "{text}" starts before the source does{at}.')
     if span[1] is not None and round((span[1] - span[0]) * rate) < 1:
         raise BadInputError(f'The trim "{text}" ends before it starts.')
     return span

@@ -10,7 +10,7 @@ from prioq_gui.recipes.options import normal_key
 from prioq_gui.recipes.planning.planner import Planner
 from prioq_gui.recipes.planning.templates import as_file_name, fill, names_used, without_separators
 
-OF_A_JOB = ("name", "source", "project", "shot", "version", "date", "time")
+OF_A_JOB = ("name", "source", "project", "shot", "version", "camera", "date", "time")
 OF_A_MOVIE = ("preset", "codec", "size", "width", "height")
 _JOINERS = "._- "
 _LIKENESS_OF_A_SLIP = 0.8
@@ -28,6 +28,7 @@ def job_values(planner: Planner) -> dict[str, str]:
         "project": request.project,
         "shot": (head.rstrip(_JOINERS) + tail).strip(_JOINERS),
         "version": version,
+        "camera": planner.camera,
         "date": f"{planner.now:%Y-%m-%d}",
         "time": f"{planner.now:%H%M}",
     }

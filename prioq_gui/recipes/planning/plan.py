@@ -14,7 +14,15 @@ from prioq_gui.api.routes import RouteStop
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
 from prioq_gui.common.wording import frames_are
-from prioq_gui.jobs.records import COMMAND_RETRIES, RECIPE_RETRIES, Lane, Plan, Source, Stop
+from prioq_gui.jobs.records import (
+    COMMAND_RETRIES,
+    DROPPED,
+    RECIPE_RETRIES,
+    Lane,
+    Plan,
+    Source,
+    Stop,
+)
 from prioq_gui.recipes.base import Recipe, Settings
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.recipes.library import Library
@@ -104,19 +112,25 @@ def plan_job(
     )
     wanted, dropped = route_stops(request, source, library), planner.cargo
     stops: list[Stop] = []
-    sent: list[Cargo] = []
+    sent: list[dict[int, Cargo]] = []  # by the stop that makes each
     for index, (stop, before) in enumerate(zip(wanted, stops_before(wanted), strict=True)):
-        planner.branches = {at: sent[at] for at in before}
-        planner.cargo = sent[before[0]] if before else dropped
+        arriving = {maker: cargo for at in before for maker, cargo in sent[at].items()}
+        planner.branches = arriving or {DROPPED: dropped}
+        planner.cargo = next(iter(planner.branches.values()))
         planner.frames_flow = len(before) == 1 and _sends_frame_by_frame(stops[before[0]])
         if request.draft and len(planner.cargo.frames) == 1:  # a still needs no movie
             break
         planner.stops_ahead = wanted[index + 1 :]
         stops.append(_plan_stop(planner, stop, library, is_first=index == 0))
         stops[-1].after = None if before == tuple(range(index)[-1:]) else before
-        sent.append(planner.cargo)
+        sent.append(planner.branches if stops[-1].hands_on else {index: planner.cargo})
     if request.frames and source.kind != "sequence" and not stops[0].frames:
-        raise BadInputError(f"{source.name} has no frames to choose from, so leave them out.")
+        hint = (
+            " For a part of a video, use a trim (--set trim=f25-f96)."
+            if source.kind == "video"
+            else ""
+        )
+        raise BadInputError(f"{source.name} has no frames to choose from, so leave them out.{hint}")
     return Plan(
         source=source,
         route=route_name(request, source, library),
@@ -167,7 +181,9 @@ def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: 
             "Choose another route."
         )
     if len(planner.branches) > 1 and not recipe.takes_branches:
-        raise BadInputError(f"The stop {wanted.name} can come after only one other stop.")
+        raise BadInputError(
+            f"The stop {wanted.name} can take only one branch, and several lead to it."
+        )
     settings = with_defaults(recipe.options, wanted.settings)
     planner.stop_name, planner.preset = wanted.name, wanted.preset
     try:

@@ -73,7 +73,8 @@ class Planner:
     own: Collection[str] = ()  # outputs and files of the job that is edited, which it goes on with
     folders: list[str] = field(default_factory=list)  # checked for the stop that is being planned
     stops_ahead: list[RouteStop] = field(default_factory=list)  # after the one being planned
-    branches: dict[int, Cargo] = field(default_factory=dict)  # what each stop before it sends
+    branches: dict[int, Cargo] = field(default_factory=dict)  # by the stop that makes each
+    camera: str = ""  # that the first stop renders through
     stop_name: str = ""
     preset: str = ""  # that the stop being planned has
     frames_flow: bool = False  # its cargo arrives frame by frame

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from prioq_gui.api.branches import stops_before
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.routes import SOURCE, Option, RouteStop
 from prioq_gui.common.errors import BadInputError
@@ -12,7 +11,7 @@ from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.options import checked_value, normal_key, with_defaults
 
 _MEDIA = ("video", "sequence", "image")
-_AFTER_THE_MOVIES = ("encode", "deliver", "notify")
+_AFTER_THE_MOVIES = ("deliver", "notify")
 
 
 def route_stops(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
@@ -36,26 +35,22 @@ def route_stops(request: JobRequest, source: Source, library: Library) -> list[R
 
 
 def _with_presets(names: list[str], stops: list[RouteStop], library: Library) -> list[RouteStop]:
-    """A branch for each preset, in place of the route's Encode stops or else before Deliver."""
-    at = next((i for i, stop in enumerate(stops) if stop.recipe in _AFTER_THE_MOVIES), len(stops))
-    at = next((i for i, stop in enumerate(stops) if stop.recipe == "encode"), at)
-    before = stops_before(stops)
-    feeding = before[at] if at < len(stops) else (at - 1,)
-    after = [stops[index].name for index in feeding] or [SOURCE]
+    """A branch for each preset, in place of the route's Encode stop or else before Deliver."""
+    encodes = [index for index, stop in enumerate(stops) if stop.recipe == "encode"]
+    if len(encodes) > 1 or any(stop.after for stop in stops):
+        raise BadInputError(
+            "This route has branches or several Encode stops of its own, so it cannot take presets "
+            "too. Leave them out, or give its stops their presets in the route."
+        )
+    last_ones = (index for index, stop in enumerate(stops) if stop.recipe in _AFTER_THE_MOVIES)
+    at = encodes[0] if encodes else next(last_ones, len(stops))
+    above, rest = stops[:at], stops[at + len(encodes) :]
     presets = dict.fromkeys(library.presets.find(name).name for name in names)
+    after = [above[-1].name if above else SOURCE]
     branches = [RouteStop(recipe="encode", preset=name, after=after) for name in presets]
-    staying = [stop for stop in stops[at:] if stop.recipe != "encode"]
-    named = library.checked_stops([*stops[:at], *branches, *staying])[at:]
-    ends = [stop.name for stop in named[: len(branches)]]
-    rest = []
-    for index, stop in enumerate(stops[at:], at):
-        earlier = [stops[each] for each in before[index]]
-        kept = [each.name for each in earlier if each.recipe != "encode"]
-        if index == at or len(kept) < len(earlier):
-            stop = replace(stop, after=ends if index == at else [*kept, *ends])
-        if stop.recipe != "encode":
-            rest.append(stop)
-    return [*stops[:at], *named[: len(branches)], *rest]
+    named = library.checked_stops([*above, *branches])
+    ends = [stop.name for stop in named[at:]]
+    return [*named, *(replace(stop, after=ends) for stop in rest[:1]), *rest[1:]]
 
 
 def _draft_stops(stops: list[RouteStop], source: Source, library: Library) -> list[RouteStop]:

@@ -213,7 +213,7 @@ class Placer:
                     break
         flush_folder(folder)
         if path != target and path not in self._owned:
-            self._tell(task_messages.Warned(_moved_aside(target, path, self._not_kept.get(target))))
+            self._tell(task_messages.Warned(_moved_aside(target, path, self._why_not(target))))
         self._tell(task_messages.Made(describe_file(path, path, frame, extra), time.time()))
         return path
 
@@ -246,6 +246,11 @@ class Placer:
             self._tell(task_messages.Warned(_moved_aside(target, folder)))
         self._tell(*(task_messages.Made(each, time.time()) for each in passengers))
         return [each.path for each in passengers]
+
+    def _why_not(self, target: str) -> str | None:
+        if any(each.path == target for each in self._order.stop.earlier):
+            return "it is from before the job was edited"
+        return self._not_kept.get(target)
 
     def _is_one_rename(self, made: Path, folder: str) -> bool:
         """Two mounts of one disk share its number, and still nothing is renamed between them."""

@@ -99,6 +99,14 @@ class RunningTask:
 
     # The methods below are not public.
 
+    def take_over(self, path: str) -> bool:
+        """Count one of the stop's `earlier` files as made, unless it has changed since."""
+        for each in self.order.stop.earlier:
+            if each.path == path and os.path.isfile(path) and each.is_still(os.stat(path)):
+                self.tell(task_messages.Made(each, time.time()))
+                return True
+        return False
+
     def count_frame(self) -> None:
         """For `frame_progress`, in a task that does not call `begin_frame`."""
         self._frames_done += 1

@@ -235,6 +235,8 @@ class JobEditor:
                 return None
             plan = files.plan(single, source, live.id, kept.files)
             plan.warnings = list(dict.fromkeys([*old.warnings, *plan.warnings]))
+            for index, earlier in kept.earlier.items():
+                plan.stops[index].earlier = earlier
             if not is_read_again or kept.back_to:
                 plan.source, plan.snapshot = old.source, old.snapshot
             is_same = changed.isdisjoint(("key", "after")) and work.is_unchanged_in(plan, files)

@@ -1,6 +1,6 @@
 """How much of a job's finished work is still right under an edited request."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Self
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.live_job import LiveJob
-from prioq_gui.jobs.records import Plan, Revision, Source, Stop
+from prioq_gui.jobs.records import Passenger, Plan, Revision, Source, Stop
 from prioq_gui.jobs.trip import route_of
 from prioq_gui.recipes.library import Library
 from prioq_gui.service.intake.file_plans import FilePlanner, Kept
@@ -22,6 +22,7 @@ class KeptWork(NamedTuple):
     stops: Collection[int]  # those that make the same files as before
     back_to: int  # the first stop that has something to do again
     spared: Collection[int] = ()  # later ones that have not
+    earlier: Mapping[int, list[Passenger]] = {}  # by stop: see `Stop.earlier`
 
     def revision(self, live: LiveJob) -> Revision:
         before, task = live.job.revision, live.next_task
@@ -43,12 +44,19 @@ class Work:
     plan: Plan
     time: datetime
     paths: list[tuple[int, str]]  # each with its stop
+    made: list[list[Passenger]]  # by each stop that is done, apart from frames
 
     @classmethod
     def of(cls, live: LiveJob) -> Self:
         plan = live.job.plan
         outputs = [(index, stop.output) for index, stop in enumerate(plan.stops)]
-        return cls(live.id, plan, plan.time or live.job.add_time, [*outputs, *live.files])
+        made = [
+            [each for each in live.made_at(at.index) if each.frame is None]
+            if at.is_done or at.progress.gathered
+            else at.stop.earlier
+            for at in live.stops
+        ]
+        return cls(live.id, plan, plan.time or live.job.add_time, [*outputs, *live.files], made)
 
     def kept_under(
         self, files: FilePlanner, request: JobRequest, source: Source
@@ -75,10 +83,23 @@ class Work:
                 kept.add(at)
                 if _frames(old[at]) == _frames(new[at]):
                     settled.add(at)
-        if not kept:
+        earlier: dict[int, list[Passenger]] = {}
+        paths = set(self.files(kept).paths)
+        for at, stop in enumerate(new):
+            way, before = files.library.recipe(stop.recipe).takes_over, route.before(at)
+            for index, was in enumerate(old) if way and at not in settled else ():
+                is_fed_alike = before == old_route.before(index) and settled.issuperset(before)
+                # It has only moved, as when the branch above it is taken away.
+                is_same = is_fed_alike and _make_the_same(was, stop, files.library)
+                if is_same or (way == "any" and was.recipe == stop.recipe):
+                    earlier[at] = [*earlier.get(at, ()), *self.made[index]]
+                if is_same:
+                    paths.update(each.path for each in self.made[index])
+        if not (kept or paths):
             return None
         back_to = min(set(range(len(new) + 1)) - settled)
-        return KeptWork(self.files(kept), kept, back_to, [at for at in settled if at > back_to])
+        spared = [at for at in settled if at > back_to]
+        return KeptWork(Kept(self.time, frozenset(paths)), kept, back_to, spared, earlier)
 
     def is_unchanged_in(self, plan: Plan, files: FilePlanner) -> bool:
         """Whether every stop also runs as it did, with the same frames, lanes and retries."""
@@ -86,7 +107,7 @@ class Work:
         def stored(stop: Stop) -> bytes:
             recipe = files.library.recipe(stop.recipe)
             options = {e.key: stop.settings.get(e.key, e.default) for e in recipe.options}
-            plain = replace(stop, settings=options, bases=[], folders=[], drives=[])
+            plain = replace(stop, settings=options, bases=[], folders=[], drives=[], earlier=[])
             return msgspec.json.encode([plain, recipe.essentials(stop)], order="sorted")
 
         return [*map(stored, self.plan.stops)] == [*map(stored, plan.stops)]

@@ -329,3 +329,15 @@ def test_a_long_trimmed_movie_goes_on_from_its_last_part_with_one_slate(queue, t
     assert "Going on after" in queue.cli("log", job_id).stdout
     assert abs(counted(movie_frames(movie)[4:]) - np.arange(10, 400) % 100).max() <= 1
     assert beeps(movie) == pytest.approx(np.arange(3, 100) - 1.5, abs=0.03)
+
+
+def test_a_tight_size_keeps_its_loudness_and_keep_notices_another_sound(run, tmp_path):
+    ffmpeg(
+        "-f", "lavfi", "-i", "anoisesrc=d=3:c=pink:a=0.05:seed=1", "-ac", 2, tmp_path / "soft.wav"
+    )
+    make_video(tmp_path / "a.mov", 3, sound=False)
+    job = run("a.mov", *settings(audio="soft.wav", max_mb="0.04 MB", loudness=-20))
+    assert lufs(job.outputs[0])[0] == pytest.approx(-20, abs=0.7)
+    assert "may be dull" in job.warnings[0]
+    again = run("a.mov", *settings(audio="soft.wav"), "--existing", "keep")
+    assert again.outputs == [str(tmp_path / "a_v2.mp4")]
