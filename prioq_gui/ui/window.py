@@ -2,14 +2,13 @@
 
 import os
 
-from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QStackedWidget, QTabBar
 
 from prioq_gui.api import shot_lists
 from prioq_gui.api.filtering import job_filter
 from prioq_gui.api.review import VIEW_FLAG
-from prioq_gui.api.views import JobView
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
@@ -18,9 +17,9 @@ from prioq_gui.models.watching import watches_in
 from prioq_gui.ui.farm.machines_page import MachinesPage
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.page import JobsPage
-from prioq_gui.ui.jobs.table import JobTableView
 from prioq_gui.ui.menus import FINISHED_TAB, MACHINES_TAB, QUEUE_TAB, WATCH_TAB, Menus, page_names
 from prioq_gui.ui.review.launcher import ViewerLauncher
+from prioq_gui.ui.sound_drop import SoundDrop
 from prioq_gui.ui.status_bar import Notices, StatusBar
 from prioq_gui.ui.submit.sheet import SubmitSheet
 from prioq_gui.ui.submit.shot_list_sheet import ShotListSheet
@@ -72,6 +71,7 @@ class Window(QMainWindow):
         contents.setLayout(column(top_bar, middle, self.status, spacing=0))
         self.setCentralWidget(self.sheet_stack)
         self.toast, self.drop_overlay = Toast(self), DropOverlay(self)
+        self._sound_drop = SoundDrop(self.session, self.sheet_stack, self.drop_overlay, self.toast)
         self._is_counting = False
         self.menus = Menus(self)
         self.tray = Tray(self, session, self.menus.pause, self.menus.quit)
@@ -158,8 +158,7 @@ class Window(QMainWindow):
         self.session.preferences.set(
             "folder", os.path.dirname(paths[0]).encode(errors="replace").decode()
         )
-        if lone_sound(paths) and (open_sheet := self._sheet_for_a_sound) is not None:
-            open_sheet.form.add_sound(paths[0])
+        if lone_sound(paths) and self._sound_drop.give_to_sheet(paths[0]):
             return
         are_lists = all(path.lower().endswith(shot_lists.EXTENSIONS) for path in paths)
         if are_lists and len(paths) <= _MOST_LISTS:
@@ -180,38 +179,11 @@ class Window(QMainWindow):
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)  # after a move, the source deletes its files
         event.accept()
-        if not lone_sound(self._dragged):
+        if lone_sound(self._dragged):
+            self._sound_drop.hover(event.position().toPoint())
+        else:
             many = tr("Drop to add {} files")
             self.drop_overlay.show_text(counted(len(self._dragged), tr("Drop to add it"), many))
-        elif self._sheet_for_a_sound is not None:
-            self.drop_overlay.show_text(tr("Drop to add this sound"))
-        elif found := self._job_at(event.position().toPoint()):
-            self.drop_overlay.show_text(tr("Add this sound to {}").format(found[0].name), found[1])
-        else:
-            self.drop_overlay.hide()
-
-    @property
-    def _sheet_for_a_sound(self) -> SubmitSheet | None:
-        sheets = self.sheet_stack.sheets
-        return sheets[-1] if sheets and isinstance(sheets[-1], SubmitSheet) else None
-
-    def _job_at(self, point: QPoint) -> tuple[JobView, QRect] | None:
-        """The job whose row is there, if it can take a sound, and where that row is."""
-        under = self.childAt(point)
-        table = under.parentWidget() if under else None
-        if not isinstance(table, JobTableView) or under is not table.viewport():
-            return None
-        index = table.indexAt(under.mapFrom(self, point))
-        job = table.table.job(index.row()) if index.isValid() else None
-        if job is None or job.kind == "command" or not self.session.rights.may_change(job):
-            return None
-        corner = under.mapTo(self, QPoint(0, table.rowViewportPosition(index.row())))
-        return job, QRect(corner, QSize(under.width(), table.rowHeight(index.row())))
-
-    async def _add_sound(self, job: JobView, path: str) -> None:
-        await self.session.add_sound(job.id, path)
-        said = tr("The movies of {} will have the sound of {}.")
-        self.toast.show_message(said.format(job.name, os.path.basename(path)))
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
         self.drop_overlay.hide()
@@ -221,9 +193,7 @@ class Window(QMainWindow):
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         sound = lone_sound(paths := file_dialogs.paths_in(event.mimeData()))
-        if sound and (found := self._job_at(event.position().toPoint())):
-            self.session.spawn(self._add_sound(found[0], sound))
-        else:
+        if not (sound and self._sound_drop.give_to_job(sound, event.position().toPoint())):
             self.take_paths(paths)
         self.come_forward()
 

@@ -103,8 +103,8 @@ def plan_encode(planner: Planner, settings: Settings) -> Stop:
     )
     work = seconds * fps * max(pixels, cargo.width * cargo.height) * (2 if limit else 1)
     return Stop(
-        name="",
-        recipe="",
+        name=planner.stop_name,
+        recipe="encode",
         verb="Encoding",
         settings=settings
         | _words(planner, wanted, values, planner.request.name or cargo.stem)

@@ -286,7 +286,10 @@ def test_bad_settings_are_refused_on_adding_with_the_cause(queue, tmp_path):
     video = str(make_video(tmp_path / "a.mov", sound=False))
     short = str(write(tmp_path / "short.cube", "LUT_3D_SIZE 2\n0 0 0\n"))
     text = str(write(tmp_path / "text.png"))
+    beeping_file(tmp_path / "b.wav", 1)
+    playlist = str(write(tmp_path / "list.wav", "ffconcat version 1.0\nfile b.wav\n"))
     for wrong, cause in [
+        ({"audio": playlist}, "has no sound"),
         ({"format": "prores422", "max_mb": 5}, "fixed quality"),
         ({"max_mb": 0.001}, "Allow at least 0.01 MB"),
         ({"quality": 50, "bitrate": 2}, "not both"),

@@ -100,7 +100,10 @@ def probe(path: Path | str, tools: Tools) -> Video:
 
 
 def probe_sound(path: Path | str, tools: Tools) -> list[SoundTrack]:
-    return _sound(ffprobe.read_headers(path, tools).get("streams", []), [])
+    """None for a playlist, which could lead to any file at all."""
+    found = ffprobe.read_headers(path, tools)
+    kind = found.get("format", {}).get("format_name", "").partition(",")[0]
+    return [] if kind in _PLAYLISTS else _sound(found.get("streams", []), [])
 
 
 def _marks_not_obeyed(
