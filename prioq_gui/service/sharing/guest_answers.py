@@ -52,6 +52,8 @@ def detail_for(caller: Caller, queue: Queue, live: LiveJob, detail: JobDetail) -
         _hide_in(detail, live, secrets := _secrets(queue, live))
         for attempt in (attempt for task in detail.tasks for attempt in task.attempts):
             attempt.error = attempt.error and starred(attempt.error, secrets)
+        for stop in detail.stop_details:
+            stop.error = stop.error and starred(stop.error, secrets)
         detail.command = [os.path.basename(program) for program in detail.command[:1]]
         if detail.request is not None:
             detail.request = replace(detail.request, command=detail.command)
