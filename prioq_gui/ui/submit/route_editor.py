@@ -71,7 +71,6 @@ class RouteEditor(Sheet):
         self._base: Route | None = None
         self._shown: RouteStop | None = None
         self.options: OptionForm | None = None
-        self.after: Choice | None = None
         self.stop_list = _StopList(tr("Stops"), 3.4, lambda stop: stop.name, self._draw_stop)
         self.stop_list.setFixedWidth(340)
         self.stop_list.setToolTip(tr("Drag a stop, or press Alt+Up or Alt+Down, to move it"))
@@ -198,14 +197,13 @@ class RouteEditor(Sheet):
         above = [each.name for each in takewhile(lambda each: each is not stop, self._stops)]
         usual = tr("Every branch above") if stop.recipe == "deliver" else tr("The stop above")
         choices = {"": usual, SOURCE: tr("The dropped file")} | {name: name for name in above}
-        self.after = Choice(choices, " + ".join(_names_in(stop)))
-        self.after.chosen.connect(
+        after = Choice(choices, " + ".join(_names_in(stop)))
+        after.chosen.connect(
             lambda name: self._change(stop, "after", name.split(" + ") if name else [])
         )
-        form.add(
-            tr("Takes files from"), self.after, tr("Two stops that take the same make a fork.")
-        )
-        form.setRowVisible(self.after, bool(above))
+        if above:
+            about = tr("Two stops that take the same make a fork.")
+            form.add(tr("Takes files from"), after, about)
         if stop.recipe == "encode":
             names = {each.name: route_title(each.name) for each in self._catalog.presets}
             preset = Choice({"": tr("None")} | names, stop.preset)

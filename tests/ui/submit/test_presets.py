@@ -3,6 +3,7 @@
 import tomllib
 
 from prioq_gui.api import protocol
+from prioq_gui.ui.widgets.fields import Choice
 from tests.support.deliveries import beeping_file, logo
 from tests.support.measure import beeps
 from tests.support.media import make_video
@@ -55,3 +56,21 @@ def test_a_sound_is_dropped_on_the_sheet_or_on_a_job(queue, artist):
     artist.submit()
     for job_id in (1, 2):
         assert [round(at, 1) for at in beeps(queue.wait_for(job_id, "done").outputs[0])] == [1]
+
+
+def test_the_route_editor_makes_a_fork(queue, artist):
+    queue.client.send(protocol.Pause())
+    artist.drop(make_video(queue.folder / "a.mov", 0.2))
+    encode = next(each for each in artist.checked().form.catalog.recipes if each.name == "encode")
+    artist.click("Edit…")
+    artist.sheet.add_stop(encode)
+    for name, value in (("Takes files from", "source"), ("Preset", "master")):
+        artist.settle()
+        shown = filter(Choice.isVisible, artist.sheet.findChildren(Choice))
+        artist.pick(next(each for each in shown if each.accessibleName() == name), value)
+    artist.click("Use for this job")
+    artist.checked()
+    artist.submit()
+    job = queue.show(1)
+    assert [stop.after for stop in job.stops] == [[], []]
+    assert job.stop_details[1].output == str(queue.folder / "a_master.mov")
