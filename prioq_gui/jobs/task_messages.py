@@ -35,7 +35,7 @@ class TaskOrder(Struct, kw_only=True):
     news_file: str
     yield_file: str  # once it exists, stop after the current frame and exit 0
     tag: str  # unique to this attempt, for temporary names
-    branches: dict[int, int] = {}  # if the stop gathers: how many passengers each stop made
+    branches: list[tuple[int, int]] = []  # if it gathers: each stop, and its number of passengers
     within: list[str] | None = None  # see `Plan.within`
     watched: str = ""  # see `Plan.watched`
     # On the farm: it gains a byte for each `Placing` that the queue has saved. Wait for that.

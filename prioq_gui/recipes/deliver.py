@@ -101,7 +101,7 @@ class DeliverRecipe(Recipe):
         arriving, copied = iter(inputs), count(1)
         branches = {
             index: files_of(task.order.source) if index == DROPPED else [*islice(arriving, number)]
-            for index, number in (task.order.branches or {0: len(inputs)}).items()
+            for index, number in task.order.branches or [(0, len(inputs))]
         }
         total = sum(map(len, branches.values()))
         rows: list[tuple[str, int, str]] = []

@@ -244,11 +244,12 @@ class _Transcode(MovieMaker):
 
     def _timing_filters(self) -> list[str]:
         """After these, a frame's time is its number in the movie."""
-        video, rate = self._video, self._target.rate
+        video, rate, lead = self._video, self._target.rate, self._target.lead
+        nudge, end = timing.nudge(rate) - float(lead / rate), round(self._seconds * rate) - lead
         if self._has_times:
-            delay = f"PTS+({timing.nudge(rate) - self._shift:.6f})/TB"
+            delay = f"PTS+({nudge - self._shift:.6f})/TB"
         else:  # the decoder would make them up, and late
-            delay = f"PTS-STARTPTS+({timing.nudge(rate) + video.start - self._zero:.6f})/TB"
+            delay = f"PTS-STARTPTS+({nudge + video.start - self._zero:.6f})/TB"
         # For the rest, ffmpeg fills in up to the first frame.
         if self._target.format.is_gif or self._is_shifted:
             ticks = f"fps={rate}:start_time=0"
@@ -258,9 +259,11 @@ class _Transcode(MovieMaker):
             ticks = f"fps={rate}"
         if self._last_seconds * min(rate, video.rate) > 1.5:  # older ffmpegs cut such a pause short
             ticks += f",tpad=stop_mode=clone:stop={math.ceil(self._last_seconds * rate)}"
-            ticks += f",trim=end_pts={round(self._seconds * rate)}"
+            ticks += f",trim=end_pts={end}"
         elif self._is_trimmed:
-            ticks += f",trim=end_pts={round(self._seconds * rate)}"
+            ticks += f",trim=end_pts={end}"
+        if lead:  # not by `fps`, since ffmpeg 9 then holds all of these frames in memory
+            ticks += f",tpad=start={lead}:start_mode=clone"
         return ["settb=AVTB", f"setpts={delay}", ticks]
 
     def _encode_picture(self, folder: Path, skip: int, outputs: list[str]) -> None:

@@ -56,7 +56,7 @@ def order_to_run(
     order.frames, order.known = frames, known
     order.passengers = run.at.arrived_for(run.task, frames)
     if run.stop.gathers:
-        order.branches = {at: len(files) for at, files in run.at.branches_for(run.task).items()}
+        order.branches = [(at, len(files)) for at, files in run.at.branches_for(run.task).items()]
     order.owned = live.owned_by(run.task.stop, frames)
     order.forced = [*set(frames).intersection(unpack_frames(run.at.progress.redo))]
     # It may be the comparing that crashes the renderer.

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import os
+import shutil
 from datetime import date
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from tests.support.deliveries import (
     logo,
     lufs,
 )
+from tests.support.made_files import turn
 from tests.support.measure import at, beeps, ffmpeg, shown, tracks
 from tests.support.media import make_picture, make_scene, make_video, movie_frames, streams
 from tests.support.real_queue import eventually, stand_in, write
@@ -179,7 +181,7 @@ def test_loudness_is_reached_without_clipping(run, tmp_path, target):
 def test_a_turned_video_is_cropped_or_padded_under_a_lut_and_marks(queue, tmp_path):
     bands = "color=size=180x320,format=rgb24,geq=r='200*lt(Y,110)':g='200*between(Y,110,210)':b=60"
     ffmpeg("-f", "lavfi", "-i", bands, "-t", 0.2, "-pix_fmt", "yuv420p", tmp_path / "b.mp4")
-    ffmpeg("-i", tmp_path / "b.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "a.mp4")
+    turn(Path(shutil.copy(tmp_path / "b.mp4", tmp_path / "a.mp4")), 270)
     assert at(shown(tmp_path / "b.mp4"), 0.5, 0.1)[0] > 190  # so once turned, red is at the left
     swap = "".join(f"{g} {r} {b}\r\n" for b in (0, 1) for g in (0, 1) for r in (0, 1))
     write(tmp_path / "$HOME 50%: it's.CUBE", f'TITLE "Swap"\r\nLUT_3D_SIZE 2\r\n{swap}')

@@ -8,7 +8,7 @@ from prioq_gui.api.activity import describe_activity
 from prioq_gui.api.farm import LendingTerms
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest
-from tests.support.media import make_picture, make_scene
+from tests.support.media import make_picture, make_scene, make_video
 from tests.support.real_farm import attempts_of
 from tests.support.real_queue import PRIOQ, RealQueue, eventually, lines, stand_in, write
 
@@ -166,3 +166,19 @@ def test_lending_lasts_until_it_is_turned_off(queue, farm, tmp_path):
     finally:
         lender.client.close()
         lender.kill_everything()
+
+
+def test_branches_and_flowing_frames_ride_on_a_worker(queue, farm, tmp_path):
+    farm.join("ws1", "--slots", 2)
+    video, mark = make_video(tmp_path / "a.mov", 0.3), make_picture(tmp_path / "logo.png")
+    flags = ("--preset", "web,master", "--set", f"web.watermark={mark}", "--deliver", "out")
+    job = queue.wait_for(queue.add(video, *flags), "done")
+    assert {attempt.machine for attempt in attempts_of(job)} == {"ws1"}
+    assert sorted(os.listdir(tmp_path / "out")) == ["a_master.mov", "a_web.mp4"]
+
+    queue.frame_recipe(chunk=2)
+    stops = [RouteStop(recipe="anim"), RouteStop(recipe="anim")]
+    scene = str(write(tmp_path / "s.anim"))
+    (flowing,) = queue.client.add(JobRequest(file=scene, stops=stops, frames="1-3"))
+    made = queue.wait_for(flowing, "done").stop_details[1].files
+    assert [lines(tmp_path / path) for path in made] == [["text"]] * 3
