@@ -72,6 +72,8 @@ class DeliverRecipe(Recipe):
             own = dict.fromkeys(names.OF_A_MOVIE, "") | cargo.facts.get("names", {}) | values
             names.check_placeholders(settings["name"], own)
             name = as_file_name(fill(settings["name"], own))
+            for key in sorted(key for key in names_used(settings["name"]) if not own[key]):
+                planner.warnings.append(f"{{{key}}} is empty, so a delivery is called {name}.")
             if _output(folder, name, cargo).casefold() in map(str.casefold, outputs):
                 name = f"{name or cargo.stem}_{as_file_name(own['preset']) or index}"
             outputs.append(_output(folder, name, cargo))

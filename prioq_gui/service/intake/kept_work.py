@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.records import Passenger, Plan, Revision, Source, Stop
 from prioq_gui.jobs.trip import route_of
 from prioq_gui.recipes.library import Library
@@ -44,18 +45,13 @@ class Work:
     plan: Plan
     time: datetime
     paths: list[tuple[int, str]]  # each with its stop
-    made: list[list[Passenger]]  # by each stop that is done, apart from frames
+    made: list[list[Passenger]]  # by stop
 
     @classmethod
     def of(cls, live: LiveJob) -> Self:
         plan = live.job.plan
         outputs = [(index, stop.output) for index, stop in enumerate(plan.stops)]
-        made = [
-            [each for each in live.made_at(at.index) if each.frame is None]
-            if at.is_done or at.progress.gathered
-            else at.stop.earlier
-            for at in live.stops
-        ]
+        made = [*map(_whole_files, live.stops)]
         return cls(live.id, plan, plan.time or live.job.add_time, [*outputs, *live.files], made)
 
     def kept_under(
@@ -114,6 +110,15 @@ class Work:
 
     def files(self, stops: Collection[int]) -> Kept:
         return Kept(self.time, frozenset(path for stop, path in self.paths if stop in stops))
+
+
+def _whole_files(at: LiveStop) -> list[Passenger]:
+    """What it has made, apart from frames. Until it is done, what it was to take over."""
+    if not (at.is_done or at.progress.gathered):
+        return at.stop.earlier
+    own = (file.passenger for file in at.live.files.values() if file.stop == at.index)
+    files = [*at.live.made_at(at.index), *(each for each in own if each.extra)]
+    return [each for each in files if each.frame is None]
 
 
 def _frames(stop: Stop) -> set[int]:

@@ -177,7 +177,8 @@ def test_branches_and_flowing_frames_ride_on_a_worker(queue, farm, tmp_path):
     assert sorted(os.listdir(tmp_path / "out")) == ["a_master.mov", "a_web.mp4"]
 
     queue.frame_recipe(chunk=2)
-    stops = [RouteStop(recipe="anim"), RouteStop(recipe="anim")]
+    queue.recipe("copy", 'cp "$1" "$2/g$3.txt"', "g{frame}.txt", ["{frame}"], extensions=[])
+    stops = [RouteStop(recipe="anim"), RouteStop(recipe="copy")]
     scene = str(write(tmp_path / "s.anim"))
     (flowing,) = queue.client.add(JobRequest(file=scene, stops=stops, frames="1-3"))
     made = queue.wait_for(flowing, "done").stop_details[1].files
