@@ -37,6 +37,29 @@ def timecode_of(path):
     return tracks(path, "video")[0]["tags"].get("timecode")
 
 
+def kill_during(queue, job_id, stop):
+    """A stop that was too quick for the kill loses its files, and so runs again."""
+    for _ in range(20):
+        eventually(lambda: queue.show(job_id).stops[stop].state != "queued")
+        queue.kill_everything()
+
+        def settled():
+            job = queue.show(job_id)
+            outcomes = [a.outcome for task in job.tasks if task.stop == stop for a in task.attempts]
+            return ("interrupted" in outcomes or job.stops[stop].state == "done") and (
+                job,
+                outcomes,
+            )
+
+        job, outcomes = eventually(settled)
+        if "interrupted" in outcomes:
+            return
+        for path in job.stop_details[stop].files:
+            os.unlink(path)
+        queue.cli("retry", job_id)
+    pytest.fail("The kill always came too late.")
+
+
 def test_one_scene_gives_a_clients_three_versions_through_a_kill_at_every_stop(queue, tmp_path):
     grain = "scene.render.resolution_x, scene.render.resolution_y = 320, 180"
     scene = make_scene(tmp_path / "sh010_v003.blend", 12, grain)
@@ -58,11 +81,8 @@ def test_one_scene_gives_a_clients_three_versions_through_a_kill_at_every_stop(q
         *settings(**{"upright.audio": "mix.wav", "manifest": "yes"}),
     )
     for index in range(5):
-        eventually(lambda index=index: queue.show(job_id).stops[index].state != "queued")
-        queue.kill_everything()
+        kill_during(queue, job_id, index)
     job = queue.wait_for(job_id, "done")
-    cut_off = {e.stop for e in job.tasks if any(a.outcome == "interrupted" for a in e.attempts)}
-    assert cut_off == {0, 1, 2, 3, 4}
 
     ends = ("master_prores_hq_320x180", "review_h264_320x180", "upright_h264_360x640")
     master, review, upright = files = [
@@ -325,7 +345,7 @@ def test_bad_settings_are_refused_on_adding_with_the_cause(queue, tmp_path):
 
 def test_a_long_trimmed_movie_goes_on_from_its_last_part_with_one_slate(queue, tmp_path):
     counting_video(tmp_path / "a.mov", 100, "96x64", "4")
-    slowly = 'case "$*" in *segment_start_number\\ 0*) exec ffmpeg -readrate 25 "$@";; esac'
+    slowly = 'case "$*" in *segment_start_number\\ 0*) exec ffmpeg -readrate 12 "$@";; esac'
     queue.set("ffmpeg", str(stand_in(tmp_path / "bin", "wrapped", f'{slowly}; exec ffmpeg "$@"')))
     job_id = queue.add("a.mov", *settings(trim="2.5-", slate="yes", slate_seconds=1, bitrate=0.05))
     eventually(lambda: [*tmp_path.glob(".prioq-parts-*/*/part-1.*")])
