@@ -26,9 +26,14 @@ def stops_before(stops: Sequence[RouteStop]) -> list[tuple[int, ...]]:
     return found
 
 
+def names_after(stop: RouteStop) -> list[str]:
+    """A file may give one name without the brackets."""
+    return [stop.after] if isinstance(stop.after, str) else stop.after
+
+
 def _named(stop: RouteStop, earlier: Sequence[RouteStop]) -> tuple[int, ...]:
     indexes = {each.name.casefold(): index for index, each in enumerate(earlier)}
-    names = [stop.after] if isinstance(stop.after, str) else stop.after
+    names = names_after(stop)
     wanted = [name.strip().casefold() for name in names]
     if wanted == [SOURCE] and SOURCE not in indexes:
         return ()
@@ -50,8 +55,12 @@ def depths(before: Sequence[Sequence[int]]) -> list[int]:
 
 
 def route_line(stops: Sequence[RouteStop], arrow: str) -> str:
+    return line_of([stop.name or stop.recipe for stop in stops], stops_before(stops), arrow)
+
+
+def line_of(names: Sequence[str], before: Sequence[Sequence[int]], arrow: str) -> str:
     """Such as "Render → Master + Web → Deliver"."""
     levels: dict[int, list[str]] = {}
-    for stop, depth in zip(stops, depths(stops_before(stops)), strict=True):
-        levels.setdefault(depth, []).append(stop.name or stop.recipe)
-    return arrow.join(" + ".join(names) for names in levels.values())
+    for name, depth in zip(names, depths(before), strict=True):
+        levels.setdefault(depth, []).append(name)
+    return arrow.join(map(" + ".join, levels.values()))

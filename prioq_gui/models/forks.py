@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from prioq_gui.api.branches import depths
+from prioq_gui.api.branches import depths, line_of
 from prioq_gui.api.views import StopView
 
 START = -1  # in place of a stop's index: the dropped file, where several stops take that
@@ -23,11 +23,8 @@ class Forks(NamedTuple):
 
 def forks_of(stops: list[StopView]) -> Forks | None:
     """None for a route that runs straight. The first stop after a fork stays on its line."""
-    straight = [[index - 1] if index else [] for index in range(len(stops))]
-    before = [
-        own if stop.after is None else stop.after for stop, own in zip(stops, straight, strict=True)
-    ]
-    if before == straight:
+    before = _before(stops)
+    if before == [*map(_above, range(len(stops)))]:
         return None
     has_start = before.count([]) > 1
     places = {START: (0, 0)} if has_start else {}
@@ -43,10 +40,12 @@ def forks_of(stops: list[StopView]) -> Forks | None:
 
 
 def stops_line(stops: list[StopView]) -> str:
-    """Such as "Render → Master + Web → Deliver"."""
-    if (forks := forks_of(stops)) is None:
-        return " → ".join(stop.name for stop in stops)
-    columns: dict[int, list[str]] = {}
-    for index, stop in enumerate(stops):
-        columns.setdefault(forks.places[index][0], []).append(stop.name)
-    return " → ".join(" + ".join(columns[at]) for at in sorted(columns))
+    return line_of([stop.name for stop in stops], _before(stops), " → ")
+
+
+def _before(stops: list[StopView]) -> list[list[int]]:
+    return [_above(at) if stop.after is None else stop.after for at, stop in enumerate(stops)]
+
+
+def _above(index: int) -> list[int]:
+    return [index - 1] if index else []

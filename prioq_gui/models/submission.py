@@ -28,15 +28,17 @@ _ENTRIES_A_MILLISECOND = 25
 _SHOWN_AT_ONCE = 200
 
 # They correct or lower what the dropped files say, and would spoil other files in silence.
-_TRUE_OF_ONE_DROP: tuple[str, ...] = (
+_TRUE_OF_ONE_DROP = (
     "colour_space",
     "view",
     "alpha",
     "layer",
     "percent",
     "samples",
+    "trim",
+    "audio",
+    "lut",
 )
-_TRUE_OF_ONE_DROP += ("trim", "audio", "lut")
 
 
 class LastChoices(Struct, kw_only=True):

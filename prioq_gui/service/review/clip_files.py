@@ -14,7 +14,6 @@ from prioq_gui.recipes.media.reading import Reading
 from prioq_gui.recipes.planning.source_files import files_of
 
 Pictures = dict[int, str]  # paths, by frame
-SOURCE = -1  # in place of a stop's index
 _ALTERING = ("slate", "trim", "aspect", "size")  # settings of an Encode stop
 
 

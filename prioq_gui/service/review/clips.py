@@ -14,6 +14,7 @@ from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs import clips
 from prioq_gui.jobs.clips import Clip, MovieFacts
 from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.records import DROPPED
 from prioq_gui.recipes.encode.plan import USUAL_FPS
 from prioq_gui.recipes.media.sequences import names_in, usual_step
 from prioq_gui.service.queue import Queue
@@ -126,7 +127,7 @@ class Clips:
         source = live.job.plan.source
         if source.kind == "video":
             return await self._of_movie(live, source.path, source.stamp)
-        found = self._of_pictures(live, files.source_pictures(live), files.SOURCE, [])
+        found = self._of_pictures(live, files.source_pictures(live), DROPPED, [])
         found.edition += "-source"
         if live.progress.end and not found.clip.pictures:
             found.problem = "It has no pictures to show."
@@ -144,7 +145,7 @@ class Clips:
 
     async def _of_movie(self, live: LiveJob, path: str, stamp: object, first: int = 1) -> Found:
         is_source = path == live.job.plan.source.path
-        reading = files.reading_after(live, files.SOURCE) if is_source else {}
+        reading = files.reading_after(live, DROPPED) if is_source else {}
         found = Found(clip=self._card(live), edition=f"{zlib.crc32(f'{path}{stamp}'.encode()):x}")
         found.search_path = self._decoders.search_path(live.job)
         if (facts := self._movies.get((path, stamp))) is None:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QMenu, QWidget
 
+from prioq_gui.api.branches import names_after
 from prioq_gui.api.routes import SOURCE, Catalog, RecipeInfo, Route, RouteStop, Value
 from prioq_gui.api.views import Draft
 from prioq_gui.common import limits
@@ -32,10 +33,6 @@ from prioq_gui.ui.widgets.fields import Choice, Form, Number, Text
 from prioq_gui.ui.widgets.painted_list import PaintedList
 from prioq_gui.ui.widgets.question import Question
 from prioq_gui.ui.widgets.sheet import Sheet
-
-
-def _names_in(stop: RouteStop) -> list[str]:
-    return [stop.after] if isinstance(stop.after, str) else stop.after
 
 
 class _StopList(PaintedList[RouteStop]):
@@ -145,7 +142,7 @@ class RouteEditor(Sheet):
         if row >= 0 and len(self._stops) > 1:
             gone = self._stops.pop(row).name
             for each in self._stops:
-                each.after = [name for name in _names_in(each) if name != gone]
+                each.after = [name for name in names_after(each) if name != gone]
             self._go_to(min(row, len(self._stops) - 1))
 
     def _show_recipe_menu(self) -> None:
@@ -197,7 +194,7 @@ class RouteEditor(Sheet):
         above = [each.name for each in takewhile(lambda each: each is not stop, self._stops)]
         usual = tr("Every branch above") if stop.recipe == "deliver" else tr("The stop above")
         choices = {"": usual, SOURCE: tr("The dropped file")} | {name: name for name in above}
-        after = Choice(choices, " + ".join(_names_in(stop)))
+        after = Choice(choices, " + ".join(names_after(stop)))
         after.chosen.connect(
             lambda name: self._change(stop, "after", name.split(" + ") if name else [])
         )
@@ -216,7 +213,7 @@ class RouteEditor(Sheet):
 
     def _rename(self, stop: RouteStop, name: str) -> None:
         for each in self._stops:
-            each.after = [name if old == stop.name else old for old in _names_in(each)]
+            each.after = [name if old == stop.name else old for old in names_after(each)]
         self._change(stop, "name", name)
 
     def _change(self, stop: RouteStop, field: str, value: object) -> None:
@@ -242,7 +239,7 @@ class RouteEditor(Sheet):
             for option in (recipe.options if recipe else [])
             if (value := stop.settings.get(option.key, option.default)) != option.default
         ]
-        after = tr("After {}").format(" + ".join(_names_in(stop))) if stop.after else ""
+        after = tr("After {}").format(" + ".join(names_after(stop))) if stop.after else ""
         about = joined(after, route_title(stop.preset), *settings) or (
             recipe.description if recipe else stop.recipe
         )

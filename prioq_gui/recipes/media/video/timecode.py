@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from typing import NamedTuple, Self
 
-_TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d\d\d?)")
+TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d\d\d?)")
 
 
 class Timecode(NamedTuple):
@@ -16,7 +16,7 @@ class Timecode(NamedTuple):
     def of(cls, text: str, rate: Fraction) -> Self:
         """Midnight, unless the text is a timecode."""
         per_second = max(round(rate), 1)
-        if not (found := _TIMECODE.fullmatch(text)):
+        if not (found := TIMECODE.fullmatch(text)):
             return cls(0, per_second)
         drops = found[4] != ":" and rate.denominator == 1001 and per_second % 30 == 0
         dropped, minutes = per_second // 15 if drops else 0, 60 * int(found[1]) + int(found[2])

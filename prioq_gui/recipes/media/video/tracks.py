@@ -9,6 +9,7 @@ from prioq_gui.common.wording import counted
 from prioq_gui.recipes.media.ffprobe import Packet
 from prioq_gui.recipes.media.movie_formats import MovieFormat
 from prioq_gui.recipes.media.video.streams import SoundTrack, Video
+from prioq_gui.recipes.media.video.timecode import TIMECODE, Timecode
 
 _LAYOUTS = {
     "aac": "mono|stereo|2.1|3.0|4.0|quad|3.1|5.0|4.1|5.1|6.0|6.1|7.0|7.1",
@@ -27,7 +28,6 @@ _TEXT_CODECS = {".mp4": "mov_text", ".mov": "mov_text", ".mkv": "copy", ".webm":
 _PICTURES_IN_MATROSKA = ("dvd_subtitle", "dvb_subtitle", "hdmv_pgs_subtitle")
 _LONGEST_HANDLER = 60  # characters, since a MOV has 255 bytes for them
 _UNSEEN_OVERLAP = 0.1  # seconds
-_TIMECODE = re.compile(r"(\d\d:\d\d:\d\d)([:;.])(\d\d\d?)")
 
 
 class NewTrack(NamedTuple):
@@ -120,11 +120,10 @@ def overlap(lines: list[Packet]) -> bool:
 
 def timecode_for(timecode: str, old_rate: Fraction, rate: Fraction, extension: str) -> str:
     """The same moment at the new rate, or nothing if the file cannot hold it."""
-    if not (found := _TIMECODE.fullmatch(timecode)) or extension == ".gif" or not 1 <= rate <= 120:
+    if not (found := TIMECODE.fullmatch(timecode)) or extension == ".gif" or not 1 <= rate <= 120:
         return ""
-    frames = min(int(int(found[3]) * rate / old_rate), round(rate) - 1)
-    drops_frames = found[2] != ":" and rate.denominator == 1001 and round(rate) % 30 == 0
-    return f"{found[1]}{';' if drops_frames else ':'}{frames:02}"
+    frames = min(int(int(found[5]) * rate / old_rate), round(rate) - 1)
+    return f"{timecode[:8]}{Timecode.of(timecode, rate).separator}{frames:02}"
 
 
 def left_behind(name: str, video: Video, movie_format: MovieFormat, extension: str) -> list[str]:
