@@ -1,6 +1,6 @@
 """Jobs and the queue as clients see them. Field names are the `--json` output."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -73,16 +73,24 @@ class JobView(Struct, kw_only=True):
     review: Verdict | None = None  # of the frames that it has now
     flagged: int = 0  # frames that a person should see
     fields: dict[str, str] = {}  # the studio's own data
+    remarks: list[str] = []  # those of `warnings` that are routine, and call for no action
+
+    @property
+    def problems(self) -> list[str]:
+        """The warnings that a person should act on."""
+        return [text for text in self.warnings if text not in self.remarks]
 
     @property
     def late(self) -> bool:
-        """Whether it ended, or is forecast to end, a minute or more after it is due."""
+        """Whether it ended, or cannot end until, a minute or more after it is due."""
         return self.lateness >= LATE_SECONDS
 
     @property
     def lateness(self) -> float:
-        time = self.end_time or self.ready_time
-        return (time - self.due).total_seconds() if time and self.due else 0.0
+        """A job with no ready time, such as a held or failed one, ends now at the soonest."""
+        if self.due is None:
+            return 0.0
+        return ((self.end_time or self.ready_time or datetime.now(UTC)) - self.due).total_seconds()
 
     def ready_range(self, now: datetime) -> tuple[datetime, datetime] | None:
         """The earliest and latest ready times, or None if they are too close to matter."""
