@@ -6,7 +6,10 @@ every waiting job each time a lane fills.
 
 from prioq_gui.api.farm import MachineView
 from prioq_gui.api.machine_needs import lack, program_title
+from prioq_gui.api.studio import share_name
 from prioq_gui.api.views import JobView, QueueStatus
+
+_FOR_ITS_SHARE = "Waiting for its fair share"
 
 
 def describe_activity(job: JobView, queue: QueueStatus) -> str:
@@ -25,15 +28,27 @@ def describe_activity(job: JobView, queue: QueueStatus) -> str:
     for lane in (lane for lane in queue.lanes if lane.name in job.lanes):
         times = len(able) if lane.per_machine else 1
         if lane.limit is not None and lane.busy >= lane.limit * times:
+            if _is_overtaken(job, queue, lane.name):
+                return _FOR_ITS_SHARE
             if lane.name in dict(job.needs.programs):
                 return f"Waiting for {program_title(lane.name, job.needs.titles)}"
             return f"Waiting for lane {lane.name}"
     if all(machine.busy >= machine.slots for machine in able):
-        return "Waiting for a slot"
+        return _FOR_ITS_SHARE if _is_overtaken(job, queue) else "Waiting for a slot"
     if all(machine.busy + min(job.slots, machine.slots) > machine.slots for machine in able):
         return f"Waiting for {min(job.slots, *(machine.slots for machine in able))} free slots"
     paced = [lane.name for lane in queue.lanes if lane.name in job.lanes and lane.gap]
     return f"Waiting its turn in lane {paced[0]}" if paced else "Waiting"
+
+
+def _is_overtaken(job: JobView, queue: QueueStatus, lane: str = "") -> bool:
+    """Whether a job behind it has the slot or lane that it waits for, by its fair share."""
+    return any(
+        (turn.priority == job.priority and turn.place > job.place)
+        and turn.name != share_name(getattr(job, queue.fair))
+        and (not lane or lane in turn.lanes)
+        for turn in queue.turns
+    )
 
 
 def _obstacle(job: JobView, machine: MachineView) -> str:

@@ -1,4 +1,4 @@
-"""Finished jobs, notes and deliveries, as CSV for a spreadsheet."""
+"""Finished jobs, notes, deliveries and machine time, as CSV for a spreadsheet."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from prioq_gui.api.review import Note
+from prioq_gui.api.studio import Usage, UsageKey, usage_title
 from prioq_gui.api.views import JobView
 
 COLUMNS = (
@@ -33,6 +34,11 @@ def notes_csv(shots: Iterable[tuple[str, list[Note]]]) -> str:
 
 def manifest_csv(files: Iterable[tuple[str, int, str]]) -> str:
     return _csv([("file", "bytes", "sha256"), *files])
+
+
+def usage_csv(by: UsageKey, usage: Iterable[Usage]) -> str:
+    rows = ((usage_title(by, e.name), round(e.seconds / 3600, 4), e.seconds) for e in usage)
+    return _csv([(by, "hours", "seconds"), *rows])
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> str:

@@ -12,12 +12,19 @@ UMASK_VARIABLE = "PRIOQ_UMASK"  # in a stored environment: the umask of whoever 
 ADDRESS_VARIABLE = "PRIOQ_REPORT_ADDRESS"
 SECRET_VARIABLE = "PRIOQ_REPORT_SECRET"
 NEWS_VARIABLE = "PRIOQ_NEWS_FILE"
+QUEUE_VARIABLE = "PRIOQ_TASK_QUEUE"
+FIELD_PREFIX = "PRIOQ_FIELD_"
 
 
 class Report(NamedTuple):
     secret: str
     percent: float | None = None
     value: str | None = None
+
+
+def field_variable(key: str) -> str:
+    """The name under which a task finds one of its job's fields."""
+    return FIELD_PREFIX + "".join(each if each.isalnum() else "_" for each in key.strip()).upper()
 
 
 def parse_report(datagram: bytes) -> Report | None:

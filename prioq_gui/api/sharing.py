@@ -19,7 +19,7 @@ class Guest(Struct, kw_only=True, frozen=True):
     name: str
     role: Role
     ceiling: int = DEFAULT_CEILING  # the highest priority that an artist may give
-    commands: bool = False  # may run commands, Command stops and scene scripts on the host
+    commands: bool = False  # may run commands of their own, and scene scripts, on the host
 
     @property
     def rights(self) -> str:

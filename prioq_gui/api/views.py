@@ -11,6 +11,7 @@ from prioq_gui.api.machine_needs import NO_NEEDS, Needs
 from prioq_gui.api.review import Flags, Note, Verdict
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.api.sharing import GuestStanding
+from prioq_gui.api.studio import Fair, Lock, Turn
 from prioq_gui.api.watches import WatchView
 
 LATE_SECONDS = 60
@@ -74,6 +75,7 @@ class JobView(Struct, kw_only=True):
     flagged: int = 0  # frames that a person should see
     fields: dict[str, str] = {}  # the studio's own data
     remarks: list[str] = []  # those of `warnings` that are routine, and call for no action
+    locks: dict[Lock, str] = {}  # what its artist cannot undo, each with who decided so
 
     @property
     def problems(self) -> list[str]:
@@ -210,6 +212,8 @@ class QueueStatus(Struct, kw_only=True):
     visit: GuestStanding | None = None  # only for a guest
     machines: list[MachineView] = []  # the queue's own computer first
     farm_at: str = ""  # the address, while the farm is on
+    fair: Fair = "off"
+    turns: list[Turn] = []  # from which a client sees that a job waits for its fair share
 
 
 class Outlook(Struct, kw_only=True):

@@ -1,5 +1,6 @@
 """`prioq farm` and `prioq worker`."""
 
+import contextlib
 import sys
 
 import click
@@ -11,9 +12,18 @@ from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.main import Programs
 from prioq_gui.cli.output import print_json, print_table, say, warn
 from prioq_gui.client import Client
+from prioq_gui.client.connection import NotRunningError
 from prioq_gui.client.invitations import checked_terms
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import full_path
+
+
+def _client_of_the_farm() -> Client:
+    """For this computer's own farm if that is on, and otherwise for the queue in use."""
+    with contextlib.suppress(NotRunningError), Client(start=False) as own:
+        if own.send(protocol.GetFarm()).on:
+            return Client(local=True)
+    return Client()
 
 
 @click.group("farm")
@@ -55,7 +65,7 @@ def farm_stop() -> None:
 @json_flag
 def farm_status(as_json: bool) -> None:
     """List the machines."""
-    with Client(local=True) as client:
+    with _client_of_the_farm() as client:
         farm = client.send(protocol.GetFarm())
     if as_json:
         return print_json(farm)
@@ -72,7 +82,7 @@ def farm_status(as_json: bool) -> None:
 
 def _row(machine: MachineView) -> tuple[str, ...]:
     return (
-        machine.name or "(this computer)",
+        machine.name or "(the queue's computer)",
         machine.state,
         f"{machine.busy} of {machine.slots}" if machine.slots else str(machine.busy or ""),
         " ".join(map(str, list(dict.fromkeys(machine.jobs))[:5])),
@@ -87,7 +97,7 @@ def _row(machine: MachineView) -> tuple[str, ...]:
 @click.argument("name")
 def farm_drain(name: str) -> None:
     """Give a machine no more work. A render on it stops after its frame."""
-    with Client(local=True) as client:
+    with _client_of_the_farm() as client:
         client.send(protocol.SetMachine(name, drained=True))
 
 
@@ -95,7 +105,7 @@ def farm_drain(name: str) -> None:
 @click.argument("name")
 def farm_resume(name: str) -> None:
     """Put a machine that is drained, benched or passed over back to work."""
-    with Client(local=True) as client:
+    with _client_of_the_farm() as client:
         client.send(protocol.SetMachine(name, drained=False))
 
 

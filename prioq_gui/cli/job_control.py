@@ -25,11 +25,11 @@ def _send(request: protocol.Request[Any]) -> None:
 
 
 @click.command("priority", context_settings={"ignore_unknown_options": True})
-@_one_job
+@_some_jobs
 @click.argument("value")
-def priority_command(job_id: int, value: str) -> None:
-    """Set a job's priority, from 0 to 10. 10 goes first."""
-    _send(protocol.SetPriority([job_id], parse_priority(value)))
+def priority_command(job_ids: tuple[int, ...], value: str) -> None:
+    """Set the priority of jobs, from 0 to 10. 10 goes first."""
+    _send(protocol.SetPriority(list(job_ids), parse_priority(value)))
 
 
 @click.command("move")
@@ -147,9 +147,9 @@ def restart_command(job_ids: tuple[int, ...]) -> None:
 
 
 @click.command("due")
-@_one_job
+@_some_jobs
 @click.argument("time")
-def due_command(job_id: int, time: str) -> None:
-    """Set when a job is due, such as 09:00, or "none"."""
+def due_command(job_ids: tuple[int, ...], time: str) -> None:
+    """Set when jobs are due, such as 09:00, or "none"."""
     due = None if time.strip().lower() == "none" else parse_due(time, datetime.now())
-    _send(protocol.SetDue([job_id], due))
+    _send(protocol.SetDue(list(job_ids), due))

@@ -6,20 +6,24 @@ import click
 
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import CAUTION, DEFAULT_CEILING, Guest, GuestStanding, Role, SharedFolder
+from prioq_gui.api.studio_requests import ChangeGuest
 from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client
 from prioq_gui.client.invitations import join, parse_invitation
 from prioq_gui.client.remote_queue import visit
+from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import full_path, parse_priority
 from prioq_gui.home import Home
+
+_ROLES = click.Choice(["viewer", "artist", "supervisor"], case_sensitive=False)
 
 
 @click.group("share", invoke_without_command=True)
 @click.option("--listen", default="", metavar="HOST[:PORT]", help="Every network by default.")
 @click.option(
     "--role",
-    type=click.Choice(["viewer", "artist", "supervisor"], case_sensitive=False),
+    type=_ROLES,
     default="viewer",
     help="A viewer (the default) looks; an artist submits and changes their own jobs; "
     "a supervisor changes any.",
@@ -34,7 +38,7 @@ from prioq_gui.home import Home
 @click.option(
     "--allow-commands",
     is_flag=True,
-    help="Allow commands, Command stops and scene scripts: anything you could do here.",
+    help="Allow their own commands and scene scripts: anything you could do here.",
 )
 @click.option("--folder", "folders", multiple=True, metavar="DIR", help="Share this folder too.")
 @click.pass_context
@@ -111,6 +115,22 @@ def share_list(as_json: bool) -> None:
     print_table([("GUEST", "ROLE", "INVITED", ""), *rows] if rows else [])
     folders = [(folder.path, ", ".join(folder.aliases)) for folder in sharing.folders]
     return print_table([("FOLDER", "ALSO KNOWN AS"), *folders] if folders else [])
+
+
+@share_command.command("set")
+@click.argument("name")
+@click.option("--role", type=_ROLES)
+@click.option("--ceiling", metavar="0-10")
+@click.option("--allow-commands/--no-commands", default=None)
+def share_set(
+    name: str, role: Role | None, ceiling: str | None, allow_commands: bool | None
+) -> None:
+    """Change a guest's rights. Their invitation goes on working."""
+    if (role, ceiling, allow_commands) == (None, None, None):
+        raise BadInputError("Say what to change: --role, --ceiling or --allow-commands.")
+    highest = None if ceiling is None else parse_priority(ceiling)
+    with Client(local=True) as client:
+        client.send(ChangeGuest(name, role, highest, allow_commands))
 
 
 @share_command.command("revoke")

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import socket
 import time
@@ -13,6 +14,7 @@ from prioq_gui.api.protocol_core import Add, Refusal, Reply, Request, Working
 from prioq_gui.api.reports import UMASK_VARIABLE
 from prioq_gui.client.connection import decode, open_connection, read_endpoint, result_of
 from prioq_gui.client.invitations import encode_for, joined, keeps_dropping
+from prioq_gui.client.task_queue import task_queue
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 
@@ -40,11 +42,18 @@ def submission(jobs: Sequence[JobRequest]) -> Add:
     return Add(list(jobs), os.urandom(16).hex(), os.getcwd(), caller_environment())
 
 
+class TimeIsUpError(PrioQError):
+    """A client's deadline has passed."""
+
+
 class _Answers(io.RawIOBase):
     """Ends when the queue has been replaced. A share can keep a dead process's sockets open."""
 
-    def __init__(self, connection: socket.socket, home: Home) -> None:
-        self._connection, self._home, self._endpoint = connection, home, read_endpoint(home)
+    def __init__(
+        self, connection: socket.socket, home: Home | None, deadline: Callable[[], float]
+    ) -> None:
+        self._connection, self._home, self._deadline = connection, home, deadline
+        self._endpoint = home and read_endpoint(home)
 
     def readable(self) -> bool:
         return True
@@ -53,11 +62,13 @@ class _Answers(io.RawIOBase):
         seconds = _SECONDS_TO_FIRST_LOOK
         try:
             while True:
-                self._connection.settimeout(seconds)
+                if (left := self._deadline() - time.monotonic()) <= 0:
+                    raise TimeIsUpError("The time is up.")
+                self._connection.settimeout(min(seconds, left))
                 seconds = min(2 * seconds, _MOST_SECONDS_BETWEEN_LOOKS)
                 with contextlib.suppress(TimeoutError):
                     return self._connection.recv_into(buffer)
-                if read_endpoint(self._home) != self._endpoint:
+                if self._home and read_endpoint(self._home) != self._endpoint:
                     return 0
         finally:
             self._connection.settimeout(None)
@@ -67,6 +78,7 @@ class Client:
     """Talks to the queue that this user has connected to, or else to their own.
 
     Their own is started on first use. With `local`, or with `start` false, it is always their own.
+    Inside a task, it is the queue that runs the task.
     """
 
     def __init__(
@@ -74,7 +86,11 @@ class Client:
     ) -> None:
         self._home = Home.find() if home is None else Home.inside(home)
         self._start = start
+        of_task = task_queue() if home is None else None
+        if of_task is not None and not (of_task.is_relayed and (local or not start)):
+            self._home, self._start, local = of_task.home, start and not of_task.is_relayed, True
         self._invitation = joined(self._home) if start and not local else None
+        self.deadline = math.inf  # by `time.monotonic`, after which a wait raises `TimeIsUpError`
         self._was_connected = False
         self._link: tuple[socket.socket, BinaryIO] | None = None
         self._calls = 0
@@ -104,11 +120,8 @@ class Client:
             try:
                 if self._link is None:
                     connection = self._connect()
-                    answers = (
-                        connection.makefile("rb", 0)
-                        if self._invitation
-                        else _Answers(connection, self._home)
-                    )
+                    home = None if self._invitation else self._home
+                    answers = _Answers(connection, home, lambda: self.deadline)
                     self._link = connection, io.BufferedReader(answers)
                 self._link[0].sendall(line)
                 while True:

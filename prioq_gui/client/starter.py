@@ -7,7 +7,7 @@ import subprocess
 import sys
 from typing import Any
 
-from prioq_gui.api.reports import ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE
+from prioq_gui.api.reports import ADDRESS_VARIABLE, NEWS_VARIABLE, QUEUE_VARIABLE, SECRET_VARIABLE
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.files import open_log
 from prioq_gui.home import Home
@@ -19,7 +19,7 @@ _LEAST_FREE_BYTES = 64 * 1024
 def start_queue(home: Home) -> subprocess.Popen[bytes]:
     """Start the watchdog, which starts the queue. If either is there already, it just exits."""
     # Drop a task's variables, or a queue started from inside one would count as part of it.
-    task_variables = (ADDRESS_VARIABLE, NEWS_VARIABLE, SECRET_VARIABLE)
+    task_variables = (ADDRESS_VARIABLE, NEWS_VARIABLE, QUEUE_VARIABLE, SECRET_VARIABLE)
     environment = {name: value for name, value in os.environ.items() if name not in task_variables}
 
     def start(options: dict[str, Any]) -> subprocess.Popen[bytes]:

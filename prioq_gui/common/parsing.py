@@ -22,6 +22,7 @@ _DATED = r"""(?x)
                 | \d\d?[-.\s]+[a-z]{3,9}[-.,\s]+\d{4} | [a-z]{3,9}\.?\s\d\d?,?\s\d{4} )
         (?: ,?\s(?:at\s)? (?P<clock> \d\d?(?:[:.]\d\d){0,2}\s?(?:am|pm)? ) )?"""
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _THOUSANDS = r"[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -98,6 +99,43 @@ def parse_due(text: str, now: datetime) -> datetime:
             f'"{text[:40]}" is not a due time. Write it like 09:00, tomorrow 9am or '
             "2030-01-31 09:00."
         ) from None
+
+
+def parse_since(text: str, now: datetime) -> datetime:
+    """Read a moment in the past: so long ago, a time's last occurrence, or a day's start."""
+    typed, local_now = plain(text).removesuffix(" ago"), now.astimezone().replace(tzinfo=None)
+    today = datetime.combine(local_now.date(), time())
+    days_back = {"today": 0, "yesterday": 1}
+    for day, name in enumerate(_WEEKDAYS):
+        days_back[name] = days_back[name[:3]] = (today.weekday() - day) % 7
+    try:
+        word, _, clock = typed.partition(" ")
+        if word in days_back:
+            day_start = today - timedelta(days=days_back[word])
+            start = datetime.combine(day_start, parse_clock(clock.removeprefix("at ") or "0"))
+        elif weeks := re.fullmatch(r"(\d{1,4}) ?(?:w|weeks?)", typed):
+            return now.astimezone() - timedelta(weeks=int(weeks[1]))
+        elif (length := re.fullmatch(_DURATION, typed)) and length[2]:
+            return now.astimezone() - timedelta(seconds=parse_seconds(typed))
+        elif re.fullmatch(_CLOCK, typed) and not typed.isdecimal():
+            start = datetime.combine(today, parse_clock(typed))
+            start -= timedelta(days=start > local_now)
+        elif dated := re.fullmatch(_DATED, typed):
+            start = datetime.combine(_date(dated["date"]), parse_clock(dated["clock"] or "0"))
+        else:
+            start = datetime.fromisoformat(typed.upper())
+        return start.astimezone()
+    except (ValueError, OverflowError):
+        raise BadInputError(
+            f'"{text[:40]}" is not a time to count from. Write it like 7d, yesterday, monday or '
+            "2030-01-31."
+        ) from None
+
+
+def parse_weight(text: str) -> float:
+    if not re.fullmatch(r"-?(\d{1,9}([.,]\d*)?|[.,]\d+)", number := plain(text)):
+        raise BadInputError(f'A weight is a number, such as 2 or 0.5, not "{text[:40]}".')
+    return float(number.replace(",", "."))
 
 
 def _date(typed: str) -> date:

@@ -6,7 +6,7 @@ from itertools import islice
 from prioq_gui.api.views import Outcome
 from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs import memory_faults, timings
-from prioq_gui.jobs.live_job import RunningAttempt
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE
 from prioq_gui.jobs.records import Absence
@@ -38,7 +38,7 @@ class Ending:
 def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     """Close the attempt, and return the seconds to wait before its task may run again."""
     live, task, attempt = run.live, run.task, run.attempt
-    attempt.ended, attempt.exit_status = ending.time, ending.exit_status
+    attempt.ended, attempt.exit_status = max(ending.time, attempt.started), ending.exit_status
     attempt.outcome = _outcome(run, ending)
     task.state = "done" if attempt.outcome == "done" else "queued"
     if attempt.outcome == "done" and not run.frames:
@@ -66,7 +66,7 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
         declined = is_unfit(run, ending)
         attempt.outcome = "declined" if declined else "failed"
         live.pass_over(run.machine.name, attempt.error, sure=declined)
-        run.machine.last_problem = f"Passed over for {live.job.title}. {attempt.error}"
+        run.machine.last_problem = machine_problem(live, attempt.error)
     elif attempt.outcome == "failed":
         attempt.error = reason = _reason(run, ending)
         live.clear_passed_over(lambda _, why: not why.sure)
@@ -89,6 +89,10 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     if task.state == "queued" and run.frames and not run.frames_left:
         task.state = "failed"
     return 0.0
+
+
+def machine_problem(live: LiveJob, reason: str) -> str:
+    return f"Passed over for {live.job.title}. {reason}"
 
 
 def _absence(run: RunningAttempt, ending: Ending) -> Absence | None:

@@ -1,11 +1,13 @@
 """Turns the queue's own records into the views that clients get."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
 
 from msgspec.structs import asdict
 
 from prioq_gui.api.farm import MachineView
+from prioq_gui.api.studio import Fair, Turn, share_name
 from prioq_gui.api.views import (
     AttemptView,
     ChangeView,
@@ -20,10 +22,11 @@ from prioq_gui.api.views import (
 from prioq_gui.common.frames import format_frames, unpack_frames
 from prioq_gui.common.wording import counted
 from prioq_gui.jobs.clock import local_time
-from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import Machine
 from prioq_gui.jobs.records import MadeFile, Task
+from prioq_gui.jobs.remarks import is_routine
 
 FILES_LISTED_PER_STOP = 100
 _MACHINES_NAMED = 3
@@ -49,6 +52,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         for at in live.stops
         if at.stop.folder and (at.index <= current.index or at.progress.gathered)
     ]
+    warnings = [*dict.fromkeys([*plan.warnings, *progress.warnings, *_passed_over_warnings(live)])]
     view = JobView(
         id=job.id,
         name=job.name,
@@ -62,9 +66,9 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         stops=stops,
         value=progress.value,
         error=live.error,
-        warnings=list(
-            dict.fromkeys([*plan.warnings, *progress.warnings, *_passed_over_warnings(live)])
-        ),
+        warnings=warnings,
+        remarks=[*filter(is_routine, warnings)],
+        locks=job.locks,
         held=job.held,
         kind=plan.source.kind,
         file=plan.source.path,
@@ -141,6 +145,15 @@ def view_machine(machine: Machine) -> MachineView:
         speed=machine.speed and round(machine.speed, 2),
         note=machine.last_problem,
     )
+
+
+def view_turns(runs: Iterable[RunningAttempt], by: Fair) -> list[Turn]:
+    last: dict[tuple[str, int, tuple[str, ...]], tuple[int, ...]] = {}
+    for run in runs if by != "off" else ():
+        job = run.live.job
+        key = share_name(getattr(job, by)), job.priority, run.stop.lanes
+        last[key] = max(last.get(key, job.place), job.place)
+    return [Turn(*key, place) for key, place in last.items()]
 
 
 def _passed_over_warnings(live: LiveJob) -> list[str]:

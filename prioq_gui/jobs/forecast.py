@@ -1,11 +1,13 @@
 """What will be ready when: the real state machine, run ahead on a copy of the queue."""
 
+import heapq
 import math
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import get_args
 
+from prioq_gui.api.studio import share_name
 from prioq_gui.api.views import Basis, Booking, Forecast, Outlook
 from prioq_gui.common import limits
 from prioq_gui.jobs.attempts import Ending
@@ -195,11 +197,12 @@ def forecast(
 
     With a change there is no range, which takes a third of the time.
     """
-    ahead = yield from _next_in_line(state_machine)
+    ahead, cut_short = yield from _next_in_line(state_machine)
     running = [run.live for run in state_machine.runs.values()]
-    live_jobs = list(dict.fromkeys(chain(running, ahead[: limits.FORECAST_JOBS], touched)))
+    live_jobs = list(dict.fromkeys(chain(running, ahead, touched)))
     estimator.learn(live_jobs)
     made, paused = state_machine.clock.wall(), state_machine.paused
+    is_fair = state_machine.scheduler.fair_shares.by != "off"
     # All are copied before the next yield, after which the real queue moves on.
     simulations = [
         _Simulation(state_machine, live_jobs, estimator, lean)
@@ -213,7 +216,11 @@ def forecast(
     for simulation in simulations:
         yield from simulation.simulate()
     outlooks = {}
+    # Once a share has run out of the jobs that were copied, the others would seem too quick.
+    horizon = min((likely.ends.get(job_id, math.inf) for job_id in cut_short), default=math.inf)
     for job_id, end in likely.ends.items():
+        if is_fair and end > horizon:
+            continue
         ends = [simulation.ends.get(job_id, end) for simulation in simulations]
         outlooks[job_id] = Outlook(
             ready_time=local_time(round(end)),
@@ -224,22 +231,43 @@ def forecast(
     return Forecast(
         time=local_time(made),
         paused=paused,
-        whole=len(ahead) <= limits.FORECAST_JOBS and not likely.state_machine.runs,
+        whole=not cut_short and not likely.state_machine.runs,
         jobs=outlooks,
         bookings=likely.bookings,
     )
 
 
-def _next_in_line(state_machine: StateMachine) -> Generator[None, None, list[LiveJob]]:
-    """One more than is forecast, if there are so many. Any number of held jobs may come first."""
-    ahead = []
+def _next_in_line(
+    state_machine: StateMachine,
+) -> Generator[None, None, tuple[list[LiveJob], list[int]]]:
+    """The jobs to forecast, and the last one of each share that has more than those.
+
+    Any number of held jobs may come first, and with fair shares any number of one share's.
+    """
+    by, most = state_machine.scheduler.fair_shares.by, limits.FORECAST_JOBS
+    lines: dict[tuple[int, str], list[LiveJob]] = {}
+    found, lowest = 0, 0
     for number, live in enumerate(state_machine.scheduler):
-        ahead += [live] if live.state == "queued" else []
-        if len(ahead) > limits.FORECAST_JOBS:
+        if found > most and (by == "off" or live.job.priority < lowest):
             break
-        if number > limits.FORECAST_JOBS:
+        if live.state == "queued":
+            name = "" if by == "off" else share_name(getattr(live.job, by))
+            lines.setdefault((live.job.priority, name), []).append(live)
+            found, lowest = found + 1, live.job.priority
+        if number > most:
             yield
-    return [live for live in ahead if state_machine.jobs.get(live.id) is live]
+    turns = (
+        (-priority, turn, number, live)
+        for number, ((priority, _), line) in enumerate(lines.items())
+        for turn, live in enumerate(line[:most])
+    )
+    ahead = dict.fromkeys(turn[-1] for turn in heapq.nsmallest(most, turns))
+    cut_short = [
+        next((live for live in reversed(line[:most]) if live in ahead), line[0]).id
+        for line in lines.values()
+        if line[-1] not in ahead
+    ]
+    return [live for live in ahead if state_machine.jobs.get(live.id) is live], cut_short
 
 
 def _main_basis(seconds: dict[Basis, float]) -> Basis:

@@ -1,9 +1,9 @@
 """Whether a failure on the farm was the job's or the machine's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from prioq_gui.jobs.attempts import Ending, is_hopeless, is_unfit
-from prioq_gui.jobs.live_job import RunningAttempt
+from prioq_gui.jobs.attempts import Ending, is_hopeless, is_unfit, machine_problem
+from prioq_gui.jobs.live_job import LiveJob, PassedOver, RunningAttempt
 from prioq_gui.jobs.machines import Machine
 from prioq_gui.jobs.scheduler import Scheduler
 
@@ -29,6 +29,16 @@ def may_be_the_machine(scheduler: Scheduler, run: RunningAttempt, ending: Ending
         for attempt in task.attempts
     )
     return not has_proved_itself and _others_working(scheduler.able_to_run(run.at), machine)
+
+
+def clear_of_suspicion(
+    scheduler: Scheduler, live: LiveJob, before: Mapping[str, PassedOver]
+) -> None:
+    """Machines that were passed over are no longer said to be at fault, once the job is."""
+    for name in before.keys() - live.passed_over.keys():
+        machine = scheduler.machine(name)
+        if machine.last_problem == machine_problem(live, before[name].reason):
+            machine.last_problem = ""
 
 
 def bench_if_failing(

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from prioq_gui.api.job_request import Existing, JobRequest
 from prioq_gui.api.machine_needs import NO_NEEDS, Needs
+from prioq_gui.api.studio import Lock
 from prioq_gui.api.views import Outcome, State
 
 COMMAND_RETRIES = 0
@@ -108,6 +109,7 @@ class Stop(Stored, kw_only=True):
     effort: float = 0.0  # a rough guess at the seconds for a frame, or for all of it; 0 for none
     method: str = ""  # efforts compare only within one, such as a render engine or a codec
     runs_code: bool = False  # whoever makes its file or settings can do anything on the machine
+    hosts_command: bool = False  # but a guest could choose neither, as it is the host's route
     opens_source: bool = False  # although it is not the first
     folders: list[str] = []  # all that it writes in
     bases: list[str] = []  # folders that were there when it was planned, and are never made anew
@@ -122,6 +124,11 @@ class Stop(Stored, kw_only=True):
     in_order: bool = False  # one task makes all its frames, from the lowest up
     chunk: int = 0  # frames in a task, if the recipe has fixed that
     earlier: list[Passenger] = []  # that the job made before an edit, and that may do again
+
+    @property
+    def needs_leave(self) -> bool:
+        """Whether a guest must be allowed to run commands, to have this stop."""
+        return self.runs_code and not self.hosts_command
 
     @property
     def is_one_run(self) -> bool:
@@ -171,6 +178,15 @@ class Change(Stored, kw_only=True):
     what: str
 
 
+class Unsorted(Stored, kw_only=True):
+    """Where a job was before the queue was sorted."""
+
+    time: float  # of the sort
+    priority: int
+    place: tuple[int, ...]
+    locks: dict[Lock, str] = {}
+
+
 class Job(Stored, kw_only=True):
     """The contents of a job's .qi file."""
 
@@ -200,6 +216,11 @@ class Job(Stored, kw_only=True):
     promise: Promise | None = None
     earlier_files: list[str] = []  # that it rendered before it was given another
     earlier_output: str = ""  # the folder of the frames that it had made before it started afresh
+    runs_now: bool = False  # it was put first, and so does not wait for a fair share
+    unsorted: Unsorted | None = None  # until it is moved again
+    locks: dict[Lock, str] = {}  # each with the supervisor who decided so
+    decided_priority: int = 0  # to which it was "lowered" or "raised"
+    earlier_owners: list[tuple[float, str]] = []  # each with the time until which it was theirs
 
     @property
     def is_draft(self) -> bool:
@@ -253,6 +274,7 @@ class Attempt(Stored, kw_only=True):
     error: str | None = None
     frame: int | None = None  # the first that it began and has not made
     machine: str = ""  # empty for the queue's own
+    slots: int = 1  # that it took
 
 
 class Task(Stored, kw_only=True):

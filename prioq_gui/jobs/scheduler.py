@@ -1,21 +1,26 @@
 """What runs next: the queue's order, within the slots and lanes."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Literal
 
 from prioq_gui.api.machine_needs import NO_NEEDS, Capabilities, lack
-from prioq_gui.engine.keyed_core import KeyedCore, Pace
+from prioq_gui.api.studio import Fair
+from prioq_gui.engine.keyed_core import Entry, KeyedCore, Pace
 from prioq_gui.engine.places import Place
 from prioq_gui.engine.prio_queue import Item, PrioQueue
+from prioq_gui.jobs.fair_shares import FairShares
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE, Machine
 from prioq_gui.jobs.records import Lane
 
 _STARTUPS_WORTH_A_SLOT = 5  # so much work must wait at a stop before an earlier one gives way
+_LEAST_STARTUP = 0.2
+_SOON = 0.01
 
 
 class Scheduler:
@@ -35,6 +40,8 @@ class Scheduler:
         self.here = Machine(HERE, slots)
         self.machines = {HERE: self.here}
         self._offers: set[LiveStop] = set()
+        self.fair_shares = FairShares()
+        self._turn_ends: float | None = None  # when a render will have had more than its share
         self._retry_at: dict[tuple[int, int], float] = {}  # by job and stop
         self._wake_ups: list[tuple[float, tuple[int, int]]] = []
 
@@ -64,6 +71,17 @@ class Scheduler:
             self._per_machine[name] = limit
         self.lane(name).limit, self.lane(name).gap = None if per_machine else limit, gap
 
+    def configure_shares(
+        self, by: Fair, weights: Mapping[str, float], runs: Iterable[RunningAttempt]
+    ) -> None:
+        is_new = by != self.fair_shares.by
+        self.fair_shares.configure(by, weights)
+        for at in list(self._offers) if is_new else ():
+            self._core.discard(at)
+            self.offer(at)
+        for run in runs if is_new else ():
+            self.fair_shares.enter(run, run.live.job, run.attempt.slots)
+
     def machine(self, name: str) -> Machine:
         """The machine of this name. One that is not known yet is added, with no slots."""
         if name not in self.machines:
@@ -75,6 +93,7 @@ class Scheduler:
         """Copy the lanes and machines of another scheduler, whose steady clock differs."""
         self._per_machine = dict(real._per_machine)
         self._configured_lanes = real._configured_lanes
+        self.fair_shares = real.fair_shares.copy(its_now, now)
         for name, lane in real.lanes.items():
             ago = None if lane.last_start is None else max(its_now - lane.last_start, 0)
             self.lanes[name] = Pace(lane.limit, lane.gap, 0, None if ago is None else now - ago)
@@ -132,6 +151,11 @@ class Scheduler:
         move(self._items[live.id], self._items[target.id])
         self._note_place(live)
 
+    def put_back(self, live: LiveJob, priority: int, place: Place) -> None:
+        self._order.remove(self._items[live.id])
+        self._items[live.id] = self._order.restore(live, priority, place)
+        self._note_place(live)
+
     def _note_place(self, live: LiveJob) -> None:
         item = self._items[live.id]
         live.job.priority, live.job.place = item["priority"], self._order.place(item)
@@ -141,12 +165,29 @@ class Scheduler:
         if (live.id, at.index) not in self._retry_at:
             self._offers.add(at)
             turn = (*rank(live), _turn_within_job(at))
-            self._core.add(at, at, turn, _line_of(at), at.weight, live.claims, live)
+            line = _line_of(at)
+            if account := self.fair_shares.enter(at, live.job):
+                line = (*line, (account.name, live.job.runs_now))
+            self._core.add(at, at, turn, line, at.weight, live.claims, live)
 
     def withdraw(self, live: LiveJob) -> None:
         for at in self._offers.intersection(live.stops):
             self._offers.remove(at)
             self._core.discard(at)
+            self.fair_shares.leave(at)
+        for run in live.runs:  # its priority, project or owner may have changed
+            self.fair_shares.enter(run, live.job, run.attempt.slots)
+
+    def _in_turn(self, entries: list[Entry]) -> list[Entry]:
+        """These are in the queue's order, which fair shares change within each priority."""
+        if self.fair_shares.by == "off":
+            return entries
+
+        def turn(entry: Entry) -> tuple[int, float]:
+            job, account = entry.name.live.job, self.fair_shares.account_of(entry.name)
+            return -job.priority, account.standing() if account and not job.runs_now else -math.inf
+
+        return sorted(entries, key=turn)
 
     def hold_claims(self, live: LiveJob) -> list[str]:
         """Keep other jobs with these claims waiting. Returns the claims that it took just now."""
@@ -166,7 +207,7 @@ class Scheduler:
         free = [machine for machine in self.machines.values() if machine.pace.has_room()]
         # With all work left to the farm, this computer still does what only it can.
         is_spare = len(self.machines) > 1 and not (self.here.slots or self.here.pace.busy)
-        for entry in self._core.ready(now) if free or is_spare else ():
+        for entry in self._in_turn(self._core.ready(now)) if free or is_spare else ():
             at: LiveStop = entry.name
             able = [
                 machine
@@ -178,6 +219,7 @@ class Scheduler:
                 fitting = [self.here]
             if fitting:
                 self._core.started(entry.lanes, now)
+                self.fair_shares.note_start(at)
                 self.withdraw(at.live)
                 return at, min(fitting, key=_load)
             if able:  # it is too heavy for now, and lighter ones must not keep it out for ever
@@ -208,6 +250,7 @@ class Scheduler:
 
     def adopt(self, run: RunningAttempt) -> None:
         self._core.adopt((run.live.id, run.task.number), run.stop.lanes, run.stop.weight)
+        self.fair_shares.enter(run, run.live.job, run.attempt.slots)
 
     def count_gaps_from(self, run: RunningAttempt, moment: float) -> bool:
         """Count its lanes' gaps from this moment. False if none of them has a gap."""
@@ -218,6 +261,7 @@ class Scheduler:
 
     def release(self, run: RunningAttempt) -> None:
         self._core.finish((run.live.id, run.task.number))
+        self.fair_shares.leave(run)
 
     def delay_retry(self, at: LiveStop, until: float) -> None:
         self._retry_at[at.live.id, at.index] = until
@@ -238,7 +282,7 @@ class Scheduler:
     def next_time(self, now: float) -> float | None:
         """When something may start just because time has passed."""
         times = [self._core.next_opening(now), self._wake_ups[0][0] if self._wake_ups else None]
-        return min((time for time in times if time is not None), default=None)
+        return min((time for time in (*times, self._turn_ends) if time is not None), default=None)
 
     def has_offers(self) -> bool:
         return bool(self._offers)
@@ -256,16 +300,17 @@ class Scheduler:
         shared = (self.lane(lane).limit for lane in lanes)
         return max(min([room, *(limit for limit in shared if limit is not None)]), 1)
 
-    def in_the_way(self, runs: Iterable[RunningAttempt]) -> list[RunningAttempt]:
+    def in_the_way(self, runs: Iterable[RunningAttempt], now: float) -> list[RunningAttempt]:
         """Renders that keep a job ahead of theirs waiting, or are in slots that have shut."""
         renders = sorted((run for run in runs if run.can_give_way), key=_readiness_to_stop)
         chosen = []
         for machine in {run.machine for run in renders}:
             if (excess := machine.pace.busy - machine.open_slots) > 0:
                 chosen += [run for run in renders if run.machine is machine][:excess]
-        for entry in self._core.fronts() if renders else ():
+        self._turn_ends = None
+        for entry in self._in_turn(self._core.fronts()) if renders else ():
             at: LiveStop = entry.name
-            lower = [run for run in renders if rank(run.live) > rank(at.live)]
+            lower = [run for run in renders if self._goes_before(at, run)]
             wanted = 1
             if lower and at.stop.frames:
                 wanted = min(self.at_once(at) - len(at.runs), len(at.frames.unassigned) or 1)
@@ -275,9 +320,34 @@ class Scheduler:
                     break
                 chosen += room
                 wanted -= 1
+            if self.fair_shares.by != "off":
+                chosen += self._past_their_turn(at, [e for e in renders if e not in chosen], now)
         for live in dict.fromkeys(run.live for run in renders):
             chosen += self._crowding(live, [run for run in live.runs if run.can_give_way])
         return chosen
+
+    def _goes_before(self, at: LiveStop, run: RunningAttempt) -> bool:
+        """Whether the queue's order alone decides between them, and puts the stop first."""
+        job, other, account_of = at.live.job, run.live.job, self.fair_shares.account_of
+        if self.fair_shares.by != "off" and job.priority == other.priority:
+            if job.runs_now != other.runs_now:
+                return job.runs_now
+            if account_of(at) is not account_of(run) and not job.runs_now:
+                return False
+        return rank(run.live) > rank(at.live)
+
+    def _past_their_turn(
+        self, at: LiveStop, renders: list[RunningAttempt], now: float
+    ) -> list[RunningAttempt]:
+        """Renders whose end would let this stop start, and which have had more than their share."""
+        waits = {
+            run: self.fair_shares.wait_to_take_over(at, run, max(run.at.pace[0], _LEAST_STARTUP))
+            for run in renders
+            if not run.live.job.runs_now
+        }
+        if coming := [wait for wait in waits.values() if 0 < wait < math.inf]:
+            self._turn_ends = min(self._turn_ends or math.inf, now + min(coming) + _SOON)
+        return self.room_for(at, [run for run, wait in waits.items() if not wait]) or []
 
     def _crowding(self, live: LiveJob, runs: list[RunningAttempt]) -> list[RunningAttempt]:
         """Those of a job's own that should make room for a stop at which its frames pile up."""

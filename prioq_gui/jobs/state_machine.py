@@ -31,6 +31,7 @@ from prioq_gui.jobs.records import (
     Progress,
     Promise,
     Task,
+    Unsorted,
 )
 from prioq_gui.jobs.scheduler import Scheduler
 
@@ -164,6 +165,14 @@ class StateMachine:
         else:
             self._edited(live)
 
+    def give(self, live: LiveJob, owner: str, by_guest: bool) -> None:
+        live.job.owner, live.job.by_guest = owner, by_guest
+        self.relabel(live, live.job)
+
+    def unlock(self, live: LiveJob) -> None:
+        live.job.locks = {}
+        self.changes.advanced(live)
+
     def undo(self, reload: Callable[[list[int]], Sequence[LiveJob]]) -> None:
         """Put every job with unsaved changes back as it was saved, and keep what is never saved."""
         undone, runs = self.changes, dict(self.runs)
@@ -243,6 +252,7 @@ class StateMachine:
 
     def set_priority(self, live: LiveJob, priority: float) -> None:
         self.scheduler.set_priority(live, priority)
+        live.job.runs_now, live.job.unsorted = False, None
         self._edited(live)
         self.put_drafts_first([live])
 
@@ -257,7 +267,23 @@ class StateMachine:
         for live in live_jobs if side == "before" else reversed(live_jobs):
             if live is not target:
                 self.scheduler.move(live, side, target)
+                live.job.runs_now, live.job.unsorted = False, None
                 self._edited(live)
+
+    def put_first(self, live: LiveJob) -> None:
+        """Ahead of all others, whatever the fair shares say."""
+        self.move([live], "before", next(iter(self.scheduler)))
+        live.job.runs_now = True
+        self._edited(live)
+
+    def put_back(self, live: LiveJob, was: Unsorted) -> None:
+        job = live.job
+        self.scheduler.put_back(live, was.priority, was.place)
+        of_its_place = ("moved", "raised", "lowered")
+        job.locks = {lock: who for lock, who in job.locks.items() if lock not in of_its_place}
+        job.locks |= {lock: who for lock, who in was.locks.items() if lock in of_its_place}
+        job.unsorted, job.decided_priority = None, was.priority
+        self._edited(live)
 
     def hold(self, live: LiveJob, held: bool) -> None:
         if live.job.held != held:
@@ -339,7 +365,7 @@ class StateMachine:
         if frames and not back_to and live.trip.is_done(0):
             progress.newest_run = live.next_task
         if progress.end:
-            live.job.held = False
+            live.job.held = "held" in live.job.locks
             self._bring_back(live)
         if live.blocked:
             self._dependencies.drop_ended(live)
@@ -413,12 +439,15 @@ class StateMachine:
         now = self.clock.steady()
         self._settle(*self.scheduler.retries_due(now))
         self.scheduler.keep_hours(self.clock.wall())
+        self.scheduler.fair_shares.advance(now)
+        self.scheduler.fair_shares.review()
         if self.paused:
             return
         while len(self.runs) < limits.TASKS_AT_ONCE and (taken := self.scheduler.take(now)):
             at, machine = taken
             live, can_extend = at.live, self.extends_tasks and machine.name == HERE
             self._waiting.leave(live)
+            slots = min(at.weight, machine.open_slots) or 1
             task = at.queued_task or tasks.add_task(at, self.scheduler, can_extend)
             task.state, live.asked_to_wait = "running", ""
             task.attempts.append(
@@ -427,12 +456,13 @@ class StateMachine:
                     secret=secrets.token_hex(16),
                     started=self.clock.wall(),
                     machine=machine.name,
+                    slots=slots,
                 )
             )
             self.changes.start.append(self._track(live, task))
             self.changes.advanced(live, task)
             self._settle(live)
-        for run in self.scheduler.in_the_way(self.runs.values()):
+        for run in self.scheduler.in_the_way(self.runs.values(), now):
             self.changes.ask_to_give_way(run)
 
     def hear_report(self, run: RunningAttempt, report: Report) -> None:
@@ -465,14 +495,18 @@ class StateMachine:
 
     def finish(self, run: RunningAttempt, ending: Ending) -> None:
         live, task = run.live, run.task
+        if not run.can_give_way:
+            self.scheduler.fair_shares.note_end(run, ending.time - run.attempt.started)
         self._untrack(run)
         self.changes.finished.append(run)
         is_farm = len(self.scheduler.machines) > 1
         blame_machine = is_farm and machine_faults.may_be_the_machine(self.scheduler, run, ending)
+        suspects = live.passed_over
         if delay := attempts.conclude(run, ending, blame_machine):
             self.scheduler.delay_retry(run.at, self.clock.steady() + delay)
         spoiled = []
         if is_farm:
+            machine_faults.clear_of_suspicion(self.scheduler, live, suspects)
             spoiled = machine_faults.bench_if_failing(
                 self.scheduler, run, ending, self.clock.wall()
             )
@@ -513,6 +547,7 @@ class StateMachine:
         machine.start_task((live.id, task.number), run.stop, run.weight, self.clock.wall())
         run.first_mark = run.worked(attempt.started)
         live.runs.append(run)
+        self.scheduler.fair_shares.advance(self.clock.steady())
         self.scheduler.adopt(run)
         return run
 
@@ -520,6 +555,7 @@ class StateMachine:
         del self.runs[run.attempt.secret]
         run.live.runs.remove(run)
         run.machine.end_task((run.live.id, run.task.number), run.stop, self.clock.wall())
+        self.scheduler.fair_shares.advance(self.clock.steady())
         self.scheduler.release(run)
 
     # Consequences

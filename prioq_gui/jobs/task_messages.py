@@ -36,6 +36,7 @@ class TaskOrder(Struct, kw_only=True):
     yield_file: str  # once it exists, stop after the current frame and exit 0
     tag: str  # unique to this attempt, for temporary names
     branches: list[tuple[int, int]] = []  # if it gathers: each stop, and its number of passengers
+    fields: dict[str, str] = {}  # the job's own
     within: list[str] | None = None  # see `Plan.within`
     watched: str = ""  # see `Plan.watched`
     # On the farm: it gains a byte for each `Placing` that the queue has saved. Wait for that.

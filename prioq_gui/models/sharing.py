@@ -1,7 +1,10 @@
 """Letting others into this queue, and joining another's."""
 
+from msgspec.structs import asdict
+
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
+from prioq_gui.api.studio_requests import ChangeGuest
 from prioq_gui.client import invitations
 from prioq_gui.models.connection import QueueConnection
 
@@ -20,6 +23,9 @@ class SharingModel:
 
     async def invite(self, guest: Guest, listen: str) -> str:
         return await self._connection.send(protocol.Invite(guest, listen))
+
+    async def change_guest(self, guest: Guest) -> None:
+        await self._connection.send(ChangeGuest(**asdict(guest)))
 
     async def revoke(self, name: str) -> None:
         await self._connection.send(protocol.Revoke(name))

@@ -45,7 +45,7 @@ class Recipe(ABC):
 
     # The attributes below are not public.
     untested: bool = False
-    renders: bool = False  # as a built-in route's first stop, it stands for any renderer
+    renders: bool = False  # as a route's first stop, it stands for any renderer
     lane_is_a_setting: bool = False  # its lane starts in the user's settings, and can be removed
     relative_paths_advice: str = "Make its paths relative."  # for `Source.fixed_reads`
     relinks: bool = False  # it finds its `Source.reads` where Locate says that they are now

@@ -8,6 +8,7 @@ from prioq_gui.api.routes import Option
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.records import Stop
 from prioq_gui.recipes.base import Recipe, Settings
+from prioq_gui.recipes.guests.arguments import check_stay_text
 from prioq_gui.recipes.media.sequences import split_name
 from prioq_gui.recipes.planning.planner import Planner
 from prioq_gui.recipes.planning.templates import check_template, names_used
@@ -34,13 +35,15 @@ class CommandRecipe(Recipe):
         ),
     )
 
+    def check_settings(self, settings: Settings) -> None:
+        user_programs.check_files_stand_alone(settings["command"])
+        for part in settings["command"][1:]:
+            check_template(part, _PLACEHOLDERS)
+
     def plan(self, planner: Planner, settings: Settings) -> Stop:
         command: list[str] = settings["command"]
         if not command:
             raise BadInputError("A Command stop needs a program to run.")
-        user_programs.check_files_stand_alone(command)
-        for part in command[1:]:
-            check_template(part, _PLACEHOLDERS)
         used = set().union(*map(names_used, command[1:]))
         if used.isdisjoint({"files", "file", user_programs.LIST}):
             command, used = [*command, user_programs.ALL_FILES], used | {"files"}
@@ -48,6 +51,11 @@ class CommandRecipe(Recipe):
             user_programs.check_files_fit(len(planner.cargo.frames), planner.cargo.path)
         folder = planner.folder(planner.cargo.folder) if "output" in used else ""
         stem = planner.cargo.stem
+        # Such a guest has only the host's routes, and cannot change this setting.
+        is_hosts = planner.access is not None and not planner.access.commands
+        if is_hosts:
+            values = {"name": stem, "project": planner.request.project, "output": folder}
+            check_stay_text(command[1:], values | {"file": planner.cargo.path.replace("#", "0")})
         if folder:
             planner.check_folder(folder)
             named = [part for part in command if "output" in names_used(part)]
@@ -56,17 +64,23 @@ class CommandRecipe(Recipe):
         return Stop(
             name=self.title,
             recipe=self.name,
-            settings={"command": command, "cwd": planner.cwd, "name": stem},
+            settings={"command": command, "cwd": "" if is_hosts else planner.cwd, "name": stem},
             folder=folder,
             hands_on=not folder,
             runs_code=True,
+            hosts_command=is_hosts,
         )
 
     def run(self, task: RunningTask) -> None:
         (name, *arguments), cwd = task.settings["command"], task.settings["cwd"]
+        if task.order.stop.hosts_command:  # a guest could leave a script in any folder of theirs
+            task.folder.mkdir(parents=True, exist_ok=True)
+            cwd = str(task.folder)
         program = user_programs.find_user_program(name, cwd, "the stop")
         files, folder = [passenger.path for passenger in task.inputs()], task.order.stop.folder
         values = {"file": files[0], "name": task.settings["name"], "project": task.order.project}
+        if task.order.stop.hosts_command:
+            check_stay_text(arguments, values | {"output": folder})
         values = user_programs.with_list(task, arguments, values, files)
         with task.scratch(folder) if folder else nullcontext() as scratch:
             command = [

@@ -60,6 +60,10 @@ class DeliverRecipe(Recipe):
     takes_branches = True
     takes_over = "any"
 
+    def check_settings(self, settings: Settings) -> None:
+        for key in ("folder", "name"):
+            names.fields_used(settings[key])
+
     def plan(self, planner: Planner, settings: Settings) -> Stop:
         cargos = planner.branches if len(planner.branches) > 1 else {0: planner.cargo}
         values = {key: as_file_name(text) for key, text in names.job_values(planner).items()}
@@ -85,7 +89,7 @@ class DeliverRecipe(Recipe):
             planned["manifest"] = (
                 f"{values['name'].replace(planner.source.name, planner.stem)}_manifest.csv"
             )
-        planner.cargo = replace(planner.cargo, path=outputs[0])
+        planner.cargo = replace(planner.cargo, path=outputs[0], made_in=planner.cargo.folder)
         return Stop(
             name=self.title,
             recipe=self.name,

@@ -134,15 +134,18 @@ class Library:
 
     def save_route(self, route: Route, replacing: bool) -> None:
         contents = _RouteFile(self.checked_stops(route.stops), route.description)
-        for stop in contents.stops:
-            recipe, preset = (
-                self.recipe(stop.recipe),
-                stop.preset and self.presets.find(stop.preset),
-            )
-            settings = (preset.settings if preset else {}) | stop.settings
-            recipe.check_settings(with_defaults(recipe.options, settings))
+        self._check_settings(contents.stops)
         is_known = route.name.strip().casefold() in self.routes
         files.save_toml(self._folder / "routes", "route", route.name, contents, replacing, is_known)
+
+    def _check_settings(self, stops: list[RouteStop]) -> None:
+        for stop in stops:
+            recipe = self.recipe(stop.recipe)
+            of_preset = self.presets.find(stop.preset).settings if stop.preset else {}
+            try:
+                recipe.check_settings(with_defaults(recipe.options, of_preset | stop.settings))
+            except BadInputError as error:
+                raise BadInputError(f"{stop.name}: {error}") from None
 
     def _unknown(self, kind: str, name: str, known: list[str]) -> BadInputError:
         problem = self._unloaded.get(f"{kind}s/{name.casefold()}")
@@ -170,6 +173,10 @@ class Library:
             description=contents.description,
             built_in=path.parent == shipped("routes"),
         )
+        try:
+            self._check_settings(self.routes[path.stem.casefold()].stops)
+        except BadInputError as error:  # it stays, since a job's own settings may mend it
+            self.problems.append(f"{path} has a mistake. {error}")
 
     def _add_packaged_recipes(self) -> None:
         for entry in _entry_points():

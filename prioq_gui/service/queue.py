@@ -230,6 +230,8 @@ class Queue:
         scheduler.here.capabilities = Capabilities(tags=parse_tags(self.settings.tags))
         scheduler.keep_hours(time.time())
         scheduler.configure_lanes(self.settings.lanes)
+        runs = self.state_machine.runs.values()
+        scheduler.configure_shares(self.settings.fair, self.settings.weights, runs)
         self.state_machine.pause(self.settings.paused)
         off_thread.set_stall_seconds(self.settings.stall_seconds)
 

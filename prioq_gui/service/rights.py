@@ -28,10 +28,10 @@ class Rights:
         rule = self._watch_rule(plan.watched) if plan.file_runs_scripts else None
         if rule is not None and not rule.allow_scripts:
             raise scripts_not_allowed(plan.source.name)
-        if not (guest := _author(live)):
+        if not (guest := author_of(live)):
             return None
         access = self._sharing.access(guest)
-        if plan.needs_commands or stop.command or stop.runs_code:
+        if plan.needs_commands or stop.command or stop.needs_leave:
             access.check_may_run(job.title)
         return access
 
@@ -40,7 +40,7 @@ class Rights:
         (folders, commands), self._granted = self._granted, self._sharing.grants
         unshared, demoted = folders - self._granted[0], commands - self._granted[1]
         for run in self._queue.state_machine.runs.values() if unshared or demoted else ():
-            if _author(run.live) and not self._may_go_on(run.live, run.stop, unshared):
+            if author_of(run.live) and not self._may_go_on(run.live, run.stop, unshared):
                 self._queue.state_machine.interrupt(run)
                 self._queue.wake()
 
@@ -53,7 +53,8 @@ class Rights:
         return not any(Path(path).is_relative_to(each) for path in paths for each in unshared)
 
 
-def _author(live: LiveJob) -> str:
+def author_of(live: LiveJob) -> str:
     """The guest who asked for this work, unless the host did."""
     job = live.job
-    return job.plan.guest or (job.owner if job.by_guest and live.stop.command else "")
+    is_own_command = job.by_guest and live.stop.command and not job.earlier_owners
+    return job.plan.guest or (job.owner if is_own_command else "")

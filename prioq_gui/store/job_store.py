@@ -37,9 +37,9 @@ class JobStore:
         self._unfinished: Callable[[], Iterable[LiveJob]] = tuple
         self._last_stir = 0.0  # when jobs last came or went
         self._last_id_file = folder / "last-id"
-        self._history_file = folder / "history.db"
+        self.history_file = folder / "history.db"
         try:
-            self._history = History(self._history_file)
+            self._history = History(self.history_file)
         except Exception as error:
             if not is_damage(error):
                 raise
@@ -155,8 +155,8 @@ class JobStore:
         return use(self._history)
 
     def _start_new_history(self) -> None:
-        set_aside(self._history_file, self.damaged_folder, ("-wal", "-shm"))
-        self._history = History(self._history_file)
+        set_aside(self.history_file, self.damaged_folder, ("-wal", "-shm"))
+        self._history = History(self.history_file)
         known = Changes()
         for live in self._unfinished():
             for task in live.tasks:

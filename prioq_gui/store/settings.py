@@ -1,6 +1,6 @@
 """The user's settings, in one JSON file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 import msgspec
@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from prioq_gui.api.machine_needs import parse_tags
 from prioq_gui.api.routes import Value
+from prioq_gui.api.studio import Fair, share_name
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.hours import parse_hours
@@ -22,6 +23,7 @@ _CONFIG_KEYS = {
     "slots": f"a whole number from 0 to {limits.SLOTS}",
     "hours": "working hours, or nothing for always",
     "tags": "words that jobs can ask for, such as gpu",
+    "fair": "project, owner or off",
     "max_jobs": "a whole number, 1 or more",
     "idle_seconds": "a number of seconds, 1 or more",
     "low_priority": "true or false",
@@ -44,6 +46,10 @@ class Settings(Document, kw_only=True, frozen=True):
     slots: Annotated[int, Meta(ge=0, le=limits.SLOTS)] = 4
     hours: str = ""
     tags: str = ""
+    fair: Fair = "off"
+    weights: dict[str, Annotated[float, Meta(ge=limits.LEAST_WEIGHT, le=limits.MOST_WEIGHT)]] = (
+        msgspec.field(default_factory=dict)
+    )
     max_jobs: Annotated[int, Meta(ge=1)] = 100_000
     idle_seconds: Annotated[float, Meta(ge=1, le=1e9)] = 300
     low_priority: bool = True
@@ -93,12 +99,29 @@ class Settings(Document, kw_only=True, frozen=True):
             value = parse_switch(str(value))
         elif key == "hours":
             value = str(parse_hours(str(value)))
+        elif key == "fair":
+            value = str(value).strip().lower()
         try:
             return msgspec.convert(msgspec.to_builtins(self) | {key: value}, Settings, strict=False)
         except msgspec.ValidationError:
             raise BadInputError(
                 f'The setting {key} takes {_CONFIG_KEYS[key]}, not "{value}".'
             ) from None
+
+    def with_weights(self, changed: Mapping[str, float]) -> "Settings":
+        for name, weight in changed.items():
+            if len(name) > limits.NAME_CHARACTERS:
+                raise BadInputError(f"A name has at most {limits.NAME_CHARACTERS} characters.")
+            if not limits.LEAST_WEIGHT <= weight <= limits.MOST_WEIGHT:
+                raise BadInputError(
+                    f"A weight is from {limits.LEAST_WEIGHT:g} to {limits.MOST_WEIGHT:g}, "
+                    f"not {weight:g}. To stop someone's jobs, hold them."
+                )
+        named = {share_name(e[0]): e for e in (*self.weights.items(), *changed.items())}
+        weights = {name.strip(): weight for name, weight in named.values() if weight != 1}
+        if len(weights) > limits.WEIGHTS:
+            raise BadInputError(f"There can be at most {limits.WEIGHTS:,} weights.")
+        return msgspec.structs.replace(self, weights=weights)
 
     def with_lane(self, name: str, lane: Lane) -> "Settings":
         if not name.strip() or name != name.strip() or len(name) > limits.NAME_CHARACTERS:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
-from prioq_gui.common.parsing import parse_due, parse_seconds
+from prioq_gui.common.parsing import parse_due, parse_seconds, parse_since
 
 NOON = datetime(2030, 1, 31, 12)
 
@@ -88,3 +88,30 @@ def test_due_times(typed, due):
 def test_due_times_that_cannot_be_meant(typed):
     with pytest.raises(BadInputError):
         parse_due(typed, NOON)
+
+
+@pytest.mark.parametrize(
+    ("typed", "moment"),
+    [
+        ("7d", "2030-01-24 10:30"),
+        ("2 Weeks ago", "2030-01-17 10:30"),
+        ("90 min", "2030-01-31 09:00"),
+        ("Yesterday", "2030-01-30 00:00"),
+        ("yesterday at 6pm", "2030-01-30 18:00"),
+        ("mon", "2030-01-28 00:00"),
+        ("thursday", "2030-01-31 00:00"),
+        ("19:00", "2030-01-30 19:00"),
+        ("15.01.2030", "2030-01-15 00:00"),
+        ("2030-01-15T08:00", "2030-01-15 08:00"),
+        ("7", None),
+        ("01/02/2030", None),
+        ("99999999999 d", None),
+    ],
+)
+def test_a_time_to_count_from(typed, moment):
+    now = datetime(2030, 1, 31, 10, 30)
+    if moment is None:
+        with pytest.raises(BadInputError):
+            parse_since(typed, now)
+    else:
+        assert parse_since(typed, now) == datetime.fromisoformat(moment).astimezone()

@@ -11,12 +11,12 @@ from prioq_gui.jobs.records import Job, Passenger, Plan, Source, Stop
 from prioq_gui.jobs.state_machine import StateMachine
 
 
-def make_job(number, *stops, name=None, priority=5, **fields):
+def make_job(number, *stops, name=None, priority=5, owner="ann", **fields):
     stops = stops or [Stop(name="Command", recipe="command", command=["true"])]
     plan = Plan(source=Source(kind=stops[0].recipe), route="", stops=list(stops))
     added = datetime(2030, 1, 31, tzinfo=UTC)
     return Job(
-        id=number, name=name or f"job {number}", owner="ann", add_time=added, plan=plan, cwd="/",
+        id=number, name=name or f"job {number}", owner=owner, add_time=added, plan=plan, cwd="/",
         submission=f"s{number}", priority=priority, **fields,
     )  # fmt: skip
 

@@ -119,3 +119,14 @@ def test_speed_compares_frames_of_the_same_job():
     state_machine.make(fast, fast.frames[3:6], seconds=1)
     assert fast.machine.speed > 1
     assert slow.machine.speed == 0.5  # 3 s, where the average frame took 1.5 s
+
+
+def test_a_scene_that_fails_everywhere_leaves_no_machine_under_suspicion():
+    state_machine = farm(a=None, b=None, c=None)
+    live = state_machine.submit(command(retries=1))
+    while live.state != "failed":
+        state_machine.now += 100
+        for run in state_machine.step():
+            state_machine.end(run, problem="The scene is broken.")
+    assert {attempt.machine for attempt in live.tasks[0].attempts} == {"a", "b", "c"}
+    assert not any(each.last_problem for each in state_machine.scheduler.machines.values())

@@ -13,6 +13,7 @@ import pytest
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import BadInputError, JobRequest
 from tests.support.media import frame_count, make_picture, make_sequence, read_pixels
+from tests.support.real_queue import write
 
 
 @pytest.fixture
@@ -190,3 +191,29 @@ def test_a_desktop_notification_passes_the_text_as_text(ride, tmp_path, monkeypa
     monkeypatch.setenv("PATH", f"{stand_in.parent}:{os.environ['PATH']}")
     assert ride(("notify", {"message": "{name}!"}), name="<b>-x").warnings == []
     assert (tmp_path / "shown").read_text().splitlines()[1:4] == ["--", "PrioQ", "&lt;b&gt;-x!"]
+
+
+def test_nothing_is_made_among_deliveries_and_a_movie_that_stays_behind_is_named(ride, tmp_path):
+    master, web = ("encode", {"format": "prores422"}), ("encode", {})
+    ride(master, ("deliver", {"folder": "../one"}), web, ("deliver", {"folder": "../two"}))
+    assert [[each.suffix for each in (tmp_path / to).iterdir()] for to in ("one", "two")] == [
+        [".mov"],
+        [".mp4"],
+    ]
+    job = ride(master, web, ("deliver", {}), hold=True, state="held")
+    assert ["Only Encode 2 is delivered" in text for text in job.problems] == [True]
+    assert job.remarks and all("so this goes to" in text for text in job.remarks)
+
+
+def test_a_route_file_takes_any_renderer_and_tells_of_a_wrong_placeholder(queue, tmp_path):
+    queue.frame_recipe()
+    render = '[[stops]]\nrecipe = "blender"\nsettings.samples = 4\n[[stops]]\n'
+    write(queue.home / "routes" / "mine.toml", f'{render}recipe = "deliver"')
+    job = queue.add(write(tmp_path / "a.anim"), "--route", "mine", "--frames", "1-2")
+    assert len(queue.wait_for(job, "done").outputs) == 4
+    command = 'recipe = "command"\nsettings.command = ["cp", "{flies}", "x"]'
+    write(queue.home / "routes" / "one.toml", render + command)
+    deliver = 'recipe = "deliver"\nsettings.folder = "{porject}"'
+    write(queue.home / "routes" / "two.toml", render + deliver)
+    said = queue.cli("routes", status=None)
+    assert all(name in said.stdout + said.stderr for name in ("{flies}", "{porject}"))

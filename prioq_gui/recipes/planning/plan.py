@@ -131,6 +131,7 @@ def plan_job(
             else ""
         )
         raise BadInputError(f"{source.name} has no frames to choose from, so leave them out.{hint}")
+    planner.warnings += _undelivered_movies(stops)
     return Plan(
         source=source,
         route=route_name(request, source, library),
@@ -141,6 +142,19 @@ def plan_job(
         within=access.paths if access else None,
         time=now,
     )
+
+
+def _undelivered_movies(stops: list[Stop]) -> list[str]:
+    """In a straight route, an Encode stop sends on its own movie alone."""
+    if any(stop.after is not None for stop in stops):
+        return []
+    return [
+        f"Only {second.name} is delivered, and not {first.name}, from which it is made. "
+        "To deliver both, make them branches of the route, or use presets."
+        for first, second, third in zip(stops, stops[1:], stops[2:], strict=False)
+        if (first.recipe, second.recipe, third.recipe) == ("encode", "encode", "deliver")
+        and not (first.hands_on or second.hands_on)
+    ]
 
 
 def _sends_frame_by_frame(stop: Stop) -> bool:
@@ -195,7 +209,7 @@ def _plan_stop(planner: Planner, wanted: RouteStop, library: Library, is_first: 
         stop.in_order, stop.chunk = recipe.in_order, recipe.chunk
     stop.flows &= planner.frames_flow and not stop.in_order
     stop.folders, planner.folders = planner.folders, []
-    if planner.access is not None and stop.runs_code:
+    if planner.access is not None and stop.needs_leave:
         planner.access.check_may_run(f"The {wanted.name} stop of {planner.source.name}")
     if planner.access is not None and stop.output:
         planner.access.check_writing(stop.output)

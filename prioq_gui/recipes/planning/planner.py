@@ -41,6 +41,7 @@ class Cargo:
     fps: float = 0.0
     seconds: float = 0.0
     facts: dict[str, Any] = field(default_factory=dict)  # for the encoder: look, sound, movie
+    made_in: str = ""  # if it is a delivered copy, the folder of the original
 
     @property
     def extension(self) -> str:
@@ -52,7 +53,8 @@ class Cargo:
 
     @property
     def folder(self) -> str:
-        return os.path.dirname(self.path)
+        """Where to put what is made from it, which is never among a client's deliveries."""
+        return self.made_in or os.path.dirname(self.path)
 
 
 def is_occupied(path: str) -> bool:

@@ -71,17 +71,27 @@ def route_name(request: JobRequest, source: Source, library: Library) -> str:
 
 
 def _adapted_route(request: JobRequest, source: Source, library: Library) -> list[RouteStop]:
-    """The route's stops. In a built-in route, Render becomes this file's renderer, or goes."""
+    """The route's stops. Its Render stop becomes this file's renderer, or goes."""
     if request.presets and source.kind in _MEDIA and not request.route:
         return [RouteStop(recipe="encode")]
     route = library.route(route_name(request, source, library))
     first, *rest = route.stops
     is_another_renderer = library.recipe(first.recipe).renders and first.recipe != source.kind
-    if not (route.built_in and is_another_renderer and rest):
+    is_renderer_alone = not rest and (route.built_in or source.kind in _MEDIA)
+    if is_renderer_alone or not is_another_renderer:
         return list(route.stops)
     if source.kind in _MEDIA:
-        return rest
-    return [RouteStop(recipe=source.kind, name=first.name), *rest]
+        return [_from_source(stop, first.name) for stop in rest]
+    keys = {option.key for option in library.recipe(source.kind).options}
+    settings = {key: value for key, value in first.settings.items() if key in keys}
+    return [replace(first, recipe=source.kind, settings=settings), *rest]
+
+
+def _from_source(stop: RouteStop, gone: str) -> RouteStop:
+    """The stop, with the dropped file in place of one that it was to come after."""
+    names = [stop.after] if isinstance(stop.after, str) else stop.after
+    after = [SOURCE if name.strip().casefold() == gone.casefold() else name for name in names]
+    return replace(stop, after=after)
 
 
 def _with_settings(

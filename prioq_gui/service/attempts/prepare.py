@@ -2,10 +2,13 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 import msgspec
 
 from prioq_gui.api import reports
+from prioq_gui.api.reports import field_variable
+from prioq_gui.client.task_queue import TaskQueue, pointing_to
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
@@ -31,7 +34,8 @@ def launch_for(
     known: list[KnownFrame],
 ) -> Launch:
     live, files = run.live, AttemptFiles(home, run.tag)
-    environment = (stored or dict(os.environ)) | {
+    environment = _with_fields(stored or os.environ, live)
+    environment = pointing_to(TaskQueue(home, is_relayed=False), environment) | {
         "PRIOQ_JOB": str(live.id),
         reports.ADDRESS_VARIABLE: report_address,
         reports.SECRET_VARIABLE: run.attempt.secret,
@@ -46,6 +50,13 @@ def launch_for(
     # A plan's paths are absolute, so the folder it was added from need not still exist.
     command = own_program("recipe", "run", files.order)
     return Launch(command, str(home.data), environment, msgspec.json.encode(order), is_low, umask)
+
+
+def _with_fields(environment: Mapping[str, str], live: LiveJob) -> dict[str, str]:
+    """The job's own fields, and none of the job from inside which it may have been added."""
+    prefix, fields = reports.FIELD_PREFIX, live.job.request.fields if live.job.request else {}
+    others = {name: text for name, text in environment.items() if not name.startswith(prefix)}
+    return others | {field_variable(key): text for key, text in fields.items()}
 
 
 def order_to_run(
@@ -79,6 +90,7 @@ def order_for(
         name=job.name,
         owner=job.owner,
         project=job.project,
+        fields=job.request.fields if job.request else {},
         add_time=job.add_time,
         existing=job.existing,
         source=job.plan.source,

@@ -135,11 +135,18 @@ class AttemptProcess:
             time.sleep(_ADOPTED_POLL_SECONDS)
         status = self.files.read_status()
         if status is None or status.exit_status is None:
-            return self._end(None, time.time(), keeper.pid if keeper else None)
+            if keeper is None:
+                return self._end(None, self._last_sign_of_life(), None)
+            return self._end(None, time.time(), keeper.pid)
         if keeper is None and exit_messages.was_switched_off(status.exit_status):
-            return self._end(None, time.time(), None)
+            return self._end(None, self._last_sign_of_life(), None)
         ended = os.path.getmtime(self.files.status)
         return self._end(status.exit_status, ended, keeper.pid if keeper else None)
+
+    def _last_sign_of_life(self) -> float:
+        """So that the hours for which a computer was off do not count as machine time."""
+        files = filter(os.path.exists, (self.files.status, self.files.news, self.files.log))
+        return max(map(os.path.getmtime, files), default=time.time())
 
     def stop(self) -> None:
         """Wake the waiting thread, which then ends the whole tree. Safe from any thread."""

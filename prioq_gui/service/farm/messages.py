@@ -136,12 +136,20 @@ class AttemptControl(Struct, kw_only=True):
     is_late: bool = False  # no Dask task is bringing it, so it is lost unless it is there
 
 
+class Segment(Struct, frozen=True):
+    """The next bytes of a task's connection to the queue. These alone are never repeated."""
+
+    data: bytes = b""
+    is_last: bool = False
+
+
 class Heartbeat(Struct, kw_only=True, rename={"sequence": "round", "controls": "wishes"}):
     sequence: Sequence
     time: float
     lease: float  # end all work if no other heartbeat comes in this many seconds
     controls: dict[str, AttemptControl]  # by secret; any other attempt is no longer wanted
     leave: bool = False
+    relayed: dict[str, Segment] = {}  # by connection
 
 
 class AttemptUpdate(Struct, kw_only=True):
@@ -162,3 +170,4 @@ class HeartbeatReply(Struct, kw_only=True, rename={"info": "declaration", "updat
     info: WorkerInfo
     load: float
     updates: list[AttemptUpdate]
+    relayed: dict[str, Segment] = {}

@@ -26,6 +26,8 @@ from prioq_gui.service.intake.outputs import ChosenOutputs
 from prioq_gui.service.intake.resting import Seen, at_rest
 from prioq_gui.service.intake.saving import as_requested
 from prioq_gui.service.off_thread import off_thread
+from prioq_gui.service.sharing import locks
+from prioq_gui.service.sharing.locks import Standing
 from prioq_gui.service.sharing.roles import Caller, own_key
 
 # A command's work, and any job's plan, do not depend on these.
@@ -106,7 +108,11 @@ class JobEditor:
             for earlier in request.after:
                 if self._queue.find(earlier).id >= job_id:
                     raise BadInputError(f"Job {job_id} can only run after jobs added before it.")
-            seen = Seen(self._queue.find(job_id))
+            seen, now = Seen(live := self._queue.find(job_id)), Standing.of(live)
+            priority = validate.checked_priority(request.priority)
+            due = validate.checked_due(request.due)
+            wanted = now._replace(priority=priority, held=request.hold, due=due)
+            locks.check_allowed(self.caller.guest, live.job, now, wanted)  # before it is stopped
             remakes.append(_Remake(seen, self.caller.access, request, what=what))
         report("Working out what stays right")
         return await self._remake(remakes, then)
@@ -114,7 +120,7 @@ class JobEditor:
     def access_for_new_file(self, live: LiveJob) -> GuestAccess | None:
         """The rights with which to read a job's file again. They are its author's."""
         plan = live.job.plan
-        if self.caller.access is not None and any(stop.runs_code for stop in plan.stops):
+        if self.caller.access is not None and any(stop.needs_leave for stop in plan.stops):
             self.caller.access.check_may_run(f"Reading {plan.source.name} again")
         return self.app.sharing.access(plan.guest) if plan.guest else None
 
@@ -138,13 +144,17 @@ class JobEditor:
                     break
             added = Added([each.seen.id for each in remakes], [])
             with queue.editing(self.caller.call) as state_machine:
+                changed = []
                 for remake, remade in pairs:
-                    before = remake.seen.unchanged(queue).job.plan.warnings
-                    live = self._apply(state_machine, remake, remade)
+                    old = remake.seen.unchanged(queue)
+                    before, standing = old.job.plan.warnings, Standing.of(old)
+                    changed.append((live := self._apply(state_machine, remake, remade), standing))
                     known = before if remade.kept or remade.is_same_work else ()
                     fresh = (each for each in remade.plan.warnings if each not in known)
                     added.warnings += (f"{live.job.name}: {each}" for each in fresh)
                 then(state_machine)
+                for live, standing in changed:
+                    self.caller.decided(live, standing)
             for remake, remade in pairs:
                 if not (remade.kept or remade.is_same_work):
                     self.app.previews.start_over(remake.seen.id)

@@ -20,6 +20,7 @@ from prioq_gui.service.intake.edit import JobEditor, with_file
 from prioq_gui.service.intake.resting import Seen, at_rest, until_cancelled
 from prioq_gui.service.off_thread import in_slices, off_thread
 from prioq_gui.service.queue import Queue
+from prioq_gui.service.sharing.locks import Standing
 
 Redo = dict[int, list[int]]  # the stops to go back to, each with its frames to make again
 
@@ -55,6 +56,7 @@ async def retry_jobs(
 
     def retry(job_id: int) -> None:
         live, redo = check(job_id), redos[job_id]
+        before = Standing.of(live)
         if redo or live.failed_stops or live.state in ("failed", "cancelled"):
             if file:
                 queue.state_machine.relabel(live, with_file(live.job, file, plans[job_id]))
@@ -64,6 +66,7 @@ async def retry_jobs(
                 queue.state_machine.retry(live, plan=plans[job_id])
             what = f"asked for frames {frames[:60]} again" if frames else "retried it"
             save = f", from {os.path.basename(file) or 'the latest save'}" if latest else ""
+            editor.caller.decided(live, before)
             queue.state_machine.note(live, editor.caller.name, what + save)
         if live.blocked and len(job_ids) == 1:
             raise PrioQError(live.blocked)
@@ -89,7 +92,9 @@ async def restore_jobs(queue: Queue, editor: JobEditor, job_ids: list[int]) -> N
         return seen.unchanged(queue) if seen else queue.find(job_id, even_removed=True)
 
     def restore(job_id: int) -> None:
-        queue.state_machine.restore(live := find(job_id), plans.get(job_id))
+        before = Standing.of(live := find(job_id))
+        queue.state_machine.restore(live, plans.get(job_id))
+        editor.caller.decided(live, before)
         queue.state_machine.note(live, editor.caller.name, "brought it back")
 
     async with _snapshots_renewed(editor, from_the_start, plans):

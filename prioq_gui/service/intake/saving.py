@@ -192,10 +192,11 @@ def _new_job(job_id: int, now: datetime, submission: Submission, merge: Merge, p
 def _join(
     state_machine: StateMachine, twin: Job, request: JobRequest, plan: Plan, submission: str
 ) -> Job:
-    job = replace(twin, plan=plan, request=request, due=request.due)
+    job = replace(twin, plan=plan, request=request)
+    job.due = twin.due if "due" in twin.locks else request.due
     job.joined = [*twin.joined, submission]
     live = state_machine.replace(job)
-    if request.priority > job.priority:
+    if request.priority > job.priority and job.locks.keys().isdisjoint(("lowered", "moved")):
         state_machine.set_priority(live, request.priority)
     return job
 

@@ -5,6 +5,7 @@ import socket
 
 from msgspec.structs import replace
 
+from prioq_gui.api.farm import FarmView, MachineView
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.routes import Catalog
 from prioq_gui.api.sharing import GuestStanding
@@ -23,6 +24,9 @@ _NOTICES_FOR_ALL = (CANNOT_SAVE,)
 async def for_guest(answer: object, context: Context) -> object:
     if isinstance(answer, QueueStatus):
         return status_for(answer, context.caller)
+    if isinstance(answer, FarmView):
+        machines = _machines_for(context.caller, answer.machines)
+        return replace(answer, listen="", cluster=None, machines=machines)
     if isinstance(answer, JobDetail):
         answer.preview, answer.preview_frames, answer.earlier_frames = "", 0, ""
     if _sees_all(context.caller) or not isinstance(answer, JobDetail | Draft | Catalog):
@@ -89,7 +93,12 @@ def status_for(status: QueueStatus, caller: Caller) -> QueueStatus:
         host=socket.gethostname(), guest=caller.guest, folders=[*caller.access.folders]
     )
     notices = [notice for notice in status.notices if notice.id in _NOTICES_FOR_ALL]
-    machines = status.machines
-    if not _sees_all(caller):  # a note may quote what a task printed
-        machines = [replace(each, note=each.note.partition(" It said: ")[0]) for each in machines]
+    machines = _machines_for(caller, status.machines)
     return replace(status, visit=visit, notices=notices, watches=[], machines=machines)
+
+
+def _machines_for(caller: Caller, machines: list[MachineView]) -> list[MachineView]:
+    """A note may quote what a task printed."""
+    if _sees_all(caller):
+        return machines
+    return [replace(each, note=each.note.partition(" It said: ")[0]) for each in machines]

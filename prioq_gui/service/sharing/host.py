@@ -16,6 +16,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from prioq_gui.api.sharing import DEFAULT_PORT, Guest, GuestView, SharedFolder, SharingView
+from prioq_gui.api.studio_requests import ChangeGuest
 from prioq_gui.client.invitations import TOKEN_BYTES, Invitation
 from prioq_gui.common import limits
 from prioq_gui.common.addresses import format_address, parse_address
@@ -180,9 +181,7 @@ class SharingHost:
         if not 0 < len(name) <= limits.GUEST_NAME_CHARACTERS or not name.isprintable():
             most = limits.GUEST_NAME_CHARACTERS
             raise BadInputError(f"A guest needs a name of 1 to {most} characters.")
-        guest = replace(guest, name=name, ceiling=checked_priority(guest.ceiling))
-        if guest.commands and guest.role == "viewer":
-            raise BadInputError("A viewer only looks, so cannot be allowed to run commands.")
+        guest = _checked(replace(guest, name=name))
         await self.turn_on(listen)
         others = [each for each in self._shares.invited if not _is(each, name)]
         if len(others) >= limits.GUESTS:
@@ -193,11 +192,25 @@ class SharingHost:
         fingerprint = listening.fingerprint(self._shares.certificate)
         return Invitation(self._host, self._shares.port, fingerprint, token).text
 
+    def change(self, request: ChangeGuest) -> None:
+        """Other rights under the same invitation. They count from the guest's next request."""
+        old, changes = self._find(request.name), asdict(request) | {"name": None}
+        if request.role == "viewer" and request.commands is None:
+            changes["commands"] = False
+        given = {field: value for field, value in changes.items() if value is not None}
+        new = replace(old, guest=_checked(replace(old.guest, **given)))
+        self._save(invited=tuple(new if each is old else each for each in self._shares.invited))
+        _log.info("%s is now %s", new.guest.name, new.guest.rights)
+
+    def _find(self, name: str) -> Invited:
+        for invited in self._shares.invited:
+            if _is(invited, name):
+                return invited
+        raise BadInputError(f'There is no guest "{name}". See: prioq share list')
+
     def revoke(self, name: str) -> None:
-        others = tuple(each for each in self._shares.invited if not _is(each, name))
-        if others == self._shares.invited:
-            raise BadInputError(f'There is no guest "{name}". See: prioq share list')
-        self._save(invited=others)
+        leaver = self._find(name)
+        self._save(invited=tuple(each for each in self._shares.invited if each is not leaver))
         _log.info("The invitation of %s is revoked", name)
 
     async def share_folder(self, folder: SharedFolder) -> None:
@@ -243,6 +256,12 @@ class SharingHost:
 
 def hash_of(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _checked(guest: Guest) -> Guest:
+    if guest.commands and guest.role == "viewer":
+        raise BadInputError("A viewer only looks, so cannot be allowed to run commands.")
+    return replace(guest, ceiling=checked_priority(guest.ceiling))
 
 
 def _is(invited: Invited, name: str) -> bool:

@@ -1,15 +1,19 @@
 """Who is making a request, and whether their role allows it."""
 
 import getpass
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import Guest
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.recipes.guests.access import GuestAccess
-from prioq_gui.service.intake.validate import checked_priority
+from prioq_gui.service.intake.validate import checked_due, checked_priority
 from prioq_gui.service.queue import Queue
+from prioq_gui.service.sharing import locks
+from prioq_gui.service.sharing.locks import Standing
 
 # The least that a caller must be to make a request. An "owner" is the artist who added every job
 # that the request names, in its field `job` or `jobs`.
@@ -30,6 +34,11 @@ class Caller(NamedTuple):
     @property
     def ceiling(self) -> int:
         return self.guest.ceiling if self.guest and self.guest.role == "artist" else 10
+
+    def decided(self, live: LiveJob, before: Standing) -> None:
+        """Call after changing a job, and before that is saved. It may refuse the change."""
+        locks.check_allowed(self.guest, live.job, before, Standing.of(live))
+        locks.note_decisions(self.guest, self.name, live, before)
 
     def own(self, key: str) -> str:
         return own_key(self.guest.name if self.guest else "", key)
@@ -64,11 +73,41 @@ def check_allowed(
                 raise PrioQError(
                     f"You can give priorities up to {guest.ceiling}. Ask a supervisor for more."
                 )
+        if least == "owner":
+            _check_locks(queue, guest, request)
+
+
+def _jobs_named(queue: Queue, request: Any) -> Iterator[LiveJob]:
+    for job_id in [request.job] if hasattr(request, "job") else request.jobs:
+        yield queue.find(job_id, even_removed=isinstance(request, protocol.Restore))
+
+
+def _check_locks(queue: Queue, guest: Guest, request: protocol.Request[Any]) -> None:
+    for live in (live for live in _jobs_named(queue, request) if live.job.locks):
+        if isinstance(request, protocol.Duplicate | protocol.MakeFinals):
+            locks.check_may_copy(guest, live.job)
+        now = Standing.of(live)
+        locks.check_allowed(guest, live.job, now, _standing_after(queue, request, now))
+
+
+def _standing_after(queue: Queue, request: protocol.Request[Any], now: Standing) -> Standing:
+    back = now._replace(is_cancelled=False, is_removed=False)
+    match request:
+        case protocol.SetPriority(_, priority):
+            return now._replace(priority=checked_priority(priority))
+        case protocol.Move(_, target):
+            return now._replace(priority=queue.unfinished(target).job.priority, place=())
+        case protocol.Hold(_, held):
+            return now._replace(held=held)
+        case protocol.SetDue(_, due):
+            return now._replace(due=checked_due(due))
+        case protocol.Retry() | protocol.Restore() | protocol.Refresh():
+            return back
+    return now  # an edit is checked as it is made
 
 
 def _check_own_jobs(queue: Queue, guest: Guest, request: Any) -> None:
-    for job_id in [request.job] if hasattr(request, "job") else request.jobs:
-        job = queue.find(job_id, even_removed=isinstance(request, protocol.Restore)).job
+    for job in (live.job for live in _jobs_named(queue, request)):
         if not guest.owns(job.owner, job.by_guest):
             raise PrioQError(f"{job.title} belongs to {job.owner}. You can change only your own.")
 

@@ -79,15 +79,15 @@ class MachinesPage(QStackedWidget):
         self._show_actions()
 
     def _show_actions(self) -> None:
-        machine, is_host = self.machines.current, self._session.rights.is_host
-        state = machine.state if machine and machine.name and is_host else None
+        machine, rights = self.machines.current, self._session.rights
+        state = machine.state if machine and machine.name and rights.may_supervise else None
         note = machine.note if machine else ""
         self.note.set_text(note)
         self.drain.setEnabled(state in ("idle", "working", "resting", "benched"))
         self.resume.setEnabled(state in ("draining", "drained", "benched") or bool(state and note))
-        self.remove.setEnabled(state is not None)
+        self.remove.setEnabled(state is not None and rights.is_host)
         for action in (self.start, self.hours, self.invite):
-            action.setEnabled(is_host)
+            action.setEnabled(rights.is_host)
 
     def _drain(self) -> None:
         if (machine := self.machines.current) is not None:

@@ -2,22 +2,20 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import cast
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from prioq_gui.api.sharing import (
     CAUTION,
-    DEFAULT_CEILING,
     Guest,
     GuestView,
-    Role,
     SharedFolder,
     SharingView,
 )
 from prioq_gui.models.formatting import joined, tr
 from prioq_gui.models.session import Session
+from prioq_gui.ui.sharing.rights_form import RightsForm, RightsSheet
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
     STRETCH,
@@ -33,7 +31,7 @@ from prioq_gui.ui.widgets.basic import (
     row,
     scrolling,
 )
-from prioq_gui.ui.widgets.fields import Choice, InvitationBox, Number, Text
+from prioq_gui.ui.widgets.fields import InvitationBox, Text
 from prioq_gui.ui.widgets.sheet import Sheet
 
 
@@ -70,36 +68,19 @@ class ShareSheet(Sheet):
         )
         self.set_body(column(scrolling(body)))
         caution.set_text(tr(CAUTION))
-        self._role_chosen()
         self._show(sharing)
 
     def _make_invitation_form(self) -> tuple[QBoxLayout, QBoxLayout, QWidget]:
         self.name = Text("", tr("Their name"))
         self.name.setAccessibleName(tr("Guest's name"))
-        roles = {
-            "viewer": tr("Viewer: only looks"),
-            "artist": tr("Artist: adds and changes their own jobs"),
-            "supervisor": tr("Supervisor: changes any job"),
-        }
-        self.role = Choice(roles, "artist")
-        self.role.setMinimumContentsLength(32)
-        self.role.setAccessibleName(tr("Role"))
-        self.role.chosen.connect(self._role_chosen)
-        self.ceiling = Number(0, 10, DEFAULT_CEILING)
-        self.ceiling.setPrefix(tr("Priority up to "))
-        self.ceiling.setAccessibleName(tr("Highest priority"))
-        self.commands = check_box(tr("May run commands and scene scripts on this computer"))
+        self.rights = RightsForm(Guest(name="", role="artist"))
         self.invitation = InvitationBox(tr("Invitation"))
         invite = button(tr("Make an invitation"), self.invite)
         return (
-            row(self.name, self.role, self.ceiling),
-            row(self.commands, STRETCH, invite),
+            row(self.name, self.rights.role, self.rights.ceiling),
+            row(self.rights.commands, STRETCH, invite),
             self.invitation,
         )
-
-    def _role_chosen(self) -> None:
-        self.ceiling.setEnabled(self.role.value == "artist")
-        self.commands.setEnabled(self.role.value != "viewer")
 
     def accept(self) -> None:
         if self.name.hasFocus() and self.name.text().strip():
@@ -133,12 +114,7 @@ class ShareSheet(Sheet):
 
     def invite(self) -> None:
         async def invite() -> None:
-            guest = Guest(
-                name=self.name.text(),
-                role=cast(Role, self.role.value),
-                ceiling=int(self.ceiling.value()),
-                commands=self.commands.isEnabled() and self.commands.isChecked(),
-            )
+            guest = self.rights.of(self.name.text())
             text = await self._sharing.invite(guest, self._where())
             about = tr("Send this to {} alone, to paste into PrioQ. It is shown only now.")
             if self.is_open:
@@ -173,5 +149,13 @@ class ShareSheet(Sheet):
         about = OneLine("muted")
         about.setText(joined(guest.rights, tr("connected") if guest.connected else ""))
         revoke = partial(self._change, partial(self._sharing.revoke, guest.name))
-        parts = (label(guest.name), about, button(tr("Revoke"), revoke, "link"))
+        change = button(tr("Change…"), partial(self.open_rights, guest), "link")
+        change.setAccessibleName(tr("Change the rights of {}").format(guest.name))
+        parts = (label(guest.name), about, change, button(tr("Revoke"), revoke, "link"))
         return frame(row(*parts, spacing=12))
+
+    def open_rights(self, guest: Guest) -> None:
+        def save(changed: Guest) -> None:
+            self._change(partial(self._sharing.change_guest, changed))
+
+        self.open_over(RightsSheet(self.session, guest, save))

@@ -6,7 +6,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -28,6 +28,7 @@ from prioq_gui.service.farm.messages import (
     Sequence,
     WorkerInfo,
 )
+from prioq_gui.service.farm.relay import BridgeRelay
 from prioq_gui.service.farm.worker import agent
 from prioq_gui.service.service_log import RepeatFilter
 
@@ -48,7 +49,8 @@ class _Link:
     """One connection of a worker to the scheduler."""
 
     address: str
-    heartbeat_due: asyncio.Event = field(default_factory=asyncio.Event)
+    heartbeat_due: asyncio.Event
+    relay: BridgeRelay
     info: WorkerInfo | None = None
     told: messages.WorkerPresent | None = None
     told_at: float = 0.0
@@ -146,7 +148,8 @@ class Workers:
             link.heartbeat_due.set()
 
     async def _follow(self, client: distributed.Client, address: str) -> None:
-        link = self._links[address] = _Link(address)
+        due = asyncio.Event()
+        link = self._links[address] = _Link(address, due, BridgeRelay(self._home, due.set))
         try:
             while True:
                 link.heartbeat_due.clear()
@@ -160,6 +163,7 @@ class Workers:
                         )
                     self._mark_absent(link)
                 except Exception as error:  # whatever another computer's Python raised
+                    link.relay.close_all()
                     self._announce(link, _unfit(address, error), 0.0)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(link.heartbeat_due.wait(), self._interval(link))
@@ -189,6 +193,7 @@ class Workers:
             lease=_LEASE_SHARE * self._lost_seconds,
             controls={secret: copy.control for secret, copy in copies.items()},
             leave=link.is_dismissed and not copies,
+            relayed=link.relay.outgoing(),
         )
         call = client.run(
             hand.pulse, self._farm, msgspec.msgpack.encode(heartbeat), workers=[link.address]
@@ -201,6 +206,7 @@ class Workers:
             return  # its predecessor, which the scheduler is about to drop
         self._answered[worker] = time.monotonic()
         self._announce(link, answer.info, answer.load)
+        await link.relay.incoming(answer.relayed, bool(self._copies_at(link)))
         for update in answer.updates:
             if (copy := self._copies_of.get(worker, {}).get(update.secret)) is not None:
                 await self._receive(copy, update)
@@ -220,6 +226,7 @@ class Workers:
 
     def _mark_absent(self, link: _Link) -> None:
         link.told = None
+        link.relay.close_all()
         if link.info and self._link_of.get(link.info.identity) is link:
             del self._link_of[link.info.identity]
             self._tell(messages.WorkerAbsent(link.info.identity))

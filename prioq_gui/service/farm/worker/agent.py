@@ -39,6 +39,7 @@ from prioq_gui.service.farm.messages import (
     HeartbeatReply,
     WorkerInfo,
 )
+from prioq_gui.service.farm.relay import WorkerRelay
 from prioq_gui.service.farm.worker.attempt import WorkerAttempt, WorkerContext
 from prioq_gui.service.farm.worker.path_map import PathMap
 from prioq_gui.store.settings import load_settings
@@ -90,7 +91,9 @@ class Agent:
     async def start(cls, offer: LendingTerms, folder: Path, own_mark: str) -> "Agent":
         """Prepare the folder and make an agent. `own_mark` tells one computer's workers apart."""
         programs, titles = await asyncio.to_thread(_prepare, Home.inside(folder))
-        return cls(offer, Home.inside(folder), own_mark, programs, titles)
+        agent = cls(offer, Home.inside(folder), own_mark, programs, titles)
+        await agent._relay.listen(Home.inside(folder))
+        return agent
 
     def __init__(
         self,
@@ -105,6 +108,7 @@ class Agent:
         self.last: Heartbeat | None = None
         self.attempts: dict[str, WorkerAttempt] = {}
         self._port = ReportPort(home.data / "report-port", self._hear)
+        self._relay = WorkerRelay(self._nudge)
         paths = PathMap([*map(parse_map, offer.maps)])
         self._context = WorkerContext(home, paths, programs, self._port.address)
         self._threads = ThreadPoolExecutor(4 * limits.SLOTS)
@@ -128,8 +132,11 @@ class Agent:
         )
 
     def answer(self, heartbeat: Heartbeat) -> HeartbeatReply:
+        relayed = {}
         if self.last is None or heartbeat.sequence.is_after(self.last.sequence):
             self._obey(heartbeat)
+            self._relay.incoming(heartbeat.relayed)
+            relayed = self._relay.outgoing()
         updates = []
         for secret, control in heartbeat.controls.items():
             if secret in self.attempts:
@@ -140,7 +147,7 @@ class Agent:
                 )
         if time.monotonic() - self._load_time >= _LOAD_SECONDS:
             self._load, self._load_time = round(psutil.cpu_percent() / 100, 2), time.monotonic()
-        return HeartbeatReply(info=self.info, load=self._load, updates=updates)
+        return HeartbeatReply(info=self.info, load=self._load, updates=updates, relayed=relayed)
 
     def _obey(self, heartbeat: Heartbeat) -> None:
         self.last = heartbeat

@@ -11,6 +11,7 @@ import msgspec
 
 from prioq_gui.api import reports
 from prioq_gui.api.machine_needs import is_version
+from prioq_gui.client.task_queue import TaskQueue, pointing_to
 from prioq_gui.common import limits
 from prioq_gui.common.blocking_calls import BlockingCall, checkpoint
 from prioq_gui.common.drives import drives_of
@@ -85,7 +86,10 @@ class WorkerAttempt:
             reports.SECRET_VARIABLE: self.request.secret,
             reports.NEWS_VARIABLE: self._files.news,
         }
-        launch = replace(launch, environment=context.paths.environment(launch.environment) | ours)
+        ours |= {k: v for k, v in launch.environment.items() if k.startswith(reports.FIELD_PREFIX)}
+        environment = context.paths.environment(launch.environment) | ours
+        relay = TaskQueue(context.home, is_relayed=True)
+        launch = replace(launch, environment=pointing_to(relay, environment))
         if launch.order is None:
             command, cwd = context.paths.command(launch.command), context.paths.here(launch.cwd)
             return replace(launch, command=command, cwd=cwd)

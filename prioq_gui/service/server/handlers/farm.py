@@ -3,6 +3,7 @@
 from prioq_gui.api import protocol
 from prioq_gui.api.farm import FarmView, LendingView
 from prioq_gui.service.server.context import Context
+from prioq_gui.service.sharing.roles import only_the_host
 
 
 async def view(context: Context, request: protocol.GetFarm) -> FarmView:
@@ -18,6 +19,8 @@ async def stop(context: Context, request: protocol.StopFarm) -> None:
 
 
 async def set_machine(context: Context, request: protocol.SetMachine) -> None:
+    if context.caller.guest and request.hours is not None:
+        raise only_the_host()
     context.app.farm.change_machine(request.name, request.drained, request.hours)
 
 

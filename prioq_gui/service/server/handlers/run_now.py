@@ -8,6 +8,7 @@ from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.context import Context
+from prioq_gui.service.sharing.locks import Standing
 
 
 async def weigh(context: Context, request: protocol.WeighRunNow) -> list[Loss]:
@@ -22,8 +23,10 @@ async def run_now(context: Context, request: protocol.RunNow) -> None:
         runs = _to_stop(queue, live)
         if stopping is not None and not {run.live.id for run in runs} <= set(stopping):
             raise PrioQError("Other work has started meanwhile, so nothing was stopped. Try again.")
+        before = Standing.of(live)
         state_machine.hold(live, False)
-        state_machine.move([live], "before", next(iter(state_machine.scheduler)))
+        state_machine.put_first(live)
+        context.caller.decided(live, before)
         state_machine.note(live, who, "ran it now")
         for run in runs:
             state_machine.interrupt(run)

@@ -2,6 +2,7 @@
 
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import SharingView
+from prioq_gui.api.studio_requests import ChangeGuest
 from prioq_gui.service.server.context import Context
 
 
@@ -18,6 +19,10 @@ async def switch(context: Context, request: protocol.SetSharing) -> None:
 
 async def invite(context: Context, request: protocol.Invite) -> str:
     return await context.app.sharing.invite(request.guest, request.listen)
+
+
+async def change_guest(context: Context, request: ChangeGuest) -> None:
+    context.app.sharing.change(request)
 
 
 async def revoke(context: Context, request: protocol.Revoke) -> None:

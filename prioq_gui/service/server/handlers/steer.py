@@ -11,6 +11,8 @@ from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.resting import until_cancelled
 from prioq_gui.service.intake.retry import restore_jobs, retry_jobs
 from prioq_gui.service.server.context import Context
+from prioq_gui.service.sharing import locks
+from prioq_gui.service.sharing.locks import Standing
 
 
 async def set_priority(context: Context, request: protocol.SetPriority) -> None:
@@ -42,9 +44,12 @@ async def move(context: Context, request: protocol.Move) -> None:
 
 
 async def hold(context: Context, request: protocol.Hold) -> None:
+    caller = context.caller
+
     def change(live: LiveJob) -> str:
         if live.job.held == request.held:
-            return ""
+            is_new = request.held and locks.confirm_hold(caller.guest, caller.name, live)
+            return "held it" if is_new else ""
         context.queue.state_machine.hold(live, request.held)
         return "held it" if request.held else "resumed it"
 
@@ -108,7 +113,9 @@ async def _change_each(
     found = find or queue.unfinished
 
     def change_one(job_id: int) -> None:
-        if what := change(live := found(job_id)):
+        before = Standing.of(live := found(job_id))
+        if what := change(live):
+            locks.note_decisions(caller.guest, caller.name, live, before)
             queue.state_machine.note(live, caller.name, what)
 
     await context.app.bulk.change_each(job_ids, found, change_one, caller.call)

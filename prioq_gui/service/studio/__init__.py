@@ -1,0 +1,1 @@
+"""Running a queue for a team: its order, its owners and its machine time."""
