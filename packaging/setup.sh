@@ -14,7 +14,7 @@ project=.
 wanted=(pyproject.toml)
 if [[ ${1:-} == --tests ]]; then
     packages+=(xvfb desktop-file-utils libglib2.0-bin iproute2 mount)
-    programs+=(xdotool povray git strace faketime bindfs)
+    programs+=(xdotool povray git strace faketime bindfs chromium)
     project='.[dev,farm,bundle]'
 elif [[ ${1:-} == --build ]]; then
     project='.[farm,bundle]'

@@ -38,6 +38,8 @@ _MODULES = {
     ),
     "lanes": ("lane",),
     "share": ("share", "connect", "disconnect"),
+    "alert": ("alert",),
+    "phone": ("phone",),
     "farm": ("farm", "worker"),
     "watch": ("watch",),
     "report": ("report",),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from prioq_gui.service.alerts.addresses import Alerts
 from prioq_gui.service.bulk import BulkChanges
 from prioq_gui.service.desktop.notifier import Notifier
 from prioq_gui.service.desktop.power import PowerSwitch
@@ -12,6 +13,7 @@ from prioq_gui.service.fit.costs import Costs
 from prioq_gui.service.fit.promises import Promises
 from prioq_gui.service.forecaster import Forecaster
 from prioq_gui.service.intake.add import Intake
+from prioq_gui.service.phone.links import Phone
 from prioq_gui.service.previews import Previews
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.review.clips import Clips
@@ -48,6 +50,8 @@ class App:
         self.drives = DriveMonitor(queue, self.intake.snapshots.discard_what_is_left)
         self.calls = Calls()
         self.bulk = BulkChanges(queue)
+        self.alerts = Alerts(queue, self.forecaster, self.farm)
+        self.phone = Phone(self)
 
     def shut_down(self, handing_over: bool) -> None:
         self.handing_over = handing_over
@@ -59,4 +63,5 @@ class App:
         waiting = self.watches.views() or self.power.action != "nothing"
         listening = self.sharing.is_on or self.farm.is_on or self.lending.is_on
         is_finishing = self.previews.is_busy or self.flagger.is_busy
-        return bool(self.queue.has_work or waiting or listening or is_finishing)
+        is_telling = self.alerts.is_needed or self.phone.is_on
+        return bool(self.queue.has_work or waiting or listening or is_finishing or is_telling)

@@ -25,8 +25,10 @@ from prioq_gui.service.periodic import do_rounds
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.listener import Server
 from prioq_gui.service.watchdog import service_lock
+from prioq_gui.store.errors import SaveError
 
 _THREAD_TURN_SECONDS = 0.001  # so that a busy thread delays a reply by little
+_PHONE_SECONDS = 2.0  # that clients wait for the phone page, whose certificate may be on a share
 
 _log = logging.getLogger(__name__)
 
@@ -60,10 +62,14 @@ async def _serve(home: Home, lock: BaseFileLock) -> NoReturn:
         queue = Queue(home)
         app = App(queue, stopping.set)
         server = Server(app)
+        if serving := app.phone.keep_serving():
+            await asyncio.wait([serving], timeout=_PHONE_SECONDS)
         await server.listen()
         home.start_error.unlink(missing_ok=True)
     except NewerFormatError as error:
         _give_up(home, f"{error} Update PrioQ to open it; nothing was changed.")
+    except SaveError as error:
+        _give_up(home, str(error))
     except (OSError, sqlite3.Error, DirectoryInUseError) as error:
         _give_up(home, f"The queue cannot start in {home.data}: {error}")
     _log.info(

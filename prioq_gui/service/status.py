@@ -46,7 +46,9 @@ def queue_status(app: App) -> QueueStatus:
 
 def _notices(app: App) -> list[Notice]:
     queue = app.queue
-    problems = (part.problem.notice for part in (app.sharing, app.farm, app.lending, app.power))
+    problems = [part.problem.notice for part in (app.sharing, app.farm, app.lending, app.power)]
+    problems += [each.problem.notice for each in app.alerts.senders.values()]
+    problems.append(app.phone.problem.notice)
     notices = [
         notice
         for notice in (*queue.store.notices, *filter(None, problems))

@@ -9,6 +9,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from prioq_gui.api import alerts as alerting
+from prioq_gui.api import phone as phoning
 from prioq_gui.api import protocol
 from prioq_gui.api import review_requests as reviewing
 from prioq_gui.common.errors import BadInputError
@@ -17,10 +19,12 @@ from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.context import Context
 from prioq_gui.service.server.handlers import (
     add,
+    alerts,
     cut,
     farm,
     fit,
     listings,
+    phone,
     presets,
     read,
     review,
@@ -68,6 +72,7 @@ _READING = {
     *(protocol.ShowSamples, reviewing.GetClips, reviewing.GetFrame, reviewing.GetPixel),
     *(reviewing.GetSound, reviewing.FindChanges, reviewing.GetOpener, reviewing.GetDrawing),
     *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView, protocol.TryPreset),
+    *(alerting.ListAlerts, phoning.GetPhone),
 }
 _SLOW = {
     *(protocol.Add, protocol.Duplicate, protocol.Edit, protocol.EditMany, protocol.Refresh),
@@ -160,6 +165,15 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.Revoke, share.revoke),
     Rule(protocol.ShareFolder, share.share_folder),
     Rule(protocol.UnshareFolder, share.unshare_folder),
+    # Alerts and the phone page
+    Rule(alerting.ListAlerts, alerts.view),
+    Rule(alerting.AddAlert, alerts.add),
+    Rule(alerting.RemoveAlert, alerts.remove),
+    Rule(alerting.TryAlert, alerts.try_out),
+    Rule(phoning.GetPhone, phone.view),
+    Rule(phoning.StartPhone, phone.start),
+    Rule(phoning.RevokePhoneLink, phone.revoke),
+    Rule(phoning.StopPhone, phone.stop),
     # The farm
     Rule(protocol.GetFarm, farm.view),
     Rule(protocol.StartFarm, farm.start),

@@ -30,6 +30,16 @@ async def bind(host: str, port: int) -> socket.socket:
     return await asyncio.to_thread(socket.create_server, (host, port), family=family)
 
 
+async def bind_or_any(host: str, port: int | None, usual: int) -> socket.socket:
+    """With no port given, take the usual one, or any other if that is in use."""
+    try:
+        return await bind(host, usual if port is None else port)
+    except OSError as error:
+        if port is not None or error.errno != errno.EADDRINUSE:
+            raise
+    return await bind(host, 0)
+
+
 def has_closed(server: asyncio.Server) -> bool:
     """On Windows, asyncio closes the socket for good if one connection fails to be accepted."""
     return any(each.fileno() < 0 for each in server.sockets)

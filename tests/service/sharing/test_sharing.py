@@ -11,7 +11,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from prioq_gui.api import protocol, review_requests
+from prioq_gui.api import alerts, phone, protocol, review_requests
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest, PrioQError
 from prioq_gui.client.invitations import parse_invitation
@@ -49,6 +49,8 @@ def example_of(kind, job):
     values |= {"call": 0, "changes": {}, "fields": ["project"], "samples": 1, "by": LATER}
     values |= dict.fromkeys(("clip", "other"), clip := {"job": job}) | {"clips": [clip]}
     values |= {"frame": 1, "piece": 0, "note": 99, "place": [0, 0], "pairs": [], "text": "x"}
+    if kind.__module__ in (alerts.__name__, phone.__name__):
+        values |= dict.fromkeys(("url", "alert", "link"), "x")
     if kind is review_requests.MakeCut:
         values["output"] = "P:\\show\\cut.mp4"
     if kind is protocol.ApplyFit:

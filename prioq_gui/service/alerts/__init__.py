@@ -1,0 +1,1 @@
+"""Alerts: noticing what happened, and posting it to webhooks."""

@@ -1,0 +1,1 @@
+"""The phone page: its links, its web server and what it shows."""

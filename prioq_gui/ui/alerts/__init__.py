@@ -1,0 +1,1 @@
+"""The sheet of alert addresses."""
