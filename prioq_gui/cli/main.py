@@ -36,6 +36,7 @@ _MODULES = {
         "due",
         "run-now",
     ),
+    "studio": ("sort", "weight", "unlock", "give", "usage"),
     "lanes": ("lane",),
     "share": ("share", "connect", "disconnect"),
     "alert": ("alert",),

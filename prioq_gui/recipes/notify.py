@@ -7,6 +7,7 @@ from prioq_gui.api.machine_needs import Needs
 from prioq_gui.api.routes import Option
 from prioq_gui.common import show_notification
 from prioq_gui.jobs.records import Stop
+from prioq_gui.jobs.task_messages import TaskOrder
 from prioq_gui.recipes.base import STARTING_SECONDS, Recipe, Settings
 from prioq_gui.recipes.planning.planner import Planner
 from prioq_gui.recipes.planning.templates import check_template, fill
@@ -76,16 +77,18 @@ class NotifyRecipe(Recipe):
         }
         message = fill(settings["message"], values)[:_LONGEST_MESSAGE]
         if settings["webhook"]:
-            _post(settings["webhook"], message, settings["seconds"])
+            _post(settings["webhook"], message, order, settings["seconds"])
         elif not show_notification.notify("PrioQ", message):
             task.warn("This desktop could not show the notification. On Linux, it needs libnotify.")
 
 
-def _post(address: str, message: str, seconds: float) -> None:
+def _post(address: str, message: str, order: TaskOrder, seconds: float) -> None:
     # Slack reads `text` and Discord `content`. Neither may take a job's name for a mention.
-    body = {
+    body: dict[str, object] = {
         "text": html.escape(message, quote=False),
         "content": message,
         "allowed_mentions": {"parse": []},
     }
+    if order.fields:
+        body["job"] = {"id": order.job, "fields": order.fields}
     post_within(address, json.dumps(body).encode(), seconds)

@@ -5,6 +5,7 @@ import os
 from prioq_gui import __version__
 from prioq_gui.api.views import LaneView, Notice, QueueStatus
 from prioq_gui.jobs.clock import local_time
+from prioq_gui.jobs.describe import view_turns
 from prioq_gui.service.app import App
 
 CANNOT_SAVE = "cannot-save"  # a notice's id
@@ -41,6 +42,8 @@ def queue_status(app: App) -> QueueStatus:
         machines=machines,
         shared_at=app.sharing.address if app.sharing.is_on else "",
         farm_at=app.farm.address if app.farm.is_on else "",
+        fair=settings.fair,
+        turns=view_turns(queue.state_machine.runs.values(), settings.fair),
     )
 
 

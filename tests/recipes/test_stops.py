@@ -150,7 +150,7 @@ def test_a_webhook_is_tried_again_after_silence_and_trouble(ride, webhook, monke
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     webhook.answers = [None, 503, 204]
     notify = {"webhook": webhook.address, "seconds": 2, "message": "{name}: {count}"}
-    job = ride(("notify", notify), name="<!channel> & co")
+    job = ride(("notify", notify), name="<!channel> & co", fields={"task": "7"})
     assert [attempt.error for attempt in job.tasks[0].attempts] == [
         "127.0.0.1 did not answer within 2 s.",
         "127.0.0.1 could not take the message (HTTP 503).",
@@ -160,6 +160,7 @@ def test_a_webhook_is_tried_again_after_silence_and_trouble(ride, webhook, monke
         "text": "&lt;!channel&gt; &amp; co: 5",
         "content": "<!channel> & co: 5",
         "allowed_mentions": {"parse": []},
+        "job": {"id": job.id, "fields": {"task": "7"}},
     }
 
 

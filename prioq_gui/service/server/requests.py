@@ -13,6 +13,7 @@ from prioq_gui.api import alerts as alerting
 from prioq_gui.api import phone as phoning
 from prioq_gui.api import protocol
 from prioq_gui.api import review_requests as reviewing
+from prioq_gui.api import studio_requests as supervising
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.queue import Queue
@@ -32,6 +33,7 @@ from prioq_gui.service.server.handlers import (
     settings,
     share,
     steer,
+    studio,
     view,
     watch,
 )
@@ -72,6 +74,7 @@ _READING = {
     *(protocol.ShowSamples, reviewing.GetClips, reviewing.GetFrame, reviewing.GetPixel),
     *(reviewing.GetSound, reviewing.FindChanges, reviewing.GetOpener, reviewing.GetDrawing),
     *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView, protocol.TryPreset),
+    *(supervising.GetShares, supervising.PlanSort, supervising.GetOwners, supervising.GetUsage),
     *(alerting.ListAlerts, phoning.GetPhone),
 }
 _SLOW = {
@@ -120,6 +123,16 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.PlanFit, fit.plan, "owner", no_paths),
     Rule(protocol.ShowSamples, fit.show_samples, "owner", no_paths),
     Rule(protocol.ApplyFit, fit.apply, "owner", no_paths, add.refreshed),
+    # Running a studio's queue
+    Rule(supervising.GetShares, studio.get_shares, "viewer", no_paths),
+    Rule(supervising.SetShares, studio.set_shares, "supervisor", no_paths),
+    Rule(supervising.PlanSort, studio.plan_sort, "supervisor", no_paths),
+    Rule(supervising.Sort, studio.sort, "supervisor", no_paths),
+    Rule(supervising.UndoSort, studio.undo_sort, "supervisor", no_paths, studio.undone),
+    Rule(supervising.Unlock, studio.unlock, "supervisor", no_paths),
+    Rule(supervising.Give, studio.give, "supervisor", no_paths, studio.undone),
+    Rule(supervising.GetOwners, studio.get_owners, "supervisor", no_paths),
+    Rule(supervising.GetUsage, studio.usage, "supervisor", no_paths),
     # Reviewing
     Rule(reviewing.GetClips, view.get_clips, "viewer", no_paths),
     Rule(reviewing.PrepareToView, view.prepare, "viewer", no_paths),
@@ -162,6 +175,7 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.GetSharing, share.view),
     Rule(protocol.SetSharing, share.switch),
     Rule(protocol.Invite, share.invite),
+    Rule(supervising.ChangeGuest, share.change_guest),
     Rule(protocol.Revoke, share.revoke),
     Rule(protocol.ShareFolder, share.share_folder),
     Rule(protocol.UnshareFolder, share.unshare_folder),
@@ -175,10 +189,10 @@ _RULES: list[Rule[Any]] = [
     Rule(phoning.RevokePhoneLink, phone.revoke),
     Rule(phoning.StopPhone, phone.stop),
     # The farm
-    Rule(protocol.GetFarm, farm.view),
+    Rule(protocol.GetFarm, farm.view, "viewer", no_paths),
     Rule(protocol.StartFarm, farm.start),
     Rule(protocol.StopFarm, farm.stop),
-    Rule(protocol.SetMachine, farm.set_machine),
+    Rule(protocol.SetMachine, farm.set_machine, "supervisor", no_paths),
     Rule(protocol.RemoveMachine, farm.remove_machine),
     Rule(protocol.GetLending, farm.view_lending),
     Rule(protocol.Lend, farm.lend),

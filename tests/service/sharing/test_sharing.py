@@ -11,7 +11,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from prioq_gui.api import alerts, phone, protocol, review_requests
+from prioq_gui.api import alerts, phone, protocol, review_requests, studio_requests
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest, PrioQError
 from prioq_gui.client.invitations import parse_invitation
@@ -51,6 +51,8 @@ def example_of(kind, job):
     values |= {"frame": 1, "piece": 0, "note": 99, "place": [0, 0], "pairs": [], "text": "x"}
     if kind.__module__ in (alerts.__name__, phone.__name__):
         values |= dict.fromkeys(("url", "alert", "link"), "x")
+    if kind.__module__ == studio_requests.__name__:
+        values |= {"weights": {}, "first": [], "to": "x"}
     if kind is review_requests.MakeCut:
         values["output"] = "P:\\show\\cut.mp4"
     if kind is protocol.ApplyFit:
@@ -61,14 +63,17 @@ def example_of(kind, job):
 
 VIEWER = (
     "list show log picture export forecast status catalog ping subscribe abort "
-    "clips frame pixel sound changes examine drawing timeline prepare_view"
+    "clips frame pixel sound changes examine drawing timeline prepare_view shares farm"
 )
 OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
     "edit_many finals plan_fit apply_fit show_samples note"
 )
 ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note"
-SUPERVISOR = f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review"
+SUPERVISOR = (
+    f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review "
+    "set_shares plan_sort sort undo_sort unlock give owners usage set_machine"
+)
 REFUSALS = ("Only the host", "Only a supervisor", "you can only look", "only your own")
 
 

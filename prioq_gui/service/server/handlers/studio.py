@@ -67,7 +67,7 @@ async def undo_sort(context: Context, request: requests.UndoSort) -> list[int]:
         for live, was in moved.items():
             state_machine.put_back(live, was)
             state_machine.note(live, context.caller.name, "put it back where it was")
-    return [live.id for live in moved]
+    return sorted(live.id for live in moved)
 
 
 async def undone(context: Context, request: requests.UndoSort | requests.Give) -> list[int]:
