@@ -7,12 +7,13 @@ import click
 
 from prioq_gui.api import studio_requests as requests
 from prioq_gui.api.export import usage_csv
-from prioq_gui.api.studio import SortedJob, SortPlan, UsageKey, usage_title
+from prioq_gui.api.studio import SortedJob, SortPlan, UsageKey, share_name, usage_title
 from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import duration, print_ids, print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import parse_since, parse_weight
+from prioq_gui.common.suggestions import guess
 from prioq_gui.common.wording import counted
 
 _BAR_CHARACTERS = 30
@@ -27,9 +28,13 @@ def weight_command(name: str | None, number: str | None, as_json: bool) -> None:
     if name is not None and number is None:
         raise BadInputError(f'Give "{name[:60]}" a weight too, such as 2.')
     with Client() as client:
+        shares = client.send(requests.GetShares())
         if name is not None and number is not None:
             client.send(requests.SetShares({name: parse_weight(number)}))
-        shares = client.send(requests.GetShares())
+            if shares.by != "off" and share_name(name) not in map(share_name, shares.weights):
+                hint = guess(name, shares.weights, '"{}"')
+                warn(f'No job in the queue has the {shares.by} "{name}" yet. {hint}'.strip())
+            shares = client.send(requests.GetShares())
     if as_json:
         print_json(shares)
     elif name is None:

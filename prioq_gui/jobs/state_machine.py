@@ -273,6 +273,9 @@ class StateMachine:
     def put_first(self, live: LiveJob) -> None:
         """Ahead of all others, whatever the fair shares say."""
         self.move([live], "before", next(iter(self.scheduler)))
+        self.skip_shares(live)
+
+    def skip_shares(self, live: LiveJob) -> None:
         live.job.runs_now = True
         self._edited(live)
 

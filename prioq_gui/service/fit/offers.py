@@ -73,6 +73,8 @@ def move_first(state_machine: StateMachine, job_ids: list[int]) -> None:
     chosen = [live for live in state_machine.scheduler if live.id in wanted]
     if other := next((live for live in state_machine.scheduler if live.id not in wanted), None):
         state_machine.move([live for live in chosen if rank(live) > rank(other)], "before", other)
+    for live in chosen:
+        state_machine.skip_shares(live)
 
 
 class OfferFinder:

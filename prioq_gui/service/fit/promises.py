@@ -69,7 +69,9 @@ class Promises:
             sorted(unpack_frames(live.job.plan.stops[0].frames))[::2]
         ):
             with self._queue.editing() as state_machine:
+                runs_now = live.job.runs_now
                 state_machine.move([live], "after", last)
+                live.job.runs_now = runs_now
                 state_machine.set_due(live, live.job.due)
 
 

@@ -101,7 +101,7 @@ async def get_owners(context: Context, request: requests.GetOwners) -> list[str]
 async def usage(context: Context, request: requests.GetUsage) -> list[Usage]:
     queue, since = context.queue, request.since.timestamp() if request.since else 0.0
     queue.save_before_telling()
-    jobs = {live.id: live.job for live in queue.state_machine.jobs.values() if live.tasks}
+    jobs = {e.id: e.job for e in queue.state_machine.jobs.values() if e.next_task > 1}
     try:
         return await asyncio.to_thread(
             machine_time, queue.store.history_file, jobs, request.by, since, time.time()
