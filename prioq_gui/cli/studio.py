@@ -68,7 +68,8 @@ def _print_plan(plan: SortPlan, is_dry: bool) -> None:
         return say(f"No other order is better. Late: {counted(plan.late, 'job')}.")
     print_table([("ID", "PRIORITY", "DUE", "READY", "", "NAME"), *map(_row, plan.jobs)])
     then = "Nothing was changed." if is_dry else "To undo: prioq sort --undo"
-    return say(f"Late: {counted(plan.new_late, 'job')}, in place of {plan.late}. {then}")
+    before = "as before" if plan.late == plan.new_late else f"in place of {plan.late}"
+    return say(f"Late: {counted(plan.new_late, 'job')}, {before}. {then}")
 
 
 def _row(job: SortedJob) -> tuple[str, ...]:
