@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from prioq_gui.api import protocol, review_requests
 from prioq_gui.api.views import FinishAction, JobView, Loss
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.frames import format_frames
 from prioq_gui.models.connection import QueueConnection
 from prioq_gui.models.drop_target import DropTarget
@@ -74,10 +75,18 @@ class Actions(QObject):
     async def weigh_run_now(self, job: JobView) -> list[Loss]:
         return await self._connection.send(protocol.WeighRunNow(job.id))
 
-    def run_now(self, job: JobView, losses: list[Loss]) -> None:
-        """Run the job at once. Undo moves it back, but cannot restore the work that was stopped."""
-        request = protocol.RunNow(job.id, [loss.job for loss in losses])
-        self._do(tr("Run {} now").format(job.name), [request], self._moves_back([job]))
+    def run_now(self, jobs: list[JobView], losses: list[Loss]) -> None:
+        """Run the first job at once, and put the others next.
+
+        Undo moves them back, but cannot restore the work that was stopped.
+        """
+        first, *rest = _ids(jobs)
+        forward: list[protocol.Request[Any]] = [protocol.RunNow(first, [e.job for e in losses])]
+        if rest:
+            forward += [protocol.Hold(rest, False), protocol.Move(rest, first, "after")]
+        held = [job.id for job in jobs if job.held]
+        back = [*self._moves_back(jobs), *([protocol.Hold(held)] if held else [])]
+        self._do(tr("Run {} now").format(named(jobs)), forward, back)
 
     def hold(self, jobs: list[JobView], held: bool) -> None:
         if jobs := [job for job in jobs if job.held != held]:
@@ -116,16 +125,27 @@ class Actions(QObject):
     def patch(self, job: JobView, frames: Sequence[int], file: str) -> None:
         self._send(protocol.Retry([job.id], format_frames(frames), True, file))
 
-    def locate(self, job: JobView, folder: str) -> None:
-        async def locate() -> None:
-            others = len(await self._connection.send(protocol.Locate([job.id], folder))) - 1
-            text = tr("Found the files of {}.").format(job.name)
-            more = counted(
-                others, tr("1 more job had moved with it."), tr("{} more jobs had moved with it.")
-            )
-            self.message_posted.emit(f"{text} {more}" if others else text)
+    def locate(self, jobs: list[JobView], folder: str) -> None:
+        self._connection.spawn(self._locate(jobs, folder))
 
-        self._connection.spawn(locate())
+    async def _locate(self, jobs: list[JobView], folder: str) -> None:
+        """One job at a time, since the queue refuses them all if one is not there."""
+        mended, refusals = set[int](), list[PrioQError]()
+        for job in jobs:
+            try:
+                if job.id not in mended:
+                    mended.update(await self._connection.send(protocol.Locate([job.id], folder)))
+            except PrioQError as error:
+                refusals.append(error)
+        if not (found := [job for job in jobs if job.id in mended]):
+            raise refusals[0]
+        parts = [tr("Found the files of {}.").format(named(found))]
+        if others := len(mended) - len(found):
+            one, many = tr("1 more job had moved with it."), tr("{} more jobs had moved with it.")
+            parts.append(counted(others, one, many))
+        if lost := [job for job in jobs if job.id not in mended]:
+            parts.append(tr("Those of {} are not there.").format(named(lost)))
+        self.message_posted.emit(" ".join(parts))
 
     def restart(self, jobs: list[JobView]) -> None:
         self._send(protocol.Restart(_ids(jobs)))

@@ -22,6 +22,9 @@ def drop_target_at(
     neighbour = table.job(row)
     if neighbour is None or neighbour.id in moved or not table.in_run_order:
         return None
+    group = table.group_of(neighbour)
+    if table.grouped_by and all(table.group_of(e) != group for e in table.queue_copy.find(moved)):
+        return None  # they would not appear where they were dropped
     if neighbour.state == "running":
         # Running jobs are listed first whatever their rank, so a drop among them means "next".
         waiting = (job for job in table.queue_copy.in_run_order() if job.state != "running")

@@ -7,28 +7,37 @@ from PySide6.QtCore import QObject, Signal
 
 from prioq_gui.api import protocol
 from prioq_gui.api.views import LATE_SECONDS, Forecast, JobView
+from prioq_gui.models.attention import Attention
 from prioq_gui.models.connection import QueueConnection
 from prioq_gui.models.drop_target import DropTarget
-from prioq_gui.models.formatting import counted, duration, joined, moment, tr
+from prioq_gui.models.formatting import counted, duration, moment, tr
+from prioq_gui.models.job_text import lateness_sentence
 from prioq_gui.models.queue_copy import QueueCopy
 from prioq_gui.models.refresher import Refresher
+from prioq_gui.models.short_names import neighbours_of, short_name
+
+_LONGEST_NAME = 24
 
 
 class Headline(NamedTuple):
     text: str
-    look: str  # "good", "caution", "error" or "muted"
+    look: str  # "good", "caution" or "muted"
 
 
 class ForecastModel(QObject):
     changed = Signal()
 
-    def __init__(self, connection: QueueConnection, queue_copy: QueueCopy) -> None:
+    def __init__(
+        self, connection: QueueConnection, queue_copy: QueueCopy, attention: Attention
+    ) -> None:
         super().__init__()
         self._connection, self._queue_copy = connection, queue_copy
+        self._attention = attention
         self._move: protocol.Move | None = None
         self.if_dropped: Forecast | None = None
         self._fetching = Refresher(connection, self._fetch)
         queue_copy.forecast_changed.connect(self.changed)
+        attention.changed.connect(self.changed)
 
     @property
     def shown(self) -> Forecast | None:
@@ -60,7 +69,7 @@ class ForecastModel(QObject):
             return self._worst(worse, tr("{} would miss {} by {}"))
         for job in self._queue_copy.find(was.keys() - would_be.keys()):
             if job.due is not None and job.id in after.jobs:
-                return tr("{} would make {}").format(job.name, moment(job.due))
+                return tr("{} would make {}").format(self._name(job), moment(job.due))
         times = [after.jobs[key].ready_time for key in self._move.jobs if key in after.jobs]
         return tr("ready by {}").format(moment(max(times))) if times else ""
 
@@ -77,13 +86,24 @@ class ForecastModel(QObject):
         text = f"{some if left_out else tr('Everything ready by')} {end}"
         if forecast.paused:
             text = tr("{}, if resumed now").format(text)
-        if late := self._lateness(forecast):
-            return Headline(joined(self._worst(late, tr("{} will miss {} by {}")), text), "error")
-        return Headline(text, "good")
+        return Headline(text, "muted" if self.late_jobs() else "good")
 
     def late_jobs(self) -> list[JobView]:
-        forecast = self._queue_copy.forecast
-        return self._queue_copy.find(self._lateness(forecast)) if forecast else []
+        """Those that the shown forecast makes late, and those outside it that are late already."""
+        forecast, late = self.shown, self._attention.jobs["late"]
+        if forecast is not None:
+            late = (late - forecast.jobs.keys()) | self._lateness(forecast).keys()
+        return self._queue_copy.find(late)
+
+    def late_line(self) -> str:
+        """Empty during a drag, when the headline says who would be late."""
+        if self.if_dropped is not None or not (late := self.late_jobs()):
+            return ""
+        if len(late) > 1:
+            return tr("{} jobs are late").format(f"{len(late):,}")
+        if self.shown and (lateness := self._lateness(self.shown)):
+            return self._worst(lateness, tr("{} will miss {} by {}"))
+        return tr("{} is past its due time").format(self._name(late[0]))
 
     def guess_note(self) -> str:
         outlooks = self.shown.jobs.values() if self.shown else ()
@@ -103,13 +123,18 @@ class ForecastModel(QObject):
         job = self._queue_copy.jobs[max(lateness, key=lateness.__getitem__)]
         assert job.due is not None
         others = tr(" (and {} more)").format(len(lateness) - 1) if len(lateness) > 1 else ""
-        return text.format(job.name, moment(job.due), duration(lateness[job.id])) + others
+        return text.format(self._name(job), moment(job.due), duration(lateness[job.id])) + others
+
+    def _name(self, job: JobView) -> str:
+        others = self._queue_copy.find(self.shown.jobs if self.shown else ())
+        return short_name(job.name, _LONGEST_NAME, neighbours_of(tuple(e.name for e in others)))
 
 
 def explain_ready(job: JobView) -> str:
     """A tooltip with the job's ready time, its range, and what the estimate is based on."""
     if job.end_time is not None or job.ready_time is None or job.ready_basis is None:
-        return moment(job.end_time) if job.end_time else ""
+        ended = moment(job.end_time) if job.end_time else ""
+        return "\n".join(filter(None, (ended, lateness_sentence(job))))
     span = job.ready_range(datetime.now().astimezone())
     bases = {
         "measured": tr("Going by its own work so far."),

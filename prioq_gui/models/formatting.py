@@ -4,7 +4,7 @@ from datetime import datetime
 
 from PySide6.QtCore import QCoreApplication, QLocale
 
-from prioq_gui.api.views import JobView
+from prioq_gui.api.views import JobView, QueueStatus
 
 
 def tr(text: str) -> str:
@@ -22,6 +22,11 @@ def joined(*parts: str) -> str:
 
 def named(jobs: list[JobView]) -> str:
     return jobs[0].name if len(jobs) == 1 else tr("{} jobs").format(f"{len(jobs):,}")
+
+
+def machine_name(status: QueueStatus | None, name: str) -> str:
+    """The queue's own computer has no name in the farm."""
+    return name or (status.visit.host if status and status.visit else tr("This computer"))
 
 
 def route_title(name: str) -> str:

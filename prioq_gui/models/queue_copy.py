@@ -35,6 +35,9 @@ class QueueCopy(QObject):
         self.forecast: Forecast | None = None
         self.loaded = False
         self.has_whole_history = False
+        self.projects: dict[str, int] = {}  # every one seen, numbered as they came
+        self.has_due_times = False
+        self._has_guests_jobs = False
         self._order: SortedList[Rank] = SortedList()
         self._changed: set[int] = set()
         self._unconfirmed: set[int] | None = None  # old ids not yet seen in the new snapshot
@@ -44,6 +47,20 @@ class QueueCopy(QObject):
     @property
     def unfinished(self) -> int:
         return len(self._order)
+
+    @property
+    def has_team(self) -> bool:
+        """Whether it matters who owns a job."""
+        status = self.status
+        return self._has_guests_jobs or bool(status and (status.shared_at or status.visit))
+
+    @property
+    def has_farm(self) -> bool:
+        return bool(self.status and self.status.farm_at)
+
+    @property
+    def is_alone(self) -> bool:
+        return not (self.has_team or self.has_farm)
 
     def find(self, job_ids: Iterable[int]) -> list[JobView]:
         return [self.jobs[job_id] for job_id in job_ids if job_id in self.jobs]
@@ -85,6 +102,7 @@ class QueueCopy(QObject):
         for job_id in list(self.jobs):
             self._remove(job_id)
         self.status, self.loaded = None, False
+        self.projects, self.has_due_times, self._has_guests_jobs = {}, False, False
         self._emit_changes()
         self.status_changed.emit()
         self._set_forecast(None)
@@ -108,8 +126,13 @@ class QueueCopy(QObject):
         before = self._remove(job.id)
         self.jobs[job.id] = job
         self._changed.add(job.id)
+        if job.project:
+            self.projects.setdefault(job.project, len(self.projects))
+        if job.by_guest:
+            self._has_guests_jobs = True
         if job.end_time is None:
             self._order.add(rank(job))
+            self.has_due_times |= job.due is not None
         if job.state == "running":
             self.running.add(job.id)
         if before is not None and before.state != job.state and job.state in ("done", "failed"):

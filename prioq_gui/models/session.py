@@ -14,6 +14,7 @@ from prioq_gui.api.views import ShotList
 from prioq_gui.client.blocking import caller_environment, submission
 from prioq_gui.home import Home
 from prioq_gui.models.actions import Actions
+from prioq_gui.models.attention import Attention
 from prioq_gui.models.connection import QueueConnection
 from prioq_gui.models.farm import FarmModel
 from prioq_gui.models.forecast import ForecastModel
@@ -27,6 +28,7 @@ from prioq_gui.models.selected_job import SelectedJob
 from prioq_gui.models.setup_check import SetupCheck
 from prioq_gui.models.sharing import SharingModel
 from prioq_gui.models.sounds import PRESET_FOR_A_SOUND
+from prioq_gui.models.view_choices import ViewChoices
 
 
 class Session:
@@ -39,7 +41,9 @@ class Session:
         self.rights = Rights(self.connection, self.queue_copy)
         self.sharing = SharingModel(self.connection)
         self.farm = FarmModel(self.connection, self.queue_copy)
-        self.forecast_model = ForecastModel(self.connection, self.queue_copy)
+        self.attention = Attention(self.queue_copy)
+        self.forecast_model = ForecastModel(self.connection, self.queue_copy, self.attention)
+        self.view_choices = ViewChoices(self.preferences, self.queue_copy)
         self.queue = JobTable(self.queue_copy, finished=False)
         self.finished = JobTable(self.queue_copy, finished=True)
         self.actions = Actions(self.connection, self.queue_copy)

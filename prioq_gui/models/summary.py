@@ -26,6 +26,6 @@ def summarise(jobs: Iterable[JobView], now: datetime) -> Summary:
             summary.finished.append(job.id)
             if job.recovered:
                 summary.recovered.append(job.id)
-            if job.warnings:
+            if job.problems:
                 summary.warned.append(job.id)
     return summary

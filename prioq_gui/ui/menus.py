@@ -5,10 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
 from prioq_gui.api.routes import Sample
+from prioq_gui.models.attention import QUERIES
 from prioq_gui.models.formatting import tr
 from prioq_gui.ui.settings import addon
 from prioq_gui.ui.settings.about_sheet import AboutSheet, copy_diagnostics
@@ -19,6 +20,7 @@ from prioq_gui.ui.sharing.connect_sheet import ConnectSheet
 from prioq_gui.ui.sharing.share_sheet import ShareSheet
 from prioq_gui.ui.submit.preset_editor import PresetEditor
 from prioq_gui.ui.submit.route_editor import RouteEditor
+from prioq_gui.ui.view_menu import ViewMenu
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import literal
 
@@ -49,7 +51,6 @@ class Menus(QObject):
         self._fill_help(bar.addMenu(tr("&Help")))
         self._session.actions.history_changed.connect(self.update_actions)
         self._session.queue_copy.status_changed.connect(self.update_actions)
-        self._session.queue.modelReset.connect(self.update_actions)
         window.sheet_stack.covered_changed.connect(self.update_actions)
         self.update_actions()
 
@@ -99,31 +100,14 @@ class Menus(QObject):
             add = self._for_host if at == WATCH_TAB else self._add
             add(menu, name, f"Ctrl+{at + 1}", partial(window.tabs.setCurrentIndex, at))
         menu.addSeparator()
-        self.timeline = self._add(menu, tr("Timeline"), "Ctrl+Shift+T", self._toggle_timeline)
-        self.timeline.setCheckable(True)
-        self.timeline.setChecked(window.jobs.wants_timeline)
-        sorting, grouping = menu.addMenu(tr("Sort by")), menu.addMenu(tr("Group by"))
-        self._add(
-            sorting, tr("The usual order"), "", lambda: window.jobs.table_view.table.sort_by(None)
-        )
-        for at, name in enumerate(
-            (tr("Name"), tr("Priority"), tr("Route"), tr("Progress"), tr("Time"))
+        for name, keys, query in (
+            (tr("Only the failed jobs"), "F6", QUERIES["failed"]),
+            (tr("Only the late jobs"), "F7", QUERIES["late"]),
+            (tr("Only the jobs that wait for a drive"), "F8", QUERIES["waiting"]),
         ):
-            self._add(sorting, name, "", partial(self._sort, at))
-        group = QActionGroup(self)
-        names = {
-            "": tr("Nothing"),
-            "owner": tr("Owner"),
-            "project": tr("Project"),
-            "route": tr("Route"),
-        }
-        self.groupings = {
-            field: self._add(grouping, name, "", partial(self._group, field))
-            for field, name in names.items()
-        }
-        for action in self.groupings.values():
-            action.setCheckable(True)
-            group.addAction(action)
+            self._add(menu, name, keys, partial(window.switch_filter, query))
+        menu.addSeparator()
+        self.view = ViewMenu(menu, self._session, window.jobs, self._add)
 
     def _fill_help(self, menu: QMenu) -> None:
         self.first_run = self._for_host(menu, tr("Check this computer"), "", self._show_first_run)
@@ -161,14 +145,6 @@ class Menus(QObject):
             action.setEnabled(free and bool(steps))
             action.setText(literal(f"{verb}: {steps[-1].text[:60]}") if steps else verb)
         self.pause.setText(tr("Resume queue") if status and status.paused else tr("Pause queue"))
-        self.groupings[self._session.queue.grouped_by].setChecked(True)
-
-    def _sort(self, column: int) -> None:
-        self._window.jobs.table_view.sort_by(column)
-
-    def _group(self, field: str) -> None:
-        for table in (self._session.queue, self._session.finished):
-            table.group_by(field)
 
     def _toggle_pause(self) -> None:
         if (status := self._session.queue_copy.status) is not None:
@@ -231,9 +207,6 @@ class Menus(QObject):
 
     def _open_lanes(self) -> None:
         self._window.sheet_stack.present(LanesSheet(self._session))
-
-    def _toggle_timeline(self) -> None:
-        self._window.jobs.want_timeline(self.timeline.isChecked())
 
     def _open_hours(self) -> None:
         if (status := self._session.queue_copy.status) is not None:

@@ -3,11 +3,11 @@
 from datetime import datetime
 from functools import partial
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
 from prioq_gui.api.views import Notice, QueueStatus
-from prioq_gui.models.formatting import joined, moment, tr
+from prioq_gui.models.formatting import counted, joined, moment, tr
 from prioq_gui.models.session import Session
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
@@ -22,24 +22,32 @@ from prioq_gui.ui.widgets.basic import (
     set_look,
 )
 from prioq_gui.ui.widgets.fields import Choice
+from prioq_gui.ui.widgets.toast import Toast
 
 _NOTICES_SHOWN = 2
 
 
 class StatusBar(QFrame):
+    """Messages take the place of its text, where they cover no button."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.setProperty("look", "bar")
-        self._light, self.label = label("●"), OneLine("muted")
+        self._light, self.label = label("●"), OneLine("muted", Qt.TextElideMode.ElideRight)
+        self.toast = Toast()
+        self.toast.shown_changed.connect(self.label.setHidden)
         self.when_finished = Choice()
         self.when_finished.setAccessibleName(tr("When all work is done"))
         self.when_finished.setProperty("look", "quiet")
         self.when_finished.setMinimumContentsLength(12)
         self.when_finished.chosen.connect(session.actions.when_finished)
         self._host_only = frame(row(label(tr("When all is done:"), "muted"), self.when_finished))
-        self.setLayout(row(self._light, self.label, self._host_only, margins=(16, 3)))
-        self.setMinimumHeight(self.sizeHint().height())
+        self.line = row(self._light, self.label, self.toast, self._host_only, margins=(16, 3))
+        self.line.setStretchFactor(self.toast, 1)
+        self.line.addStrut(self.toast.action.sizeHint().height() + 2)
+        self.setLayout(self.line)
+        session.queue_copy.jobs_changed.connect(self._show_text)
         session.queue_copy.status_changed.connect(self._show)
         session.connection.state_changed.connect(self._show)
         session.connection.refused.connect(self._show)
@@ -53,12 +61,16 @@ class StatusBar(QFrame):
             {"nothing": tr("Do nothing"), "sleep": tr("Sleep"), "shutdown": tr("Shut down")},
             status.when_finished if status else "nothing",
         )
-        if connection.state == "up" and status is not None:
+        self._show_text()
+
+    def _show_text(self) -> None:
+        connection, queue_copy = self._session.connection, self._session.queue_copy
+        if connection.state == "up" and (status := queue_copy.status) is not None:
             look = "caution" if status.paused else "good"
             text = joined(
                 _standing(status),
                 tr("Paused") if status.paused else "",
-                _slots(status),
+                _work(status, len(queue_copy.running), queue_copy.is_alone),
                 tr("Work goes on if you close this window"),
             )
         elif connection.state == "stopped":
@@ -80,11 +92,16 @@ def _standing(status: QueueStatus) -> str:
     return tr("Shared at {}").format(status.shared_at) if status.shared_at else ""
 
 
-def _slots(status: QueueStatus) -> str:
+def _work(status: QueueStatus, running: int, is_alone: bool) -> str:
     until = tr(" until {}").format(moment(status.slots_change)) if status.slots_change else ""
     if status.hours and not (status.slots or status.busy):
         return tr("Outside working hours") + until
-    return tr("{} of {} slots busy").format(status.busy, status.slots) + (
+    text = tr("{} of {} slots busy").format(status.busy, status.slots)
+    if is_alone:
+        text = (
+            counted(running, tr("1 job running"), tr("{} jobs running")) if running else tr("Idle")
+        )
+    return text + (
         tr(", working hours change at {}").format(moment(status.slots_change))
         if status.slots_change
         else ""

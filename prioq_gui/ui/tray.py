@@ -20,7 +20,7 @@ def ending_message(jobs: list[JobView]) -> tuple[str, str]:
     if failed:
         others = tr("{} finished.").format(named(done)) if done else ""
         return tr("{} failed").format(named(failed)), f"{failed[0].error or ''} {others}".strip()
-    warnings = [warning for job in done for warning in job.warnings]
+    warnings = [warning for job in done for warning in job.problems]
     return tr("{} finished").format(named(done)), warnings[0] if warnings else done[0].folder
 
 

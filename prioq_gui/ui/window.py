@@ -3,17 +3,26 @@
 import os
 
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QStackedWidget, QTabBar
 
 from prioq_gui.api import shot_lists
 from prioq_gui.api.filtering import job_filter
 from prioq_gui.api.review import VIEW_FLAG
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.models.attention import QUERIES
 from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
 from prioq_gui.models.sounds import lone_sound
 from prioq_gui.models.watching import watches_in
+from prioq_gui.ui.counts import Counts
 from prioq_gui.ui.farm.machines_page import MachinesPage
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.page import JobsPage
@@ -31,9 +40,10 @@ from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, frame, r
 from prioq_gui.ui.widgets.empty_page import DropOverlay
 from prioq_gui.ui.widgets.question import Question
 from prioq_gui.ui.widgets.sheet import SheetStack
-from prioq_gui.ui.widgets.toast import Toast
 
 _MOST_LISTS = 8
+_LEAST_SIZE = 940, 480  # with its frame and a task bar, this fits a screen of 960×540
+_LEAST_WIDTH_FOR_COUNTS = 1260  # in the top bar; in less, they are in the status bar
 _TYPING_MILLISECONDS = 200
 _EXIT_DELAY_MILLISECONDS = 30_000  # keeps the tray icon up for the last notification
 
@@ -50,10 +60,12 @@ class Window(QMainWindow):
         self.setWindowIcon(icon("prioq"))
         self.setAcceptDrops(True)
         self._dragged: list[str] = []
-        self.setMinimumSize(1000, 600)
+        self.setMinimumSize(*_LEAST_SIZE)
         contents = QFrame()
         self.sheet_stack = SheetStack(contents)
         self.job_actions = JobActions(session, self.sheet_stack)
+        self.counts = Counts(session.attention)
+        self._before_count = "", QUEUE_TAB  # the filter and the tab to go back to
         top_bar = self._make_top_bar()
         self.jobs = JobsPage(session, self.job_actions, self.choose_files)
         self.watches = WatchPage(session, self.sheet_stack.present)
@@ -68,9 +80,11 @@ class Window(QMainWindow):
             self._pages.addWidget(page)
         middle = column(self.notices, self.filter_error, self._pages, margins=(14, 12))
         middle.setStretch(2, 1)
-        contents.setLayout(column(top_bar, middle, self.status, spacing=0))
-        self.setCentralWidget(self.sheet_stack)
-        self.toast, self.drop_overlay = Toast(self), DropOverlay(self)
+        contents.setLayout(column(top_bar, middle, spacing=0))
+        whole = column(self.sheet_stack, self.status, spacing=0)
+        whole.setStretch(0, 1)
+        self.setCentralWidget(frame(whole))
+        self.toast, self.drop_overlay = self.status.toast, DropOverlay(self)
         self._sound_drop = SoundDrop(self.session, self.sheet_stack, self.drop_overlay, self.toast)
         self._is_counting = False
         self.menus = Menus(self)
@@ -93,7 +107,10 @@ class Window(QMainWindow):
         self.filter.setAccessibleName(tr("Filter jobs"))
         self.filter.setClearButtonEnabled(True)
         self.filter.setMaximumWidth(300)
-        bar = row(self.add, self.pause, self.tabs, STRETCH, self.filter, margins=(14, 0))
+        bar = row(
+            self.add, self.pause, self.tabs, STRETCH, self.counts, self.filter, margins=(14, 0)
+        )
+        self._top_line = bar
         bar.setStretchFactor(self.filter, 100)
         bar.insertSpacing(2, 24)
         return frame(bar, "bar")
@@ -104,6 +121,7 @@ class Window(QMainWindow):
         self._filter_timer.timeout.connect(self._apply_filter)
         self.filter.textChanged.connect(self._filter_typed)
         self.filter.returnPressed.connect(self.jobs.setFocus)
+        self.counts.switched.connect(self.switch_filter)
         self.tabs.currentChanged.connect(self._show_page)
         self.jobs.tab_wanted.connect(self.tabs.setCurrentIndex)
         self.jobs.clear_filter_wanted.connect(self.filter.clear)
@@ -204,6 +222,23 @@ class Window(QMainWindow):
         field.setFocus()
         field.selectAll()
 
+    def switch_filter(self, query: str) -> None:
+        """List the jobs of one count. The second time, go back to what was shown before."""
+        text, tab = self.filter.text(), self.tabs.currentIndex()
+        if text not in QUERIES.values():
+            self._before_count = text, tab
+        text, tab = self._before_count if (text, tab) == (query, QUEUE_TAB) else (query, QUEUE_TAB)
+        self.tabs.setCurrentIndex(tab)
+        self.filter.setText(text)
+        self._apply_filter()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_wide = self.width() >= _LEAST_WIDTH_FOR_COUNTS
+        line = self._top_line if is_wide else self.status.line
+        if line.indexOf(self.counts) < 0:
+            line.insertWidget(line.indexOf(self.filter) if is_wide else 0, self.counts)
+        super().resizeEvent(event)
+
     def _filter_typed(self, text: str) -> None:
         if text:
             self._filter_timer.start()
@@ -211,7 +246,9 @@ class Window(QMainWindow):
             self._apply_filter()
 
     def _apply_filter(self) -> None:
+        self._filter_timer.stop()
         text, problem = self.filter.text().strip(), ""
+        self._mark_count()
         try:
             self.jobs.set_filter(job_filter(text) if text else None)
         except BadInputError as error:
@@ -219,7 +256,13 @@ class Window(QMainWindow):
         self.filter_error.set_text(problem)
         set_look(self.filter, "wrong" if problem else "")
 
+    def _mark_count(self) -> None:
+        is_listed = self.tabs.currentIndex() == QUEUE_TAB
+        self.counts.follow_filter(self.filter.text().strip() if is_listed else "")
+
     def _show_page(self, tab: int) -> None:
+        self._mark_count()
+        self._show_machines_tab()
         page = {WATCH_TAB: self.watches, MACHINES_TAB: self.machines}.get(tab, self.jobs)
         self._pages.setCurrentWidget(page)
         self.filter.setVisible(page is self.jobs)
@@ -231,7 +274,14 @@ class Window(QMainWindow):
             if not self.tabs.hasFocus():
                 self.jobs.setFocus()
 
+    def _show_machines_tab(self) -> None:
+        """Without a farm, only the View menu leads there."""
+        wanted = self.session.queue_copy.has_farm or self.tabs.currentIndex() == MACHINES_TAB
+        if self.tabs.isTabVisible(MACHINES_TAB) != wanted:
+            self.tabs.setTabVisible(MACHINES_TAB, wanted)
+
     def _show_counts(self) -> None:
+        self._show_machines_tab()
         queue_copy = self.session.queue_copy
         counts = (
             queue_copy.unfinished,
@@ -262,6 +312,7 @@ class Window(QMainWindow):
 
     def _covered_changed(self) -> None:
         self.job_actions.set_covered(bool(self.sheet_stack.sheets))
+        self.counts.setEnabled(not self.sheet_stack.sheets)
         if not self.sheet_stack.sheets:
             (self._pages.currentWidget() or self.jobs).setFocus()
 

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from prioq_gui import __main__ as start
 from prioq_gui.client import JobRequest
-from prioq_gui.models.arrangement import Column
+from prioq_gui.models.columns import Column
 from prioq_gui.ui import main as window_main
 from tests.benchmarks.bench import add_waiting, fresh_queue, megabytes
 from tests.support.real_queue import write

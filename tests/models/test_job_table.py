@@ -8,7 +8,7 @@ from PySide6.QtCore import QPersistentModelIndex
 
 from prioq_gui.api.filtering import job_filter
 from prioq_gui.models import job_table
-from prioq_gui.models.arrangement import Column
+from prioq_gui.models.columns import Column
 from prioq_gui.models.drop_target import at_the_end, drop_target_at, one_step
 from prioq_gui.models.formatting import duration
 from prioq_gui.models.job_table import JobTable
@@ -73,7 +73,8 @@ def test_random_updates_leave_what_a_fresh_sort_gives(
         )
         assert ids_in(table) == [each.id for each in expected]
         for row in table.heading_rows():
-            group, count = table.heading(row)
+            group, _, totals, _ = table.heading(row)
+            count = len(totals.job_ids)
             assert [table.job(row + 1 + at).project for at in range(count)] == [group] * count
         assert table.rowCount() == len(expected) + len(table.heading_rows())
 

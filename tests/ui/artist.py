@@ -7,7 +7,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog
 
-from prioq_gui.models.arrangement import Column
+from prioq_gui.models.columns import Column
 from prioq_gui.ui.jobs.row import inside
 from prioq_gui.ui.widgets.paint import slider_track
 from tests.models.made_up import ids_in
@@ -119,6 +119,13 @@ class Artist:
             return next((each for each in usable if each.text() == text), None)
 
         self.until(button).click()
+
+    def choose_in_menu(self, menu, text):
+        assert menu.isVisible()
+        action = next(each for each in menu.actions() if each.text() == text)
+        QTest.mouseClick(menu, LEFT, NO_KEYS, menu.actionGeometry(action).center())
+        self.window.activateWindow()  # the offscreen platform does not give the keyboard back
+        self.until(self.window.isActiveWindow)
 
     def choose_in_dialog(self, path):
         dialog = self.until(lambda: self.window.findChild(QFileDialog))

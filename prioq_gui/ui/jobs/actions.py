@@ -1,17 +1,19 @@
 """What can be done to the selected jobs, for menus, buttons and keys alike."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from prioq_gui.api import protocol
 from prioq_gui.api.shots import can_be_approved, in_shot_order, is_viewable, newest_versions
-from prioq_gui.api.views import JobDetail, JobView, Loss, TaskView
+from prioq_gui.api.views import JobView, Loss, TaskView
 from prioq_gui.models.drop_target import at_the_end, one_step
-from prioq_gui.models.formatting import duration, named, tr
+from prioq_gui.models.formatting import counted, duration, named, tr
 from prioq_gui.models.session import Session
 from prioq_gui.ui.jobs import other_programs
 from prioq_gui.ui.jobs.edit_many_sheet import EditManySheet
@@ -23,17 +25,26 @@ from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.question import DueSheet, Question
 from prioq_gui.ui.widgets.sheet import SheetStack
 
+Act = Callable[[list[JobView]], None]
 Applies = Callable[[JobView], object]
 
 _MOST_JOBS_CHECKED = 2000  # only so many selected jobs decide which actions are enabled
+_MOST_OPENED_UNASKED = 4
+_MOST_OPENED = 30
+
+
+class _Rule(NamedTuple):
+    act: Act
+    applies: Applies
+    only_looks: bool  # then the job may be anyone's
 
 
 def _waits(job: JobView) -> bool:
     return job.end_time is None
 
 
-def _has_files(job: JobDetail) -> bool:
-    return is_viewable(job) and any(stop.files for stop in job.stop_details)
+def _has_files(job: JobView) -> bool:
+    return is_viewable(job) and any(stop.progress for stop in job.stops)
 
 
 def _cost(loss: Loss) -> str:
@@ -56,8 +67,7 @@ class JobActions(QObject):
         self.table_view: JobTableView | None = None
         self.log_task: Callable[[], TaskView | None] = lambda: None
         self.applicable: set[QAction] = set()
-        self._on_jobs: dict[QAction, Applies] = {}
-        self._on_detail: dict[QAction, Callable[[JobDetail], object]] = {}
+        self._rules: dict[QAction, _Rule] = {}
         self._covered = False
         self._update_timer = QTimer(self, singleShot=True, interval=100)
         self._update_timer.timeout.connect(self.update_actions)
@@ -66,18 +76,21 @@ class JobActions(QObject):
         session.selected_job.detail_changed.connect(self.update_actions)
 
     def _make_actions(self) -> None:
-        actions, jobs, one = self._session.actions, self._for_jobs, self._for_detail
-        self.show_folder = one(
-            tr("Show folder"), "Ctrl+Shift+O", self._open_folder, lambda j: j.folder
+        actions, jobs = self._session.actions, self._for_jobs
+        look = partial(self._for_jobs, only_looks=True)
+        self.show_folder = look(
+            tr("Show folder"), "Ctrl+Shift+O", self._open_folders, lambda j: j.folder
         )
-        self.play = self._action(tr("Play"), "Ctrl+P", self._play)
-        self.play_project = self._action(tr("Play the project"), "Ctrl+Shift+L", self._play_project)
-        self.other_player = one(tr("Open in another player"), "", self._open_in_player, _has_files)
-        self.open_scene = one(
-            tr("Open in Blender"), "Ctrl+Shift+B", self._open_scene, lambda j: j.samples
+        self.play = look(tr("Play"), "Ctrl+P", lambda j: self._view(in_shot_order(j)), is_viewable)
+        self.play_project = look(
+            tr("Play the project"), "Ctrl+Shift+L", self._play_project, is_viewable
+        )
+        self.other_player = look(tr("Open in another player"), "", self._open_in_player, _has_files)
+        self.open_scene = look(
+            tr("Open in Blender"), "Ctrl+Shift+B", self._open_scenes, lambda j: j.samples
         )
         self.approve = jobs(tr("Approve"), "", self._approve, self._can_approve)
-        self.show_log = one(tr("Show log"), "Ctrl+L", self._open_log, most_relevant_task)
+        self.show_log = look(tr("Show log"), "Ctrl+L", self._open_log, self._has_log)
         self.show_log.setIconText(tr("Log"))
         self.hold = jobs(
             tr("Hold"),
@@ -113,9 +126,9 @@ class JobActions(QObject):
         )
         self.final.setIconText(tr("Make final"))
         self.fit = jobs(
-            tr("Ready by…"), "Ctrl+B", self.ask_fit, lambda j: _waits(j) and j.state != "failed"
+            tr("Ready by…"), "Ctrl+B", self._ask_fit, lambda j: _waits(j) and j.state != "failed"
         )
-        self.run_now = one(tr("Run now"), "Ctrl+Return", self._run_now, self._can_run_now)
+        self.run_now = jobs(tr("Run now"), "Ctrl+Return", self._run_now, self._can_run_now)
         self.up = jobs(tr("Move up"), "Alt+Up", partial(self._step, True), _waits)
         self.down = jobs(tr("Move down"), "Alt+Down", partial(self._step, False), _waits)
         self.top = jobs(tr("Move to the top"), "Alt+Home", partial(self._to_end, True), _waits)
@@ -133,7 +146,7 @@ class JobActions(QObject):
         )
         self.remove = jobs(tr("Remove"), "Del", partial(self._end, actions.remove), lambda j: True)
 
-    def _can_run_now(self, job: JobDetail) -> bool:
+    def _can_run_now(self, job: JobView) -> bool:
         return job.state in ("queued", "held") and self._session.rights.may_supervise
 
     def fill(self, menu: QMenu) -> None:
@@ -154,21 +167,25 @@ class JobActions(QObject):
         self._covered = covered
         self.update_actions()
 
+    def fitting(self, action: QAction, jobs: list[JobView]) -> list[JobView]:
+        """Those of the jobs that the action would act on."""
+        rule, may_change = self._rules[action], self._session.rights.may_change
+        return [job for job in jobs if rule.applies(job) and (rule.only_looks or may_change(job))]
+
+    def run(self, action: QAction, job_ids: list[int]) -> None:
+        """Act on these jobs as they now are, whatever is selected."""
+        if jobs := self.fitting(action, self._session.queue_copy.find(job_ids)):
+            self._rules[action].act(jobs)
+
     def update_actions(self) -> None:
-        jobs = self._chosen(_MOST_JOBS_CHECKED)
-        detail = self._session.selected_job.detail if jobs else None
-        looking = (self.play, self.play_project)
-        can_look = any(map(is_viewable, jobs))
-        jobs = list(filter(self._session.rights.may_change, jobs))
+        chosen = self._chosen(_MOST_JOBS_CHECKED)
+        jobs = list(filter(self._session.rights.may_change, chosen))
         self.applicable = {
-            action for action, applies in self._on_jobs.items() if any(map(applies, jobs))
+            action
+            for action, rule in self._rules.items()
+            if any(map(rule.applies, chosen if rule.only_looks else jobs))
         }
-        if detail is not None:
-            self.applicable |= {
-                action for action, applies in self._on_detail.items() if applies(detail)
-            }
-        self.applicable.update(looking if can_look else ())
-        for action in (*self._on_jobs, *self._on_detail, *looking):
+        for action in self._rules:
             action.setEnabled(action in self.applicable and not self._covered)
         dismisses = jobs and all(job.state == "failed" for job in jobs)
         self.cancel.setText(tr("Dismiss") if dismisses else tr("Cancel"))
@@ -187,61 +204,53 @@ class JobActions(QObject):
         if not self._update_timer.isActive():
             self._update_timer.start()
 
-    def _action(self, text: str, keys: str, act: Callable[[], None]) -> QAction:
+    def _for_jobs(
+        self, text: str, keys: str, act: Act, applies: Applies, only_looks: bool = False
+    ) -> QAction:
         action = QAction(text, self)
         action.setShortcut(QKeySequence(keys))
         action.setEnabled(False)
-        action.triggered.connect(lambda: act())
+        action.triggered.connect(lambda: self.run(action, [job.id for job in self._chosen()]))
+        self._rules[action] = _Rule(act, applies, only_looks)
         return action
 
-    def _for_jobs(
-        self, text: str, keys: str, act: Callable[[list[JobView]], None], applies: Applies
-    ) -> QAction:
-        def run() -> None:
-            if jobs := list(
-                filter(applies, filter(self._session.rights.may_change, self._chosen()))
-            ):
-                act(jobs)
+    def _open_folders(self, jobs: list[JobView]) -> None:
+        rights, one_each = self._session.rights, {job.folder: job for job in jobs}.values()
+        self._open_each([*one_each], lambda job: file_dialogs.open_from_queue(rights, job.folder))
 
-        action = self._action(text, keys, run)
-        self._on_jobs[action] = applies
-        return action
+    def _open_in_player(self, jobs: list[JobView]) -> None:
+        self._open_each(jobs, lambda job: other_programs.open_in_player(self._session, job.id))
 
-    def _for_detail(
-        self,
-        text: str,
-        keys: str,
-        act: Callable[[JobDetail], None],
-        applies: Callable[[JobDetail], object],
-    ) -> QAction:
-        def run() -> None:
-            if (job := self._session.selected_job.detail) is not None:
-                act(job)
+    def _open_scenes(self, jobs: list[JobView]) -> None:
+        one_each = {job.file: job for job in jobs}.values()
+        self._open_each([*one_each], partial(other_programs.open_scene, self._session))
 
-        action = self._action(text, keys, run)
-        self._on_detail[action] = applies
-        return action
+    def _open_each(
+        self, jobs: list[JobView], show: Callable[[JobView], Coroutine[None, None, None]]
+    ) -> None:
+        """Each opens a window of another program, so many are asked about first."""
 
-    def _open_folder(self, job: JobDetail) -> None:
-        self._session.spawn(file_dialogs.open_from_queue(self._session.rights, job.folder))
+        def show_all() -> None:
+            for job in jobs[:_MOST_OPENED]:
+                self._session.spawn(show(job))
 
-    def _play(self) -> None:
-        self._view(in_shot_order(filter(is_viewable, self._chosen())))
+        if len(jobs) <= _MOST_OPENED_UNASKED:
+            show_all()
+            return
+        title = tr("Open {} windows?").format(min(len(jobs), _MOST_OPENED))
+        about = tr("Each opens in a window of its own.")
+        if len(jobs) > _MOST_OPENED:
+            about += " " + tr("Only the first {} of {} are opened.").format(_MOST_OPENED, len(jobs))
+        self._present(Question(self._session, title, about, tr("Open them"), show_all))
 
-    def _play_project(self) -> None:
-        projects = {job.project for job in self._chosen()}
+    def _play_project(self, chosen: list[JobView]) -> None:
+        projects = {job.project for job in chosen}
         jobs = self._session.queue_copy.jobs.values()
         self._view(newest_versions(job for job in jobs if job.project in projects))
 
     def _view(self, jobs: list[JobView]) -> None:
         if jobs:
             self.view_wanted.emit([job.id for job in jobs], None, False)
-
-    def _open_in_player(self, job: JobDetail) -> None:
-        self._session.spawn(other_programs.open_in_player(self._session, job.id))
-
-    def _open_scene(self, job: JobDetail) -> None:
-        self._session.spawn(other_programs.open_scene(self._session, job))
 
     def _can_approve(self, job: JobView) -> bool:
         return can_be_approved(job) and self._session.rights.may_supervise
@@ -253,23 +262,52 @@ class JobActions(QObject):
         """The others that moved with the first are mended with it."""
         job = jobs[0]
         name = os.path.basename(job.missing or job.waiting_for or job.file) or job.name
-        take = partial(self._session.actions.locate, job)
+        take = partial(self._session.actions.locate, jobs)
         file_dialogs.choose_folder(self._parent, "", take, tr("Where is {} now?").format(name))
 
-    def _run_now(self, job: JobDetail) -> None:
+    def _run_now(self, jobs: list[JobView]) -> None:
         async def ask() -> None:
-            losses = await self._session.actions.weigh_run_now(job)
-            run = partial(self._session.actions.run_now, job, losses)
-            if losses:
-                title, about = tr("Run {} now?").format(job.name), "\n".join(map(_cost, losses))
-                self._present(Question(self._session, title, about, tr("Run it now"), run))
-            else:
+            losses = await self._session.actions.weigh_run_now(jobs[0])
+            run = partial(self._session.actions.run_now, jobs, losses)
+            if not losses:
                 run()
+                return
+            lines = [*map(_cost, losses)]
+            if others := len(jobs) - 1:
+                lines.append(
+                    counted(others, tr("The other job goes next."), tr("The other {} go next."))
+                )
+            title, about = tr("Run {} now?").format(jobs[0].name), "\n".join(lines)
+            self._present(Question(self._session, title, about, tr("Run it now"), run))
 
         self._session.spawn(ask())
 
-    def _open_log(self, job: JobDetail) -> None:
-        self._present(LogSheet(self._session, job, self.log_task() or most_relevant_task(job)))
+    def _has_log(self, job: JobView) -> bool:
+        """Only the job that is shown in detail is known for certain."""
+        detail = self._session.selected_job.detail
+        if detail is not None and detail.id == job.id:
+            return most_relevant_task(detail) is not None
+        return job.state in ("running", "failed", "done") or job.progress > 0
+
+    def _open_log(self, jobs: list[JobView], job_id: int | None = None) -> None:
+        """The sheet can turn to the logs of the other jobs."""
+
+        async def open_sheet() -> None:
+            shown = self._session.selected_job.detail
+            if (
+                shown is not None
+                and job_id in (shown.id, None)
+                and any(j.id == shown.id for j in jobs)
+            ):
+                job, task = shown, self.log_task()
+            else:
+                request = protocol.Show(job_id or jobs[0].id, False, False)
+                job, task = await self._session.connection.send(request), None
+            sheet = LogSheet(self._session, job, task or most_relevant_task(job), jobs)
+            sheet.other_job_wanted.connect(partial(self._open_log, jobs))
+            self._present(sheet)
+
+        self._session.spawn(open_sheet())
 
     def _edit(self, jobs: list[JobView]) -> None:
         detail = self._session.selected_job.detail
@@ -278,9 +316,8 @@ class JobActions(QObject):
         else:
             self._present(EditManySheet(self._session, jobs))
 
-    def ask_fit(self, jobs: list[JobView]) -> None:
-        if mine := [*filter(self._session.rights.may_change, jobs)]:
-            self._present(FitSheet(self._session, mine))
+    def _ask_fit(self, jobs: list[JobView]) -> None:
+        self._present(FitSheet(self._session, jobs))
 
     def _ask_due(self, jobs: list[JobView]) -> None:
         self._present(DueSheet(self._session, jobs))

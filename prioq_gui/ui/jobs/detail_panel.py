@@ -2,21 +2,23 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QStackedLayout
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QFrame, QStackedLayout
 
 from prioq_gui.api import protocol
 from prioq_gui.api.shots import is_viewable
 from prioq_gui.api.views import JobDetail
 from prioq_gui.common.file_versions import version_in
 from prioq_gui.models.formatting import counted, duration, joined, route_title, tr
+from prioq_gui.models.job_text import lateness_sentence
 from prioq_gui.models.review.captions import flags_text, sent_back_text
 from prioq_gui.models.route_captions import current_stop, failed_branches, frames_of
 from prioq_gui.models.session import Session
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.frame_strip import FrameStrip
+from prioq_gui.ui.jobs.job_buttons import JobButtons
 from prioq_gui.ui.jobs.picture_view import PictureView
+from prioq_gui.ui.jobs.problem_list import ProblemList
 from prioq_gui.ui.jobs.render_again import RenderAgain
 from prioq_gui.ui.jobs.reuse_note import ReuseNote
 from prioq_gui.ui.jobs.route_map import RouteMap
@@ -24,23 +26,19 @@ from prioq_gui.ui.jobs.stop_tabs import StopTabs
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import (
-    STRETCH,
     Banner,
     OneLine,
     button,
     column,
     frame,
     label,
-    row,
     scrolling,
-    set_look,
-    tip,
 )
-
-_WARNINGS_SHOWN = 3
 
 
 class DetailPanel(QFrame):
+    remedies_wanted = Signal(object, QPoint)  # late jobs, and where on the screen
+
     def __init__(self, session: Session, job_actions: JobActions) -> None:
         super().__init__()
         self._session = session
@@ -48,12 +46,13 @@ class DetailPanel(QFrame):
         self._job: JobDetail | None = None
         self._picked_stop: int | None = None  # None follows the job's current stop
         self.setProperty("look", "card")
-        self.setMinimumWidth(350)
+        self.setMinimumWidth(320)
         self.title, self.about = OneLine(), OneLine("muted", Qt.TextElideMode.ElideRight)
         self.title.setFont(font(1.35, True))
-        self.error, self.warnings = Banner("bad"), Banner("warning")
+        self.error, self.problems = Banner("bad"), ProblemList(job_actions)
         self.newer = Banner("note", button(tr("Render what changed"), self._refresh, "link"))
-        self.late = Banner("bad", button(tr("Ready by…"), self._ask_fit, "link"))
+        self._remedies = button(tr("Remedies ▾"), self._offer_remedies, "link")
+        self.late = Banner("bad", self._remedies)
         self.silent = Banner("warning", button(tr("Restart"), job_actions.restart.trigger, "link"))
         self.away = Banner("warning", button(tr("Locate…"), job_actions.locate.trigger, "link"))
         self.result = Banner("note")
@@ -65,10 +64,13 @@ class DetailPanel(QFrame):
         banners = (self.error, self.away, self.silent, self.late, self.sent_back, self.flagged)
         frames = (self.picture, self.strip, self.again, self.reuse)
         body = column(
-            *banners, self.warnings, self.newer, self.result, *frames, self.map, self.tabs
+            *banners, self.problems, self.newer, self.result, *frames, self.map, self.tabs
         )
         body.setStretchFactor(self.picture, 3)
         body.setStretchFactor(self.tabs, 1)
+        self.buttons = JobButtons(session.selected_job, job_actions)
+        self.selection = label(look="muted", wrap=True)
+        self.selection.hide()
         heading = column(self.title, self.about, spacing=3)
         self._pages = QStackedLayout(self)
         nothing = label(tr("Select a job to see its frames and route."), "muted", wrap=True)
@@ -76,13 +78,19 @@ class DetailPanel(QFrame):
         self._pages.addWidget(nothing)
         self._pages.addWidget(
             frame(
-                column(heading, scrolling(body), self._make_buttons(), spacing=10, margins=(16, 14))
+                column(
+                    heading,
+                    scrolling(body),
+                    self.selection,
+                    self.buttons,
+                    spacing=10,
+                    margins=(16, 14),
+                )
             )
         )
         session.selected_job.detail_changed.connect(self._show_job)
         session.selected_job.picture_changed.connect(self._show_picture)
         session.queue_copy.forecast_changed.connect(self._show_lateness)
-        job_actions.changed.connect(self._show_buttons)
         job_actions.log_task = self.tabs.task
         self.strip.scrubbed.connect(session.selected_job.scrub_to)
         self.strip.chosen_changed.connect(self._show_render_again)
@@ -94,40 +102,10 @@ class DetailPanel(QFrame):
         self.map.stop_chosen.connect(self._pick_stop)
         self.tabs.log_wanted.connect(job_actions.show_log.trigger)
 
-    def _make_buttons(self) -> QFrame:
-        job_actions = self._job_actions
-        mending = (job_actions.locate, job_actions.retry)
-        shown = (
-            *mending,
-            job_actions.resume,
-            job_actions.final,
-            job_actions.play,
-            job_actions.show_folder,
-        )
-        self.buttons: dict[QAction, QPushButton] = {
-            action: button(action.iconText(), action.trigger)
-            for action in (*shown, job_actions.show_log, job_actions.hold)
-        }
-        self.buttons[job_actions.locate].setProperty("look", "primary")
-        more, menu = QPushButton("•••"), QMenu(self)
-        more.setAccessibleName(tr("More actions"))
-        more.clicked.connect(lambda: menu.popup(more.mapToGlobal(more.rect().topLeft())))
-        job_actions.fill(menu)
-        return frame(row(*self.buttons.values(), STRETCH, more, spacing=6))
-
-    def _show_buttons(self) -> None:
-        job = self._session.selected_job.detail
-        is_lost = bool(job and job.missing)
-        for action, shown in self.buttons.items():
-            shown.setText(action.iconText())
-            is_wanted = is_lost or action is not self._job_actions.locate
-            if job and job.draft:  # there is room for only so many
-                is_done = job.state == "done"
-                is_wanted &= action is not (
-                    self._job_actions.show_log if is_done else self._job_actions.final
-                )
-            shown.setVisible(is_wanted and action in self._job_actions.applicable)
-        set_look(self.buttons[self._job_actions.retry], "" if is_lost else "primary")
+    def show_selection(self, count: int) -> None:
+        text = tr("{} jobs are selected, and the buttons act on all of them.")
+        self.selection.setText(text.format(f"{count:,}"))
+        self.selection.setVisible(count > 1)
 
     def _show_job(self) -> None:
         before, job = self._job, self._session.selected_job.detail
@@ -142,7 +120,7 @@ class DetailPanel(QFrame):
             if before is None or (before.kind == "command") != (job.kind == "command"):
                 self.tabs.bar.setCurrentIndex(2 if job.kind == "command" else 0)
         self.title.setText(job.name)
-        self.about.setText(_about(job))
+        self.about.setText(_about(job, self._session.queue_copy.has_team))
         self._show_banners(job)
         framed = next((stop for stop in job.stop_details if stop.frames), None)
         if framed is not None:
@@ -158,10 +136,7 @@ class DetailPanel(QFrame):
         self.error.set_text(job.error or "" if job.state == "failed" else failed_branches(job))
         away = tr("{}. It goes on by itself when that is back.").format(job.activity)
         self.away.set_text(away if job.waiting_for else "")
-        more = len(job.warnings) - _WARNINGS_SHOWN
-        rest = [tr("And {} more.").format(more)] if more > 0 else []
-        self.warnings.set_text("\n".join([*job.warnings[:_WARNINGS_SHOWN], *rest]))
-        self.warnings.setToolTip(tip("\n".join(job.warnings)) if rest else "")
+        self.problems.show_job(job)
         newer = tr("Its file has been saved again.") if job.newer_save else ""
         if job.newer_version:
             newer = tr("There is a newer version, {}.").format(version_in(job.newer_version))
@@ -177,10 +152,7 @@ class DetailPanel(QFrame):
     def _show_lateness(self) -> None:
         """From the job's row, which follows the forecast more closely than its detail does."""
         job = self._session.queue_copy.jobs.get(self._job.id) if self._job else None
-        if job is not None and job.late and job.end_time is None:
-            self.late.set_text(tr("It will be {} late.").format(duration(job.lateness)))
-        else:
-            self.late.set_text("")
+        self.late.set_text(lateness_sentence(job) if job and job.end_time is None else "")
 
     def _show_picture(self) -> None:
         job, selected_job = self._job, self._session.selected_job
@@ -218,9 +190,10 @@ class DetailPanel(QFrame):
         if self._job is not None:
             self._session.actions.refresh([self._job])
 
-    def _ask_fit(self) -> None:
+    def _offer_remedies(self) -> None:
         if self._job is not None:
-            self._job_actions.ask_fit([self._job])
+            corner = self._remedies.mapToGlobal(self._remedies.rect().bottomLeft())
+            self.remedies_wanted.emit(self._session.queue_copy.find([self._job.id]), corner)
 
     def _patch(self) -> None:
         if (job := self._job) is not None:
@@ -264,7 +237,7 @@ class DetailPanel(QFrame):
             self.strip.clear_choice()
 
 
-def _about(job: JobDetail) -> str:
+def _about(job: JobDetail, has_team: bool) -> str:
     frames = max((len(frames_of(stop.frames)) for stop in job.stop_details), default=0)
     return joined(
         tr("{} route").format(route_title(job.route)) if job.route else job.summary,
@@ -272,5 +245,5 @@ def _about(job: JobDetail) -> str:
         f"{job.width}×{job.height}" if job.width else "",
         tr("{} a frame").format(duration(job.frame_seconds)) if job.frame_seconds else "",
         tr("job {}").format(job.id),
-        tr("changed by {}").format(job.changed_by) if job.changed_by else "",
+        tr("changed by {}").format(job.changed_by) if job.changed_by and has_team else "",
     )

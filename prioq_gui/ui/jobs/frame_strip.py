@@ -12,6 +12,7 @@ from prioq_gui.models.formatting import tr
 from prioq_gui.models.route_captions import frames_of
 from prioq_gui.ui.theme import color, tinted
 from prioq_gui.ui.widgets import paint
+from prioq_gui.ui.widgets.basic import announce
 
 _ROWS = 3
 _PITCH = 12
@@ -133,6 +134,11 @@ class FrameStrip(QWidget):
         at = bisect.bisect_left(self._done, frame)
         return self._done[at : at + 1] == [frame]
 
+    def _describe(self, frame: int) -> str:
+        states = [_word(state) for state, frames in self._marks.items() if frame in frames]
+        plain = tr("done") if self._is_done(frame) else tr("waiting")
+        return tr("Frame {}, {}.").format(frame, states[-1] if states else plain)
+
     def _scrub(self, place: int) -> None:
         if self._is_done(self._frames[place]):
             self.scrubbed.emit(self._frames[place])
@@ -175,7 +181,8 @@ class FrameStrip(QWidget):
         if event.key() in goals:
             extend = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
             self._others = self._others if extend else set()
-            self._choose(min(max(goals[event.key()], 0), last), extend)
+            self._choose(place := min(max(goals[event.key()], 0), last), extend)
+            announce(self, self._describe(self._frames[place]))
         elif event.key() == Qt.Key.Key_Escape:
             self.clear_choice()
         else:
@@ -191,11 +198,7 @@ class FrameStrip(QWidget):
                 self.scrubbed.emit(None)
         elif isinstance(event, QHelpEvent) and self._frames:
             frame = self._frames[self._place_at(QPointF(event.pos()))]
-            states = [_word(state) for state, frames in self._marks.items() if frame in frames]
-            about = ", ".join([str(frame), *states[-1:]])
-            text = tr("Frame {}. Drag or Ctrl-click to choose frames to render again.").format(
-                about
-            )
-            QToolTip.showText(event.globalPos(), text, self)
+            hint = tr("Drag or Ctrl-click to choose frames to render again.")
+            QToolTip.showText(event.globalPos(), f"{self._describe(frame)} {hint}", self)
             return True
         return super().event(event)

@@ -1,19 +1,20 @@
 """An attempt's log, in the detail panel or large in a sheet."""
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QFontDatabase, QTextCursor
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
-from prioq_gui.api.views import JobDetail, TaskView
+from prioq_gui.api.views import JobDetail, JobView, TaskView
 from prioq_gui.models.formatting import joined, moment, tr
 from prioq_gui.models.log_tail import LogName, LogTail
 from prioq_gui.models.session import Session
 from prioq_gui.ui.theme import font
-from prioq_gui.ui.widgets.basic import button, column
+from prioq_gui.ui.widgets.basic import button, column, row
 from prioq_gui.ui.widgets.fields import Choice
 from prioq_gui.ui.widgets.sheet import Sheet
 
 _LINES_KEPT = 10_000
+_MOST_JOBS = 200
 _LONGEST_LINE = 2000  # Qt takes seconds to lay out a far longer one
 
 
@@ -67,7 +68,11 @@ class LogView(QPlainTextEdit):
 
 
 class LogSheet(Sheet):
-    def __init__(self, session: Session, job: JobDetail, task: TaskView | None) -> None:
+    other_job_wanted = Signal(object)  # its id
+
+    def __init__(
+        self, session: Session, job: JobDetail, task: TaskView | None, selected: list[JobView]
+    ) -> None:
         super().__init__(session, tr("Log of {}").format(job.name), tr("Close"), QSize(1000, 760))
         self._job = job
         self.view = LogView(session)
@@ -76,10 +81,19 @@ class LogSheet(Sheet):
         self.attempt_choice.chosen.connect(self._show)
         self.close_button.hide()
         self.footer.insertWidget(0, button(tr("Copy the log"), self._copy))
-        self.set_body(column(self.attempt_choice, self.view))
+        names = {str(each.id): each.name for each in selected[:_MOST_JOBS]}
+        self.job_choice = Choice(names | {str(job.id): job.name}, str(job.id))
+        self.job_choice.setAccessibleName(tr("Job"))
+        self.job_choice.chosen.connect(self._turn_to)
+        self.set_body(column(row(self.job_choice, self.attempt_choice), self.view))
+        self.job_choice.setVisible(len(selected) > 1)
         session.selected_job.detail_changed.connect(self._follow_job)
         self.closed.connect(lambda: self.view.tail.follow(None))
         self._show(f"{task.number}.{len(task.attempts) - 1}" if task and task.attempts else "")
+
+    def _turn_to(self, job_id: str) -> None:
+        self.dismiss()
+        self.other_job_wanted.emit(int(job_id))
 
     def _follow_job(self) -> None:
         job = self.session.selected_job.detail

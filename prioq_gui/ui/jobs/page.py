@@ -5,6 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from PySide6.QtCore import QPoint, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QSplitter, QStackedWidget
 
 from prioq_gui.api.views import JobView
@@ -14,6 +15,7 @@ from prioq_gui.models.session import Session
 from prioq_gui.models.summary import Summary, summarise
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.detail_panel import DetailPanel
+from prioq_gui.ui.jobs.late_menu import LateMenu
 from prioq_gui.ui.jobs.queue_table import QueueTableView
 from prioq_gui.ui.jobs.sent_back import SentBackBanner
 from prioq_gui.ui.jobs.table import JobTableView
@@ -21,6 +23,8 @@ from prioq_gui.ui.jobs.timeline import Timeline
 from prioq_gui.ui.settings.first_run import FirstRunCard
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, button, column, frame, label, row
 from prioq_gui.ui.widgets.empty_page import EmptyPage
+
+_LEAST_HEIGHT_FOR_A_FULL_TIMELINE = 560
 
 
 class JobsPage(QSplitter):
@@ -32,12 +36,12 @@ class JobsPage(QSplitter):
     ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=12)
         self._session, self._job_actions = session, job_actions
-        self._filtered = False
+        self._filtered = self._wants_first = False
         self._awaited: list[int] = []
+        self._added: list[int] = []  # by this window, and not yet heard of
         self.queue, self.finished = QueueTableView(session), JobTableView(session, session.finished)
         self.table_view: JobTableView = self.queue
         self.queue.locate_wanted.connect(job_actions.ask_where)
-        self.queue.fit_wanted.connect(job_actions.ask_fit)
         self.detail = DetailPanel(session, job_actions)
         self._make_empty_pages(choose_files)
         self._make_banners()
@@ -55,8 +59,11 @@ class JobsPage(QSplitter):
         parts.addWidget(self._pages, 1)
         self.timeline = Timeline(session)
         self.timeline.hide()
-        self.timeline.chart.job_chosen.connect(lambda job_id: self.queue.choose([job_id]))
-        self.timeline.fit_wanted.connect(job_actions.ask_fit)
+        self.timeline.chart.job_chosen.connect(lambda job_id: self.reveal([job_id]))
+        self.late_menu = LateMenu(self, job_actions)
+        self.late_menu.jobs_wanted.connect(self.reveal)
+        for part in (self.queue, self.timeline, self.detail):
+            part.remedies_wanted.connect(self.late_menu.offer)
         parts.addWidget(self.timeline)
         parts.addWidget(self.first_run)
         self.addWidget(frame(parts))
@@ -67,13 +74,15 @@ class JobsPage(QSplitter):
         job_actions.fill(self._menu)
         for view in (self.queue, self.finished):
             view.chosen_changed.connect(self._follow_selection)
+            view.order_changed.connect(self._choose_awaited)
             view.order_changed.connect(self._show)
             view.play_wanted.connect(job_actions.play.trigger)
             view.customContextMenuRequested.connect(self._open_menu)
         self._summary_timer = QTimer(self, singleShot=True, interval=500)
         self._summary_timer.timeout.connect(self._show_summary)
         session.queue_copy.jobs_changed.connect(self._jobs_changed)
-        session.actions.added.connect(self._await)
+        session.actions.added.connect(self._show_added)
+        session.view_choices.changed.connect(self._show)
         self.show_tab(finished=False)
 
     def _make_empty_pages(self, choose_files: Callable[[], None]) -> None:
@@ -117,21 +126,16 @@ class JobsPage(QSplitter):
         self._follow_selection()
 
     def set_filter(self, matches: Callable[[JobView], bool] | None) -> None:
-        self._filtered = matches is not None
+        self._filtered, self._wants_first = matches is not None, True
         for table in (self._session.queue, self._session.finished):
             table.set_filter(matches)
 
-    @property
-    def wants_timeline(self) -> bool:
-        return self._session.preferences.get("timeline", True)
-
-    def want_timeline(self, wanted: bool) -> None:
-        self._session.preferences.set("timeline", wanted)
-        self._show()
-
     def show_run_order(self) -> None:
         self._session.queue.sort_by(None)
-        self._session.queue.group_by("")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.timeline.chart.set_short(self.height() < _LEAST_HEIGHT_FOR_A_FULL_TIMELINE)
+        super().resizeEvent(event)
 
     def add_samples(self) -> None:
         async def add() -> None:
@@ -146,16 +150,34 @@ class JobsPage(QSplitter):
             self.sample.setText(tr("Making the sample…"))
             self._session.spawn(add())
 
-    def _await(self, job_ids: list[int]) -> None:
-        self._awaited = job_ids[:1]
+    def reveal(self, job_ids: list[int]) -> None:
+        """Select these jobs, even if another tab, a filter or a folded group hides them."""
+        if jobs := self._session.queue_copy.find(job_ids):
+            self.tab_wanted.emit(jobs[0].end_time is not None)
+            table = self.table_view.table
+            if any(table.row_of(job.id) is None for job in jobs):
+                self.clear_filter_wanted.emit()
+                table.fold({table.group_of(job) for job in jobs}, False)
+            self._awaited = job_ids
+            self._choose_awaited()
+
+    def _show_added(self, job_ids: list[int]) -> None:
         self.clear_filter_wanted.emit()
         self.tab_wanted.emit(False)
+        self._added = job_ids[:1]
         self._jobs_changed()
 
+    def _choose_awaited(self) -> None:
+        """A long list takes a moment to get the rows that `reveal` asked for."""
+        if self._awaited and not self.table_view.table.is_rearranging:
+            awaited, self._awaited = self._awaited, []
+            self.table_view.choose(awaited)
+
     def _jobs_changed(self) -> None:
-        if self._session.queue_copy.find(self._awaited):
-            self.queue.choose(self._awaited)
-            self._awaited = []
+        if jobs := self._session.queue_copy.find(self._added):
+            self._added = []
+            if jobs[0].end_time is None:
+                self.reveal([jobs[0].id])
         if self._session.selected_job.job_id not in self._session.queue_copy.jobs:
             self._session.selected_job.select(None)
         self._show()
@@ -174,14 +196,19 @@ class JobsPage(QSplitter):
             self._pages.setCurrentWidget(
                 self._none_finished if table.finished else self.empty_queue
             )
-        is_host = self._session.rights.is_host
+        is_host, choices = self._session.rights.is_host, self._session.view_choices
         self.first_run.set_room(self._pages.currentWidget() is self.empty_queue and is_host)
         self.sample.setVisible(is_host)
-        self.timeline.setVisible(self._pages.currentWidget() is self.queue and self.wants_timeline)
-        if rows and (appears or self.detail.isHidden()) and self.table_view.current_job() is None:
+        self.timeline.setVisible(
+            self._pages.currentWidget() is self.queue and choices.is_shown("timeline")
+        )
+        has_room = choices.is_shown("details")
+        appears |= self._wants_first or (has_room and self.detail.isHidden())
+        self._wants_first &= table.is_rearranging
+        if rows and appears and self.table_view.current_job() is None:
             first = table.job(0) or table.job(1)
             self.table_view.choose([first.id] if first else [])
-        self.detail.setVisible(bool(rows or self._just_done()))
+        self.detail.setVisible(has_room and bool(rows or self._just_done()))
         sorted_ = rows and not table.finished and not table.in_run_order
         self.out_of_order.set_text(
             tr("This is not the order they run in, so dragging is off.") if sorted_ else ""
@@ -214,15 +241,11 @@ class JobsPage(QSplitter):
         self.summary.setVisible(any(summary))
 
     def _show_sent_back(self, job: JobView) -> None:
-        self.clear_filter_wanted.emit()
-        self.tab_wanted.emit(job.end_time is not None)
-        self.table_view.choose([job.id])
+        self.reveal([job.id])
         self._session.spawn(self.detail.view_note(job.id))
 
     def _show_part(self, field: str) -> None:
-        self.clear_filter_wanted.emit()
-        self.tab_wanted.emit(field != "failed")
-        self.table_view.choose(getattr(self._summarise(), field))
+        self.reveal(getattr(self._summarise(), field))
 
     def _just_done(self) -> JobView | None:
         """The selected job, if it has just finished and so left the Queue tab's table."""
@@ -233,6 +256,7 @@ class JobsPage(QSplitter):
         job = self.table_view.current_job() or self._just_done()
         self._session.selected_job.select(job.id if job else None)
         self._job_actions.update_actions()
+        self.detail.show_selection(self.table_view.count_chosen())
         self.timeline.chart.update()
 
     def _open_menu(self, point: QPoint) -> None:

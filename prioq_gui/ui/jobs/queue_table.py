@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication
 
 from prioq_gui.api.views import JobView
-from prioq_gui.models.arrangement import Column
+from prioq_gui.models.columns import Column
 from prioq_gui.models.drop_target import DropTarget, Side, drop_target_at
 from prioq_gui.models.formatting import counted, joined, tr
 from prioq_gui.models.session import Session
@@ -22,7 +22,7 @@ _UNCONFIRMED_MILLISECONDS = 3000
 class QueueTableView(JobTableView):
     cannot_drag = Signal()
     locate_wanted = Signal(object)
-    fit_wanted = Signal(object)
+    remedies_wanted = Signal(object, QPoint)  # late jobs, and where on the screen
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, session.queue)
@@ -63,8 +63,8 @@ class QueueTableView(JobTableView):
                 self.session.actions.retry([job])
             else:
                 self.session.actions.hold([job], False)
-        elif index.column() == Column.READY and job.late and point.y() > cell.center().y():
-            self.fit_wanted.emit([job])
+        elif index.column() == Column.READY and job.late and not row_button(job):
+            self.remedies_wanted.emit([job], event.globalPosition().toPoint())
         else:
             self._pressed, self._narrows = (job, point), selected
 
@@ -83,7 +83,7 @@ class QueueTableView(JobTableView):
         self._pointer = event.position().toPoint()
         if self._sliding:
             jobs = self.session.queue_copy.find(job.id for job in self._sliding)
-            priority = self.delegate.priorities[self._sliding[0].id]
+            priority = self.rows.priorities[self._sliding[0].id]
             self.session.actions.set_priority([j for j in jobs if j.end_time is None], priority)
             self._confirmation_timer.start()
         elif self._dragged:
@@ -112,7 +112,7 @@ class QueueTableView(JobTableView):
 
     def _end_gesture(self) -> None:
         self._pressed, self._sliding, self._dragged = None, [], []
-        self.delegate.dragged_ids = set()
+        self.rows.dragged_ids = set()
         self._scroll_timer.stop()
         self._preview_move()
         self.viewport().unsetCursor()
@@ -127,20 +127,18 @@ class QueueTableView(JobTableView):
         )
         priority = paint.priority_at(inside(QRectF(left, 0, width, 20)), point.x())
         priority = min(priority, self.session.rights.ceiling)
-        self.delegate.priorities.update({job.id: priority for job in self._sliding})
+        self.rows.priorities.update({job.id: priority for job in self._sliding})
         self.viewport().update()
 
     def _forget_confirmed(self) -> None:
-        if self.delegate.priorities and not self._sliding:
-            shown = self.delegate.priorities
+        if self.rows.priorities and not self._sliding:
+            shown = self.rows.priorities
             jobs = self.session.queue_copy.find(shown)
-            self.delegate.priorities = {
-                j.id: shown[j.id] for j in jobs if j.priority != shown[j.id]
-            }
+            self.rows.priorities = {j.id: shown[j.id] for j in jobs if j.priority != shown[j.id]}
 
     def _show_true_priorities(self) -> None:
         if not self._sliding:
-            self.delegate.priorities = {}
+            self.rows.priorities = {}
             self.viewport().update()
 
     # Dragging rows
@@ -157,7 +155,7 @@ class QueueTableView(JobTableView):
             self.cannot_drag.emit()
             return
         self._dragged = self._changeable()
-        self.delegate.dragged_ids = {job.id for job in self._dragged}
+        self.rows.dragged_ids = {job.id for job in self._dragged}
         self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
         self._scroll_timer.start()
 
@@ -180,7 +178,7 @@ class QueueTableView(JobTableView):
         row = self.table.rowCount() - 1 if row < 0 else row
         top, height = self.rowViewportPosition(row), self.rowHeight(row)
         side: Side = "before" if y < top + height / 2 else "after"
-        target = drop_target_at(self.table, row, side, self.delegate.dragged_ids)
+        target = drop_target_at(self.table, row, side, self.rows.dragged_ids)
         return None if target is None else (target, top + height if side == "after" else top)
 
     def marker_text(self) -> str:

@@ -22,9 +22,7 @@ from prioq_gui.ui.theme import icon
 from prioq_gui.ui.widgets.basic import column, frame, row
 from prioq_gui.ui.widgets.question import Question
 from prioq_gui.ui.widgets.sheet import SheetStack
-from prioq_gui.ui.widgets.toast import Toast
-
-_ABOVE_THE_STRIP = 100
+from prioq_gui.ui.widgets.toast import FloatingToast
 
 
 class Viewer(QMainWindow):
@@ -44,7 +42,7 @@ class Viewer(QMainWindow):
         middle = row(self.canvas, self.side, spacing=0)
         self.sheet_stack = SheetStack(frame(column(self.top_bar, middle, self.play_bar, spacing=0)))
         self.setCentralWidget(self.sheet_stack)
-        self.toast = Toast(self, _ABOVE_THE_STRIP)
+        self.toast = FloatingToast(self.canvas)
         self.sheet_stack.covered_changed.connect(self._covered_changed)
         self.canvas.double_clicked.connect(self.toggle_full_screen)
         self.canvas.pen_refused.connect(self._explain_pen)

@@ -34,7 +34,7 @@ def draw_line(painter: QPainter, rect: QRectF, node: Node) -> None:
     _draw_tick(painter, tick.center(), ticked, len(node.entries))
     rest = QRectF(QPointF(tick.right() + 3, rect.top()), rect.bottomRight())
     if entry is None:
-        _draw_arrow(painter, arrow_place(rect, node).center(), node.folded)
+        paint.arrow(painter, arrow_place(rect, node).center(), node.folded)
         icon = QRectF(rest.left(), rest.center().y() - 9, 18, 18)
         kind_icon("folder").paint(painter, icon.toRect())
         rest.setLeft(icon.right() + 5)
@@ -96,11 +96,6 @@ def _draw_tick(painter: QPainter, center: QPointF, ticked: int, of: int) -> None
     paint.box(painter, square, 4, color("accent"))
     points = [(-4, 0.4), (-1.2, 3.2), (4, -2.8)] if ticked == of else [(-3.5, 0), (3.5, 0)]
     _draw_strokes(painter, square.center(), points, "on_accent")
-
-
-def _draw_arrow(painter: QPainter, center: QPointF, folded: bool) -> None:
-    points = [(-2, -4), (2, 0), (-2, 4)] if folded else [(-4, -2), (0, 2), (4, -2)]
-    _draw_strokes(painter, center, points, "muted")
 
 
 def _draw_strokes(

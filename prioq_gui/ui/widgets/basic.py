@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from prioq_gui.ui.theme import font
-from prioq_gui.ui.widgets.paint import painting
+from prioq_gui.ui.widgets.paint import fitted_name, painting
 
 STRETCH = None
 Part = QWidget | QLayout | None
@@ -35,6 +35,11 @@ def tip(text: str) -> str:
 def literal(text: str) -> str:
     """Escape &, which would mark a shortcut in a button, menu or tab."""
     return text.replace("&", "&&")
+
+
+def announce(widget: QWidget, text: str) -> None:
+    """Have a screen reader say this."""
+    QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(widget, text))
 
 
 def set_look(widget: QWidget, look: str) -> None:
@@ -142,8 +147,11 @@ class OneLine(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
-            fitting = self.fontMetrics().elidedText(self.text(), self._cut, self.width())
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, fitting)
+            text = self.text()
+            if self._cut == Qt.TextElideMode.ElideMiddle:
+                text = fitted_name(text, self.font(), self.width())
+            fitting = self.fontMetrics().elidedText(text, self._cut, self.width())
+            painter.drawText(self.rect(), self.alignment(), fitting)
 
 
 class Banner(QFrame):

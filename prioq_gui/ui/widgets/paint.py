@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 from PySide6.QtWidgets import QWidget
 
+from prioq_gui.models.short_names import NO_NEIGHBOURS, Neighbours
 from prioq_gui.ui.theme import color, font, kind_icon
 
 LEFT = Qt.AlignmentFlag.AlignLeft
 RIGHT = Qt.AlignmentFlag.AlignRight
 CENTER = Qt.AlignmentFlag.AlignHCenter
+_ON_ONE_LINE = {each: each | Qt.AlignmentFlag.AlignVCenter for each in (LEFT, RIGHT, CENTER)}
 _SMOOTH = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
 TOP_PRIORITY = 10
 URGENT = 8
+_TINTS = 6  # job_0 and so on, in the theme
 
 STATE_COLORS = {
     "queued": "faint",
@@ -78,12 +82,30 @@ def text(
     align: Qt.AlignmentFlag = LEFT,
     elide: Qt.TextElideMode = Qt.TextElideMode.ElideRight,
 ) -> None:
-    """Draw one line of text, elided to fit."""
+    """Draw one line of text, elided to fit. To be elided in the middle, it is taken for a name."""
     face = face or font()
     painter.setFont(face)
     painter.setPen(color(ink))
-    fitting = QFontMetricsF(face).elidedText(" ".join(text.splitlines()), elide, rect.width())
-    painter.drawText(rect, align | Qt.AlignmentFlag.AlignVCenter, fitting)
+    text = " ".join(text.splitlines())
+    if elide == Qt.TextElideMode.ElideMiddle:
+        text = fitted_name(text, face, rect.width())
+    fitting = QFontMetricsF(face).elidedText(text, elide, rect.width())
+    painter.drawText(rect, _ON_ONE_LINE[align], fitting)
+
+
+def fitted_name(
+    name: str, face: QFont, width: float, neighbours: Neighbours = NO_NEIGHBOURS
+) -> str:
+    """The fullest form of the name that fits, or else the shortest, which may be too wide."""
+    return _fitted_name(name, face, round(width), neighbours)
+
+
+@lru_cache(maxsize=1024)
+def _fitted_name(name: str, face: QFont, width: int, neighbours: Neighbours) -> str:
+    if width_of(name, face) < width:
+        return name
+    forms = neighbours.shorter_forms(name)
+    return next((form for form in forms if width_of(form, face) < width), forms[-1])
 
 
 def width_of(text: str, face: QFont) -> float:
@@ -91,7 +113,7 @@ def width_of(text: str, face: QFont) -> float:
 
 
 def two_lines(painter: QPainter, rect: QRectF, title: str, below: str, ink: str = "muted") -> None:
-    """Draw a title over a smaller line. A long title loses its middle, as versions come last."""
+    """Draw a name over a smaller line."""
     height = QFontMetricsF(font(1.05)).height() + 3
     upper = QRectF(rect.left(), rect.center().y() - height, rect.width(), height)
     text(painter, upper, title, face=font(1.05, True), elide=Qt.TextElideMode.ElideMiddle)
@@ -164,6 +186,20 @@ def priority_slider(painter: QPainter, rect: QRectF, priority: int, lit: bool = 
     painter.setPen(QPen(color("accent"), 2) if lit else QPen(color("faint"), 1))
     painter.setBrush(color("knob"))
     knob = QPointF(track.left() + track.width() * fraction, track.center().y())
-    painter.drawEllipse(knob, 7, 7)
+    is_small = rect.height() < 24
+    painter.drawEllipse(knob, *((5, 5) if is_small else (7, 7)))
     number = QRectF(rect.right() - 26, rect.top(), 26, rect.height())
-    text(painter, number, str(priority), face=font(1.05, True), align=CENTER)
+    text(
+        painter, number, str(priority), face=font() if is_small else font(1.05, True), align=CENTER
+    )
+
+
+def arrow(painter: QPainter, center: QPointF, folded: bool, ink: str = "muted") -> None:
+    """Points down, or to the right if what it belongs to is folded."""
+    first, tip, last = ((-2, -4), (2, 0), (-2, 4)) if folded else ((-4, -2), (0, 2), (4, -2))
+    for end in (first, last):
+        line(painter, center + QPointF(*end), center + QPointF(*tip), color(ink), 1.7)
+
+
+def project_ink(number: int) -> str:
+    return f"job_{number % _TINTS}"

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from prioq_gui.api import protocol
 from prioq_gui.client import JobRequest
-from prioq_gui.models.arrangement import Column
+from prioq_gui.models.columns import Column
 from prioq_gui.models.drop_target import DropTarget
 from tests.support.real_queue import until_exists
 from tests.ui.artist import NO_KEYS
@@ -38,7 +38,7 @@ def test_a_slider_sets_the_priority_and_survives_an_update(queue, artist, waitin
     artist.hold_mouse(artist.knob(4, 2), artist.knob(4, 7))
     queue.add_command("true", priority=10)
     artist.sees(5, 1, 2, 3, 4)
-    assert artist.table_view.delegate.priorities == {4: 7}
+    assert artist.table_view.rows.priorities == {4: 7}
     artist.let_go(artist.knob(4, 7))
     artist.sees(5, 1, 4, 2, 3)
     assert queue.show(4).priority == 7
@@ -201,7 +201,8 @@ def test_cancelling_a_running_job_asks_first(queue, artist):
 def test_a_failed_row_says_why_and_retries(queue, artist):
     queue.add_shell(f"cat '{queue.folder}/wood.png'")
     failed = artist.looks_at(1, lambda job: job.state == "failed")
-    artist.until(lambda: artist.session.queue.index(0, Column.PROGRESS).data() == failed.error)
+    reason = "cat: wood.png: No such file or directory"
+    artist.until(lambda: artist.session.queue.index(0, Column.PROGRESS).data() == reason)
     assert artist.detail.error.label.text() == failed.error
     artist.until(lambda: "No such file" in artist.detail.tabs.log.toPlainText())
     (queue.folder / "wood.png").write_text("grain")

@@ -4,7 +4,7 @@ import os
 import signal
 
 from prioq_gui.client import connection, streaming
-from prioq_gui.models.job_table import Column
+from prioq_gui.models.columns import Column
 from prioq_gui.ui.status_bar import Notices
 from tests.support.real_queue import is_alive, write
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from prioq_gui.models.arrangement import Column
+from prioq_gui.models.columns import Column
 from tests.support.media import make_scene, make_video
 from tests.ui.artist import LEFT, NO_KEYS
 
@@ -90,6 +90,7 @@ def test_late_leads_to_what_fits_with_both_pictures(queue, artist):
     view = artist.table_view
     cell = view.visualRect(view.table.index(0, Column.READY))
     QTest.mouseClick(view.viewport(), LEFT, NO_KEYS, cell.adjusted(0, 20, 0, 0).center())
+    artist.choose_in_menu(artist.window.jobs.late_menu, "Ready by…")
     sheet = artist.sheet
     queue.cli("pause")
     artist.until(lambda: sheet.fit)

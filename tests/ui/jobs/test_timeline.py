@@ -24,7 +24,7 @@ def test_a_drag_says_who_would_be_late_before_the_drop(queue, artist):
     artist.until(lambda: "<b>trailer would miss" in artist.table_view.marker_text())
     assert queue.order() == [1, 2, 3, 4]
     artist.let_go(artist.cell(4).bottomLeft() + QPoint(150, -6))
-    artist.until(lambda: "<b>trailer will miss" in headline.text())
+    artist.until(lambda: "<b>trailer will miss" in artist.window.jobs.timeline.remedies.text())
 
 
 def test_working_hours_are_set_with_two_clicks(queue, artist):
