@@ -6,7 +6,15 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
-from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QHeaderView, QLabel, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QComboBox,
+    QHeaderView,
+    QLabel,
+    QLineEdit,
+    QWidget,
+)
 
 from prioq_gui.api import protocol
 from prioq_gui.api.watches import WatchRule
@@ -56,8 +64,10 @@ def every_view(queue, artist):
 
 def test_every_view_fits_names_its_controls_and_shows_markup_as_typed(queue, artist):
     shown_as_typed = 0
+    artist.window.resize(960, 540)
     for view in every_view(queue, artist):
-        assert (artist.window.width(), artist.window.height()) == (1280, 720)
+        assert (artist.window.width(), artist.window.height()) == (960, 540)
+        artist.settle()
         if artist.sheet:
             assert artist.sheet.rect().contains(artist.sheet.card.geometry())
             assert artist.sheet.card.minimumSizeHint().width() <= artist.sheet.card.width()
@@ -67,6 +77,8 @@ def test_every_view_fits_names_its_controls_and_shows_markup_as_typed(queue, art
             if takes_tab and not inner:
                 text = isinstance(widget, QAbstractButton) and widget.text()
                 assert text or widget.accessibleName(), widget
+                if isinstance(widget, QAbstractButton | QComboBox | QLineEdit):
+                    assert widget.height() >= widget.fontMetrics().height(), widget
             if isinstance(widget, QLabel) and MARKUP in widget.text():
                 shown_as_typed += 1
                 assert widget.textFormat() == Qt.TextFormat.PlainText

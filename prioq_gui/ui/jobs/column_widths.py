@@ -13,7 +13,7 @@ _CARDS = {
     Column.READY: (100, 0.02, 120),
 }
 _TABLE = {
-    Column.JOB: (190, 0.0, 0),
+    Column.JOB: (180, 0.0, 0),
     Column.PRIORITY: (108, 0.03, 150),
     Column.ROUTE: (76, 0.03, 130),
     Column.PROGRESS: (170, 0.25, 520),

@@ -19,7 +19,7 @@ from prioq_gui.ui.widgets import paint
 from prioq_gui.ui.widgets.basic import tip
 
 _Select = QItemSelectionModel.SelectionFlag
-_LEAST_WIDTH = 560
+_LEAST_WIDTH = 580
 _KEYPAD = Qt.KeyboardModifier.KeypadModifier  # which macOS gives the arrow keys
 _FOLDING_KEYS = {Qt.Key.Key_Left.value: True, Qt.Key.Key_Right.value: False}
 
@@ -43,7 +43,7 @@ class JobTableView(QTableView):
         self.rows = RowPainter(table, session)
         self._kept: _Place | None = None
         self._widths: dict[Column, int] = {}
-        self._has_short_rows = False
+        self._short_rows: list[int] = []
         self.setModel(table)
         self.setAccessibleName(tr("Finished jobs") if table.finished else tr("Queued jobs"))
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
@@ -157,8 +157,7 @@ class JobTableView(QTableView):
         chosen, current, group, scrolled = self._kept
         self._widths = {}
         self._fit_columns()
-        if self._has_short_rows or self.table.grouped_by:
-            self._fit_rows()
+        self._fit_rows()
         self._select(chosen, current)
         row = None if group is None else self.table.heading_row(group)
         if row is not None and not self.currentIndex().isValid():
@@ -191,14 +190,14 @@ class JobTableView(QTableView):
         self._fit_columns()
 
     def _fit_rows(self) -> None:
-        """Set every row's height anew, as Qt keeps a heading's height for the row's next job."""
         line, is_table = self.fontMetrics().height(), self.rows.is_table
-        side = self.verticalHeader()
-        side.setDefaultSectionSize(max(24, line + 6) if is_table else max(64, 4 * line))
-        short = [] if is_table else self.table.heading_rows()
-        for row in short:
+        height = max(24, line + 6) if is_table else max(64, 4 * line)
+        self.verticalHeader().setDefaultSectionSize(height)
+        for row in self._short_rows:  # Qt keeps a heading's height for the row's next job
+            self.setRowHeight(row, height)
+        self._short_rows = [] if is_table else self.table.heading_rows()
+        for row in self._short_rows:
             self.setRowHeight(row, 2 * line + 4)
-        self._has_short_rows = bool(short)
         self.viewport().update()
 
     def _fit_columns(self) -> None:

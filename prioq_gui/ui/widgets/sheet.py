@@ -13,9 +13,11 @@ from prioq_gui.models.session import Session
 from prioq_gui.ui.theme import font
 from prioq_gui.ui.widgets.basic import STRETCH, Banner, OneLine, button, column, discard, frame, row
 from prioq_gui.ui.widgets.paint import painting
+from prioq_gui.ui.widgets.sheet_body import SheetBody
 
 _BACKDROP = QColor(8, 9, 12, 165)
 _MARGIN = 16
+_PADDING = 22
 
 
 class Sheet(QWidget):
@@ -27,6 +29,7 @@ class Sheet(QWidget):
         super().__init__()
         self.session = session
         self._size = size
+        self.body: SheetBody | None = None
         self._working = False
         self._abortable: asyncio.Task[None] | None = None
         self.is_open = True
@@ -42,14 +45,16 @@ class Sheet(QWidget):
         self.accept_button = button(accept_text, self.accept, "primary")
         self.footer = row(STRETCH, self.close_button, self.accept_button)
         self._stack = column(
-            self.title, self.problem, self.progress, self.footer, spacing=14, margins=(22, 18)
+            self.title, self.problem, self.progress, self.footer, spacing=14, margins=(_PADDING, 18)
         )
         self.card = frame(self._stack, "sheet")
         self.card.setParent(self)
         self.card.installEventFilter(self)
 
     def set_body(self, body: QLayout) -> None:
-        self._stack.insertLayout(1, body, 1)
+        self.body = SheetBody(body)
+        self.body.needs_changed.connect(self._place_card)
+        self._stack.insertWidget(1, self.body, 1)
 
     def resize_card(self, size: QSize) -> None:
         self._size = size
@@ -132,6 +137,7 @@ class Sheet(QWidget):
     def _place_card(self) -> None:
         width = min(self._size.width(), self.width() - 2 * _MARGIN)
         natural = max(self._stack.totalHeightForWidth(width), self._stack.minimumSize().height())
+        natural += self.body.natural_height(width - 2 * _PADDING - 2) if self.body else 0
         height = min(self._size.height() or natural, self.height() - 2 * _MARGIN)
         left, top = (self.width() - width) // 2, (self.height() - height) // 2
         self.card.setGeometry(left, top, width, height)

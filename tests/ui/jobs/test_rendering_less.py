@@ -72,8 +72,10 @@ def test_edit_changes_every_selected_job(queue, artist, scene):
     artist.press("Return")
     artist.until(lambda: "whole number" in artist.sheet.problem.label.text())
     artist.type(artist.sheet.samples, "7")
+    artist.pick(artist.sheet.preset, "web")
     artist.submit()
     assert [(job.samples, job.project) for job in queue.jobs()] == [(7, "a"), (7, "b")]
+    assert [queue.show(job_id).request.presets for job_id in (1, 2)] == [["web"], ["web"]]
 
 
 def test_late_leads_to_what_fits_with_both_pictures(queue, artist):
