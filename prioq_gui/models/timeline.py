@@ -14,15 +14,21 @@ Slot = tuple[str, int]  # a machine, and the number of one of its slots
 LEAST_SECONDS = 120.0
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Bar:
     job: int
     machine: str
     first_row: int
-    last_row: int
-    start: float
-    end: float
+    spans: list[tuple[float, float]]  # a start and an end for each row, from the first down
     stops: list[str]
+
+    @property
+    def start(self) -> float:
+        return min(start for start, _ in self.spans)
+
+    @property
+    def end(self) -> float:
+        return max(end for _, end in self.spans)
 
 
 class DueMark(NamedTuple):
@@ -31,34 +37,47 @@ class DueMark(NamedTuple):
 
 
 def join_bookings(forecast: Forecast, rows: Mapping[Slot, int], gap: float) -> list[Bar]:
-    """Join a job's tasks that follow each other in a slot, and then those side by side.
+    """Join a job's tasks that follow each other in a slot, and then those that run side by side.
 
     Times that differ by no more than `gap` count as the same.
     """
+    joined: list[Bar] = []
+    reaching: dict[tuple[int, str, int], list[Bar]] = {}  # by job, machine and last row
+    for bar in _join_in_rows(forecast, rows, gap):
+        (start, end), row = bar.spans[0], bar.first_row
+        candidates = reaching.get((bar.job, bar.machine, row - 1), [])
+        above = next(
+            (e for e in candidates if start < e.spans[-1][1] and end > e.spans[-1][0]), None
+        )
+        if above is None:
+            joined.append(bar)
+        else:
+            candidates.remove(above)
+            left, right = above.spans[-1]
+            above.spans.append(
+                (
+                    left if abs(start - left) <= gap else start,
+                    right if abs(end - right) <= gap else end,
+                )
+            )
+            above.stops += [stop for stop in bar.stops if stop not in above.stops]
+        reaching.setdefault((bar.job, bar.machine, row), []).append(above or bar)
+    return joined
+
+
+def _join_in_rows(forecast: Forecast, rows: Mapping[Slot, int], gap: float) -> list[Bar]:
     by_row: dict[int, list[Bar]] = {}
     zero = forecast.time.timestamp()
     for booking in forecast.bookings:  # those of a slot come in the order of time
         row = rows[booking.machine, booking.slot]
         start, end = booking.start.timestamp() - zero, booking.end.timestamp() - zero
         bars = by_row.setdefault(row, [])
-        if bars and bars[-1].job == booking.job and start - bars[-1].end <= gap:
-            bars[-1].end = end
-            bars[-1].stops += [booking.stop] * (booking.stop not in bars[-1].stops)
+        if bars and (last := bars[-1]).job == booking.job and start - last.spans[0][1] <= gap:
+            last.spans[0] = last.spans[0][0], end
+            last.stops += [booking.stop] * (booking.stop not in last.stops)
         else:
-            bars.append(Bar(booking.job, booking.machine, row, row, start, end, [booking.stop]))
-    joined: list[Bar] = []
-    reaching: dict[tuple[int, str, int], list[Bar]] = {}  # by job, machine and last row
-    for row in sorted(by_row):
-        for bar in by_row[row]:
-            for above in reaching.get((bar.job, bar.machine, row - 1), ()):
-                apart = max(abs(above.start - bar.start), abs(above.end - bar.end))
-                if apart <= gap and above.last_row < row:
-                    above.last_row, bar = row, above
-                    break
-            else:
-                joined.append(bar)
-            reaching.setdefault((bar.job, bar.machine, row), []).append(bar)
-    return joined
+            bars.append(Bar(booking.job, booking.machine, row, [(start, end)], [booking.stop]))
+    return [bar for row in sorted(by_row) for bar in by_row[row]]
 
 
 def due_marks(

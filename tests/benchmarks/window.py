@@ -52,10 +52,11 @@ async def until(condition):
         await asyncio.sleep(0.05)
 
 
-async def many_jobs(queue, artist, pauses):
-    await asyncio.to_thread(add_waiting, queue, JOBS)
+async def many_jobs(queue, artist, pauses, jobs=JOBS):
+    jobs = int(jobs)
+    await asyncio.to_thread(add_waiting, queue, jobs)
     table, view = artist.session.queue, artist.table_view
-    await until(lambda: table.rowCount() == JOBS and len(artist.session.queue_copy.running) == 4)
+    await until(lambda: table.rowCount() == jobs and len(artist.session.queue_copy.running) == 4)
     pauses.report("loading")
 
     bar, frames = view.verticalScrollBar(), []
@@ -75,16 +76,22 @@ async def many_jobs(queue, artist, pauses):
     await until(lambda: table.row_of(job) == 4)
     pauses.report("drag")
     await sweep(artist, artist.knob(job, 5), artist.knob(job, 1))
-    await until(lambda: table.row_of(job) == JOBS - 1)
+    await until(lambda: table.row_of(job) == jobs - 1)
     pauses.report("slider")
 
-    for typed, rows in (("shot 9999", 19), ("", JOBS), ("$priority < 5", 1), ("", JOBS)):
+    nines = sum("9999" in str(number) for number in range(jobs))
+    for typed, rows in (("shot 9999", nines), ("", jobs), ("$priority < 5", 1), ("", jobs)):
         QTest.keyClicks(artist.window.filter, typed) if typed else artist.window.filter.clear()
         await until(lambda rows=rows: table.rowCount() == rows)
     pauses.report("filter")
     view.sort_by(Column.JOB)
     await until(lambda: table.sorted_by is not None)
     pauses.report("sort")
+    artist.session.view_choices.choose("group_by", "project")
+    await until(lambda: table.grouped_by)
+    table.fold_all(True)
+    await until(lambda: table.rowCount() == 1)
+    pauses.report("group and fold")
 
 
 async def sweep(artist, start, end):
@@ -138,9 +145,9 @@ def in_real_window(work):
     start.main()
 
 
-def main(part):
+def main(part, *size):
     with fresh_queue() as queue:
-        in_real_window(lambda artist: PARTS[part](queue, artist, Pauses(queue)))
+        in_real_window(lambda artist: PARTS[part](queue, artist, Pauses(queue), *size))
 
 
 PARTS = {"jobs": many_jobs, "frames": many_frames, "log": long_log}

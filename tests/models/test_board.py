@@ -153,11 +153,10 @@ def test_neighbouring_tasks_of_a_job_become_one_bar():
     bookings += [book(0, 2, 100, 150), book(0, 1, 150, 160)]
     forecast = Forecast(time=NOON, paused=False, whole=True, jobs={}, bookings=bookings)
     bars = join_bookings(forecast, {("", slot): slot for slot in range(3)}, gap=2)
-    assert [(e.job, e.first_row, e.last_row, e.start, e.end) for e in bars] == [
-        (1, 0, 1, 0, 100),
-        (2, 0, 0, 100, 150),
-        (1, 0, 0, 150, 160),
-        (1, 2, 2, 0, 40),
+    assert [(bar.job, bar.first_row, bar.spans) for bar in bars] == [
+        (1, 0, [(0, 100), (0, 100), (0, 40)]),
+        (2, 0, [(100, 150)]),
+        (1, 0, [(150, 160)]),
     ]
 
 

@@ -71,6 +71,8 @@ def test_every_view_fits_names_its_controls_and_shows_markup_as_typed(queue, art
         if artist.sheet:
             assert artist.sheet.rect().contains(artist.sheet.card.geometry())
             assert artist.sheet.card.minimumSizeHint().width() <= artist.sheet.card.width()
+            if artist.sheet.card.height() < 400:  # it had room for all that it holds
+                assert artist.sheet.body.verticalScrollBar().maximum() == 0
         for widget in filter(QWidget.isVisible, view.findChildren(QWidget)):
             takes_tab = widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy()
             inner = isinstance(widget, QHeaderView) or isinstance(widget.parent(), QAbstractSpinBox)

@@ -103,7 +103,7 @@ class DetailPanel(QFrame):
         self.tabs.log_wanted.connect(job_actions.show_log.trigger)
 
     def show_selection(self, count: int) -> None:
-        text = tr("{} jobs are selected, and the buttons act on all of them.")
+        text = tr("For all {} selected jobs:")
         self.selection.setText(text.format(f"{count:,}"))
         self.selection.setVisible(count > 1)
 

@@ -109,7 +109,7 @@ class TimelineChart(QWidget):
         """The selected job stays where it is, or else the left edge does."""
         shown = self.drawing.bars if self.drawing else []
         selected = self._session.selected_job.job_id
-        self._zoom(factor, next((p.center().x() for p, bar in shown if bar.job == selected), 0))
+        self._zoom(factor, next((e.middle.x() for e, bar in shown if bar.job == selected), 0))
         self._announce_range()
 
     def _zoom(self, factor: float, x: float) -> None:

@@ -11,6 +11,7 @@ from prioq_gui.models.formatting import machine_name, moment, tr
 from prioq_gui.models.session import Session
 from prioq_gui.models.short_names import neighbours_of
 from prioq_gui.models.timeline import Bar, DueMark, TimeRange, due_marks, join_bookings
+from prioq_gui.ui.jobs.timeline_bar import BarShape
 from prioq_gui.ui.theme import color, font, tinted
 from prioq_gui.ui.widgets import paint
 
@@ -61,9 +62,7 @@ class TimelineDrawing:
         rows = {slot: at for at, slot in enumerate(slots)}
         bars = join_bookings(forecast, rows, _JOINING_PIXELS * self.seconds_per_pixel)
         end = shown.start + shown.length
-        self.bars = [
-            (self._place_of(e), e) for e in bars if e.end >= shown.start and e.start <= end
-        ]
+        self.bars = [(self._outline(e), e) for e in bars if e.end > shown.start and e.start < end]
         self.labels: list[DueLabel] = []
         self._label_late(late)
         self._label_on_time([job for job in jobs if job.id not in self._late])
@@ -74,7 +73,7 @@ class TimelineDrawing:
         return min(max((x - self._plot.left()) / max(self._plot.width(), 1), 0), 1)
 
     def bar_at(self, point: QPointF) -> Bar | None:
-        return next((bar for place, bar in reversed(self.bars) if place.contains(point)), None)
+        return next((bar for shape, bar in reversed(self.bars) if shape.contains(point)), None)
 
     def label_at(self, point: QPointF) -> DueLabel | None:
         return next((label for label in self.labels if label.place.contains(point)), None)
@@ -95,12 +94,13 @@ class TimelineDrawing:
             return machine_name(self._queue_copy.status, machine)
         return tr("Slot {}").format(slot + 1) if self._queue_copy.has_team else ""
 
-    def _place_of(self, bar: Bar) -> QRectF:
-        left = max(self._x(bar.start), self._plot.left())
-        width = max(min(self._x(bar.end), self._plot.right()) - left - 1, 2)
-        gap, rows = min(self._row_height / 8, 3), bar.last_row - bar.first_row + 1
-        top = self._plot.top() + bar.first_row * self._row_height + gap / 2
-        return QRectF(left, top, width, rows * self._row_height - gap)
+    def _outline(self, bar: Bar) -> BarShape:
+        plot, height, places = self._plot, self._row_height, []
+        for row, (start, end) in enumerate(bar.spans, bar.first_row):
+            left, right = (min(max(self._x(e), plot.left()), plot.right()) for e in (start, end))
+            places.append(QRectF(left, plot.top() + row * height, max(right - left, 2), height))
+        places[-1].adjust(0, 0, 0, -min(height / 8, 3))
+        return BarShape(places)
 
     def _marks(self, jobs: list[JobView]) -> list[DueMark]:
         gap = _JOINING_PIXELS * self.seconds_per_pixel
@@ -154,9 +154,9 @@ class TimelineDrawing:
     def draw(self, painter: QPainter, selected: int | None) -> None:
         self._draw_clock(painter)
         self._draw_row_names(painter)
-        for place, bar in self.bars:
+        for shape, bar in sorted(self.bars, key=lambda each: each[1].job == selected):
             if (job := self._queue_copy.jobs.get(bar.job)) is not None:
-                self._draw_bar(painter, place, job, job.id == selected)
+                self._draw_bar(painter, shape, job, job.id == selected)
         for label in self.labels:
             self._draw_label(painter, label)
         if self._range.is_zoomed:  # which part of the whole this is
@@ -200,42 +200,25 @@ class TimelineDrawing:
         number = self._queue_copy.projects.get(job.project)
         return "no_due" if number is None else paint.project_ink(number)
 
-    def _draw_bar(self, painter: QPainter, place: QRectF, job: JobView, is_selected: bool) -> None:
+    def _draw_bar(
+        self, painter: QPainter, shape: BarShape, job: JobView, is_selected: bool
+    ) -> None:
         """If its time is only a guess, it is pale and dashed, unless it must be seen to be late."""
         ink, is_late = self.ink_of(job), job.id in self._late
         outlook = self._forecast.jobs.get(job.id)
         is_guess = (outlook is None or outlook.basis == "guess") and ink != "late"
         fill = tinted(ink, 90) if is_guess else color(ink)
-        if place.width() < 8 or place.height() < 6:
-            painter.fillRect(
-                place, color("text") if is_selected else color("late") if is_late else fill
+        if shape.is_thin:
+            shape.fill(
+                painter, color("text") if is_selected else color("late") if is_late else fill
             )
             return
-        paint.box(painter, place, 4, fill)
-        if is_guess:
-            paint.dashed_box(painter, place.adjusted(0.5, 0.5, -0.5, -0.5), 4, color(ink), 1)
+        edge = QPen(color(ink), 1, Qt.PenStyle.DashLine) if is_guess else QPen(color("panel"))
+        shape.draw(painter, fill, QPen(color("text"), 2) if is_selected else edge)
         if is_late and not self._by_lateness:
-            painter.fillRect(place.adjusted(0, place.height() - 4, 0, 0), color("bad"))
-        if is_selected:
-            painter.setPen(QPen(color("text"), 2))
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            painter.drawRoundedRect(place, 4, 4)
-        self._draw_name(painter, place, job, "text" if is_guess or ink == "no_due" else "on_job")
-
-    def _draw_name(self, painter: QPainter, place: QRectF, job: JobView, ink: str) -> None:
-        """Along the bar's longer side, and not at all if its shot and version do not fit."""
-        thickness, length = sorted((place.width(), place.height()))
-        if thickness < _LEAST_HEIGHT_FOR_TEXT - 2 or length < 36:
-            return
-        face, inner = font(0.85), QRectF(5, 0, length - 8, thickness)
-        name = paint.fitted_name(job.name, face, inner.width(), self._names)
-        if paint.width_of(name, face) > inner.width() and length < _LABEL_WIDTH / 2:
-            return
-        with paint.smooth(painter):
-            is_upright = place.height() > place.width()
-            painter.translate(place.bottomLeft() if is_upright else place.topLeft())
-            painter.rotate(-90 * is_upright)
-            paint.text(painter, inner, name, ink, face, elide=Qt.TextElideMode.ElideMiddle)
+            shape.underline(painter, color("bad"))
+        text_ink = "text" if is_guess or ink == "no_due" else "on_job"
+        shape.write(painter, job.name, self._names, text_ink)
 
     def _draw_label(self, painter: QPainter, label: DueLabel) -> None:
         ink = "bad" if label.is_late else "warning"

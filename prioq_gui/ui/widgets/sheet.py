@@ -136,7 +136,9 @@ class Sheet(QWidget):
 
     def _place_card(self) -> None:
         width = min(self._size.width(), self.width() - 2 * _MARGIN)
-        natural = max(self._stack.totalHeightForWidth(width), self._stack.minimumSize().height())
+        natural = max(
+            self._stack.totalHeightForWidth(width), self._stack.totalMinimumSize().height()
+        )
         natural += self.body.natural_height(width - 2 * _PADDING - 2) if self.body else 0
         height = min(self._size.height() or natural, self.height() - 2 * _MARGIN)
         left, top = (self.width() - width) // 2, (self.height() - height) // 2

@@ -211,9 +211,9 @@ def test_the_timeline_names_the_late_keeps_labels_apart_and_zooms(board, painted
         wheel = QWheelEvent(point, point, *turn, Qt.ScrollPhase.NoScrollPhase, False)
         QApplication.sendEvent(chart, wheel) if step % 2 else board.press("Ctrl+=")
         assert chart.range.length < before
-    place, bar = chart.drawing.bars[3]
+    shape, bar = chart.drawing.bars[3]
     assert any(f"sh{10 * bar.job:04}" in text and "v003" in text for text in painted(chart))
-    assert OWNERS[bar.job % 3] in chart.explain(place.center())
+    assert OWNERS[bar.job % 3] in chart.explain(shape.middle)
     board.press("Ctrl+0")
     assert not chart.range.is_zoomed
     label = chart.drawing.labels[1]
