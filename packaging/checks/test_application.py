@@ -83,10 +83,12 @@ def test_it_holds_all_that_it_imports_late_and_their_licences(queue):
     said = dict(line.split(": ") for line in queue.cli("--self-check").stdout.splitlines())
     assert int(said["modules"]) >= len([*(ROOT / "prioq_gui").rglob("*.py")])
     assert said["farm"].startswith("Dask 20")
+    assert said["phone"].startswith("aiohttp 3")
     around = PROGRAM.resolve().parents[sys.platform == "darwin"]
     text = max(around.glob("*/licences.txt")).read_text(encoding="utf-8")
     for name in ("Python 3", "Qt and PySide6", "OpenImageIO", "numpy", "cryptography", "tornado"):
         assert name.lower() in text.splitlines()[0].lower()
+    assert {"aiohttp", "Jinja2", "segno"} <= set(text.splitlines()[0].split())
     assert "GNU LESSER GENERAL PUBLIC LICENSE" in text
 
 

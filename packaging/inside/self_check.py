@@ -10,7 +10,7 @@ import prioq_gui
 
 
 def main() -> int:
-    for check in (_modules, _pictures, _window, _sound, _keys, _farm):
+    for check in (_modules, _pictures, _window, _sound, _keys, _farm, _phone):
         print(f"{check.__name__[1:]}: {check()}", flush=True)
     return 0
 
@@ -85,3 +85,19 @@ def _farm() -> str:
 
     dask.config.get("distributed.scheduler.worker-ttl")
     return f"Dask {metadata.version('distributed')}"
+
+
+def _phone() -> str:
+    """Check that the page's templates are there, and that a QR code can be drawn."""
+    import io
+
+    import aiohttp
+    import jinja2
+    import segno
+
+    from prioq_gui.common.shipped import shipped
+
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(shipped("phone")))
+    templates.get_template("refusal.html")
+    segno.make_qr("PrioQ").save(io.BytesIO(), kind="png")
+    return f"aiohttp {aiohttp.__version__}, {len(templates.list_templates())} files"

@@ -29,7 +29,7 @@ def host_of(address: str) -> str:
         if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return parts.hostname
     except ValueError:
-        pass
+        raise BadInputError("The host or the port in that webhook's address is not valid.") from None
     raise BadInputError("A webhook's address starts with https:// and has no spaces.")
 
 
@@ -106,6 +106,12 @@ def post_within(
         raise PrioQError(f"{host} hung up, or did not answer as a web server does.") from None
     except (OSError, UnicodeError) as error:
         reason = getattr(error, "reason", error)
-        raise PrioQError(
-            f"{host} could not be reached: {getattr(reason, 'strerror', None) or reason}."
-        ) from None
+        raise PrioQError(f"{host} could not be reached: {_in_words(reason)}.") from None
+
+
+def _in_words(reason: object) -> str:
+    if isinstance(reason, ssl.SSLCertVerificationError):
+        return "this computer does not trust its certificate"
+    if isinstance(reason, ssl.SSLError):
+        return "no encrypted connection could be made"
+    return str(getattr(reason, "strerror", None) or reason)

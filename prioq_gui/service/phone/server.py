@@ -80,7 +80,7 @@ class WebServer:
             bound = await listening.bind_or_any(site.listen, port, DEFAULT_PORT)
         except OSError as error:
             reason = listening.explain(error, site.listen, port)
-            raise PrioQError(f"Its port cannot be opened: {reason}") from None
+            raise PrioQError(f"The page's port cannot be opened: {reason}") from None
         self.port = int(bound.getsockname()[1])
         await self._runner.setup()
         self._listener = await asyncio.get_running_loop().create_server(

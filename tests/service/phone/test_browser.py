@@ -3,7 +3,7 @@ from prioq_gui.api.alerts import AddAlert
 from tests.support.media import make_scene
 from tests.support.real_queue import eventually, write
 
-MARKUP = "<img src=x onerror=alert(1)><!channel>{{7*7}}" + "W" * 80
+MARKUP = "<img src=x onerror=alert(1)>_<!channel>{{7*7}}" + "W" * 80
 
 
 def start(queue, *choices):
