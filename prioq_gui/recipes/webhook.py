@@ -29,7 +29,9 @@ def host_of(address: str) -> str:
         if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return parts.hostname
     except ValueError:
-        raise BadInputError("The host or the port in that webhook's address is not valid.") from None
+        raise BadInputError(
+            "The host or the port in that webhook's address is not valid."
+        ) from None
     raise BadInputError("A webhook's address starts with https:// and has no spaces.")
 
 

@@ -36,6 +36,7 @@ from prioq_gui.store.errors import SaveError
 _SECONDS_BETWEEN_LOOKS = 1.0
 _SECONDS_BETWEEN_SAVES = 0.1
 _SECONDS_PER_DUE_JOB = 0.002  # between looks, so that thousands cost little
+_ALERTS_PER_SAVE = 500
 _ENDS_CAUGHT_UP = 1000
 _DAY_SECONDS = 86400
 _LAST_END = ("done", "")  # the end time of the newest job that was told; without it, nothing was
@@ -130,7 +131,8 @@ class Detector:
         while True:
             self._stirred.clear()
             if self._senders:
-                await self._look_at_changes()
+                with contextlib.suppress(SaveError):
+                    await self._look_at_changes()
                 if time.monotonic() >= next_look:
                     self._look_for_absences()
                     await self._look_for_lateness()
@@ -145,11 +147,14 @@ class Detector:
                     await self._stirred.wait()
 
     async def _look_at_changes(self) -> None:
-        done, changed, self._done, self._changed = self._done, self._changed, [], {}
+        done, self._done = self._done, []
         async for live in in_slices(done):
             self._check_end(live)
-        async for live in in_slices(changed.values()):
-            self._check(live)
+        async for job_id in in_slices(list(self._changed)):
+            if changed := self._changed.pop(job_id, None):
+                self._check(changed)
+            if len(self._alerts) >= _ALERTS_PER_SAVE:
+                self._save()
 
     def _check_end(self, live: LiveJob) -> None:
         if live.state != "done":
