@@ -40,6 +40,12 @@ def _consequence(file: Path) -> str | None:
         return "The note of the farm that this computer is lent to was damaged. Join it again."
     if file.name.endswith(("-wal", "-shm")):
         return None
+    if file.name.startswith("phone"):
+        return "The list of phone links was damaged, so the page is off. Make the links again."
+    if file.name.startswith("alerts") and file.suffix == ".db":
+        return "The file of unsent alerts was damaged, so some may not arrive."
+    if file.name.startswith("alerts"):
+        return "The addresses for alerts were damaged, so please add them again."
     if file.name.startswith("watches"):
         return "The list of watch folders was damaged, so please add them again."
     if file.name.startswith("reviews"):

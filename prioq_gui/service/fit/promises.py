@@ -71,7 +71,8 @@ class Promises:
             with self._queue.editing() as state_machine:
                 runs_now = live.job.runs_now
                 state_machine.move([live], "after", last)
-                live.job.runs_now = runs_now
+                if runs_now:
+                    state_machine.skip_shares(live)
                 state_machine.set_due(live, live.job.due)
 
 

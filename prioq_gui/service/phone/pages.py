@@ -22,6 +22,7 @@ from prioq_gui.common.wording import counted
 from prioq_gui.service.app import App
 from prioq_gui.service.phone import board
 from prioq_gui.service.phone.actions import ask, caller_with, carry_out
+from prioq_gui.service.phone.movies import made_movie, send_movie
 from prioq_gui.service.previews import preview_of
 from prioq_gui.service.sharing.guest_answers import view_for
 from prioq_gui.store.phone import Link
@@ -93,12 +94,14 @@ class Pages:
     async def _job(self, request: web.Request, refused: str = "") -> web.Response:
         show = protocol.Show(int(request.match_info["job"]), outputs=False)
         job = await ask(self._app, caller_with(request[LINK]), show)
+        movie = made_movie(self._app.queue.find(job.id))
         return await self._page(
             request,
             "job",
             refused,
             job=job,
-            movie_frames=preview_of(self._app.queue.home, job.id)[1],
+            movie_frames=0 if movie else preview_of(self._app.queue.home, job.id)[1],
+            movie_version=movie.mtime_ns if movie else 0,
             notes=job.notes[-NOTES_SHOWN:],
             changes=job.changes[-CHANGES_SHOWN:],
             longest_note=limits.NOTE_CHARACTERS,
@@ -155,6 +158,8 @@ class Pages:
 
     async def _movie(self, request: web.Request) -> web.StreamResponse:
         live = self._app.queue.find(int(request.match_info["job"]))
+        if movie := made_movie(live):
+            return await send_movie(request, movie)
         if not (path := preview_of(self._app.queue.home, live.id)[0]):
             raise web.HTTPNotFound
         return web.FileResponse(path, headers={"Content-Type": "video/mp4"})

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import hashlib
 import logging
 import os
@@ -145,14 +144,7 @@ class SharingHost:
             context = listening.server_context(
                 shares.key, shares.certificate, self._queue.home.data
             )
-            try:
-                listening_socket = await listening.bind(
-                    host, DEFAULT_PORT if port is None else port
-                )
-            except OSError as error:
-                if port is not None or error.errno != errno.EADDRINUSE:
-                    raise
-                listening_socket = await listening.bind(host, 0)
+            listening_socket = await listening.bind_or_any(host, port, DEFAULT_PORT)
         except OSError as error:
             reason = listening.explain(error, host, port)
             raise PrioQError(f"The queue cannot be shared: {reason}") from None

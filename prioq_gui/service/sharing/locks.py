@@ -69,7 +69,7 @@ def check_may_copy(guest: Guest | None, job: Job) -> None:
 def note_decisions(guest: Guest | None, who: str, live: LiveJob, before: Standing) -> None:
     """Call after anyone's change, and before it is saved."""
     job, after = live.job, Standing.of(live)
-    locks = dict(job.locks)
+    locks = dict(job.locks) if guest or job.by_guest else {}  # nothing binds the host
     if not after.held:
         locks.pop("held", None)
     if not after.is_out:
@@ -99,5 +99,6 @@ def confirm_hold(guest: Guest | None, who: str, live: LiveJob) -> bool:
 
 
 def _decides_for_another(guest: Guest | None, job: Job) -> bool:
-    is_above = guest is None or (guest.role == "supervisor" and not guest.owns(job.owner, True))
-    return is_above and job.by_guest
+    if guest is None:
+        return job.by_guest
+    return guest.role == "supervisor" and not guest.owns(job.owner, job.by_guest)

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 from prioq_gui.api import protocol
 from prioq_gui.api.alerts import AddAlert
-from tests.support.media import make_scene
+from tests.support.media import make_scene, make_video
 from tests.support.real_queue import eventually, write
 
 MARKUP = "<img src=x onerror=alert(1)>_<!channel>{{7*7}}" + "W" * 80
@@ -58,3 +60,27 @@ def test_an_artist_steers_a_render_and_plays_its_movie(queue, page):
     eventually(lambda: page.evaluate("document.querySelector('img.frame').naturalWidth"))
     part = page.request.get(f"{link}job/{job}/movie.mp4", headers={"Range": "bytes=4-7"})
     assert (part.status, part.body(), queue.show(job).priority) == (206, b"ftyp", 6)
+
+
+def test_a_movie_that_a_job_made_plays_and_no_other_file_in_its_place(queue, page):
+    job = queue.add(make_video(queue.folder / "take.mov", 0.5))
+    movie = Path(queue.wait_for(job, "done").outputs[0])
+    address = f"{start(queue)}job/{job}"
+    page.goto(address)
+    page.evaluate("document.querySelector('video').play()")
+    assert page.evaluate("document.querySelector('video').videoWidth") > 0
+
+    def get(part=None):
+        answer = page.request.get(f"{address}/movie.mp4", headers=part and {"Range": part})
+        return answer.status, answer.body()
+
+    whole = movie.read_bytes()
+    assert [get(), get("bytes=4-7"), get("bytes=-5")] == [
+        (200, whole),
+        (206, b"ftyp"),
+        (206, whole[-5:]),
+    ]
+    assert get("bytes=99999999-")[0] == get("frames=1")[0] == 416
+    movie.unlink()
+    movie.symlink_to(queue.home / "endpoint.json")
+    assert get()[0] == 404
