@@ -6,11 +6,13 @@ from prioq_gui.api.views import JobView
 from prioq_gui.models.formatting import tr
 
 _LONGEST = 600
-# The folders of a whole path. A folder's name may hold spaces, but does not end with one.
+# The folders of a path. A folder's name may hold spaces, but does not end with one.
 _FOLDERS = re.compile(
-    r"""(?<![^\s"'(‘])(?:[A-Za-z]:|~|\\)?[/\\](?:[^/\\:;,"'\n]*[^/\\:;,"'\s][/\\])+(?=\S)"""
+    r"""(?<![^\s"'(‘])(?:[A-Za-z]:|~|\.\.?|\\)?[/\\](?:[^/\\:;,"'\n]*[^/\\:;,"'\s][/\\])+(?=\S)"""
 )
-_LAST_WORDS = re.compile(r"ended with exit status -?[0-9]+\. It said: (.+)", re.DOTALL)
+_LAST_WORDS = re.compile(
+    r"ended with exit status -?[0-9]+\. It said: (?:[a-z0-9_.-]+: )?(.+)", re.DOTALL
+)
 
 
 def without_folders(text: str, mark: str = "") -> str:

@@ -279,6 +279,7 @@ class Window(QMainWindow):
         wanted = self.session.queue_copy.has_farm or self.tabs.currentIndex() == MACHINES_TAB
         if self.tabs.isTabVisible(MACHINES_TAB) != wanted:
             self.tabs.setTabVisible(MACHINES_TAB, wanted)
+            self.tabs.updateGeometry()  # or the bar keeps its width
 
     def _show_counts(self) -> None:
         self._show_machines_tab()

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtWidgets import QFrame, QStackedLayout
+from PySide6.QtWidgets import QFrame, QStackedLayout, QVBoxLayout
 
 from prioq_gui.api import protocol
 from prioq_gui.api.shots import is_viewable
@@ -71,23 +71,11 @@ class DetailPanel(QFrame):
         self.buttons = JobButtons(session.selected_job, job_actions)
         self.selection = label(look="muted", wrap=True)
         self.selection.hide()
-        heading = column(self.title, self.about, spacing=3)
         self._pages = QStackedLayout(self)
         nothing = label(tr("Select a job to see its frames and route."), "muted", wrap=True)
         nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._pages.addWidget(nothing)
-        self._pages.addWidget(
-            frame(
-                column(
-                    heading,
-                    scrolling(body),
-                    self.selection,
-                    self.buttons,
-                    spacing=10,
-                    margins=(16, 14),
-                )
-            )
-        )
+        self._pages.addWidget(self._make_page(body))
         session.selected_job.detail_changed.connect(self._show_job)
         session.selected_job.picture_changed.connect(self._show_picture)
         session.queue_copy.forecast_changed.connect(self._show_lateness)
@@ -101,6 +89,19 @@ class DetailPanel(QFrame):
         self.picture.double_clicked.connect(self._view_frame)
         self.map.stop_chosen.connect(self._pick_stop)
         self.tabs.log_wanted.connect(job_actions.show_log.trigger)
+
+    def _make_page(self, body: QVBoxLayout) -> QFrame:
+        """The scroll bar has a margin to itself, so that frames do not shift when it comes."""
+        area, top = scrolling(body), column(self.title, self.about, spacing=3)
+        area.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        bar, bottom = area.verticalScrollBar(), column(self.selection, self.buttons, spacing=4)
+        bar.setEnabled(False)
+        bar.rangeChanged.connect(lambda _, most: bar.setEnabled(most > 0))
+        for part in (top, bottom):
+            part.setContentsMargins(0, 0, 12, 0)
+        page = column(top, area, bottom, spacing=10)
+        page.setContentsMargins(16, 14, 4, 14)
+        return frame(page)
 
     def show_selection(self, count: int) -> None:
         text = tr("For all {} selected jobs:")

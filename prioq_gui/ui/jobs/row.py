@@ -130,6 +130,13 @@ class RowPainter:
             paint.text(painter, rect, text, ink)
             return
         middle, bar_ink = rect.center().y(), paint.STATE_COLORS[job.state]
+        if (
+            not self.is_table
+            and job.state == "failed"
+            and paint.width_of(text, font()) > rect.width()
+        ):
+            paint.text_in_two_lines(painter, rect, text, ink)  # the reason matters more than a bar
+            return
         if not self.is_table:
             paint.bar(
                 painter, QRectF(rect.left(), middle + 6, rect.width(), 6), job.progress, bar_ink

@@ -53,9 +53,10 @@ class BarShape:
         """Along its longest way, and not at all if the shot and version do not fit."""
         rows = self._rows
         left, right = max(row.left() for row in rows), min(row.right() for row in rows)
+        is_wide = all(row.width() >= _LEAST_THICKNESS for row in rows)
         if (
-            _LEAST_THICKNESS / 2 < right - left < _LEAST_THICKNESS
-        ):  # letters are thinner than a line
+            is_wide and _LEAST_THICKNESS / 2 < right - left < _LEAST_THICKNESS
+        ):  # only its steps pinch
             left = (left + right - _LEAST_THICKNESS) / 2
             right = left + _LEAST_THICKNESS + 0.01
         through_all = QRectF(

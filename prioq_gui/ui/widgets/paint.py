@@ -93,6 +93,16 @@ def text(
     painter.drawText(rect, _ON_ONE_LINE[align], fitting)
 
 
+def text_in_two_lines(painter: QPainter, rect: QRectF, sentence: str, ink: str) -> None:
+    words, face = sentence.split(), font()
+    count = 1
+    while count < len(words) and width_of(" ".join(words[: count + 1]), face) <= rect.width():
+        count += 1
+    half = QFontMetricsF(face).height() / 2 + 1
+    text(painter, rect.translated(0, -half), " ".join(words[:count]), ink)
+    text(painter, rect.translated(0, half), " ".join(words[count:]), ink)
+
+
 def fitted_name(
     name: str, face: QFont, width: float, neighbours: Neighbours = NO_NEIGHBOURS
 ) -> str:

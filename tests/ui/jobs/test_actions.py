@@ -201,7 +201,7 @@ def test_cancelling_a_running_job_asks_first(queue, artist):
 def test_a_failed_row_says_why_and_retries(queue, artist):
     queue.add_shell(f"cat '{queue.folder}/wood.png'")
     failed = artist.looks_at(1, lambda job: job.state == "failed")
-    reason = "cat: wood.png: No such file or directory"
+    reason = "wood.png: No such file or directory"
     artist.until(lambda: artist.session.queue.index(0, Column.PROGRESS).data() == reason)
     assert artist.detail.error.label.text() == failed.error
     artist.until(lambda: "No such file" in artist.detail.tabs.log.toPlainText())

@@ -18,6 +18,7 @@ from prioq_gui.models.columns import Column
 from prioq_gui.ui.widgets import file_dialogs, paint
 from tests.models.made_up import STATUS, job, update
 from tests.support.guests import invite
+from tests.support.real_queue import write
 from tests.ui.artist import LEFT, NO_KEYS
 
 OWNERS = ("<b>x</b>", "<img src=x>", "a&b")
@@ -145,7 +146,8 @@ def test_one_who_works_alone_sees_no_owner_slot_or_machine(alone, painted):
         assert not window.tabs.isTabVisible(3)
         assert alone.table_view.rows.is_table == (count == 30)
     alone.session.queue_copy.apply(replace(update(), status=replace(STATUS, farm_at="here")))
-    assert window.tabs.isTabVisible(3)
+    alone.settle()
+    assert window.tabs.isTabVisible(3) and window.tabs.rect().contains(window.tabs.tabRect(3))
 
 
 def test_rows_keep_their_height_after_grouping_and_filtering(board):
@@ -258,8 +260,7 @@ def test_in_the_least_window_no_label_is_clipped_and_no_toast_covers_a_button(qu
     window, due = artist.window, datetime.now(UTC) - timedelta(hours=1)
     window.resize(960, 540)
     queue.frame_recipe("exit 1")
-    (queue.folder / "a.anim").write_text("scene")
-    queue.client.add(JobRequest(file=str(queue.folder / "a.anim"), due=due, retries=0))
+    queue.client.add(JobRequest(file=str(write(queue.folder / "a.anim")), due=due, retries=0))
     artist.looks_at(1, lambda job: job.state == "failed")
     queue.client.send(protocol.Hold([1]))
     window.toast.show_error("The disk is full. " * 12)
@@ -276,3 +277,43 @@ def test_in_the_least_window_no_label_is_clipped_and_no_toast_covers_a_button(qu
                 place = each.visibleRegion().boundingRect().translated(each.mapTo(window, QPoint()))
                 assert not toast.intersects(place), each.text()
                 assert each.width() >= each.sizeHint().width(), each.text()
+
+
+def test_the_frame_strip_stays_under_the_pointer_and_says_what_is_chosen(
+    queue, artist, monkeypatch
+):
+    said, strip = [], artist.detail.strip
+    monkeypatch.setattr("prioq_gui.ui.jobs.frame_strip.announce", lambda _, text: said.append(text))
+    queue.frame_recipe()
+    file = write(queue.folder / "a.anim")
+    queue.client.add(JobRequest(file=str(file), frames="1-60", hold=True))
+    artist.looks_at(1)
+
+    def place():
+        artist.settle()
+        return strip.mapTo(artist.window, strip.cell_rect(19).center().toPoint())
+
+    for height in range(540, 861, 40):
+        artist.window.resize(1400, height)
+        strip.clear_choice()
+        before = place()
+        click(strip, strip.cell_rect(19).center().toPoint())
+        assert place() == before, height
+    point = strip.cell_rect(4).center().toPoint()
+    QTest.mouseClick(strip, LEFT, Qt.KeyboardModifier.ControlModifier, point)
+    assert strip.chosen() == [5, 20]
+    artist.press("Right")
+    assert said == ["Frame 6, waiting."]
+
+
+def test_locate_finds_what_it_can_of_a_selection(alone):
+    async def send(request):
+        if request.jobs == [1]:
+            raise PrioQError("It is not there.")
+        return [2, 3, 9]
+
+    alone.session.connection.send = send
+    alone.session.actions.locate([job(1), job(2), job(3)], "/moved")
+    assert alone.until(lambda: alone.toast) == (
+        "Found the files of 2 jobs. 1 more job had moved with it. Those of shot 1 are not there."
+    )
