@@ -100,7 +100,9 @@ class ForecastModel(QObject):
         if self.if_dropped is not None or not (late := self.late_jobs()):
             return ""
         if len(late) > 1:
-            return tr("{} jobs are late").format(f"{len(late):,}")
+            is_paused = self.shown is not None and self.shown.paused
+            text = tr("{} jobs would be late") if is_paused else tr("{} jobs are late")
+            return text.format(f"{len(late):,}")
         if self.shown and (lateness := self._lateness(self.shown)):
             return self._worst(lateness, tr("{} will miss {} by {}"))
         return tr("{} is past its due time").format(self._name(late[0]))

@@ -10,9 +10,8 @@ _LONGEST = 600
 _FOLDERS = re.compile(
     r"""(?<![^\s"'(‘])(?:[A-Za-z]:|~|\.\.?|\\)?[/\\](?:[^/\\:;,"'\n]*[^/\\:;,"'\s][/\\])+(?=\S)"""
 )
-_LAST_WORDS = re.compile(
-    r"ended with exit status -?[0-9]+\. It said: (?:[a-z0-9_.-]+: )?(.+)", re.DOTALL
-)
+_LAST_WORDS = re.compile(r"ended with exit status -?[0-9]+\. It said: (.+)", re.DOTALL)
+_PROGRAM = re.compile(r"^\S+: (?=.*: )")  # as in "cp: wood.png: No such file"
 
 
 def without_folders(text: str, mark: str = "") -> str:
@@ -23,7 +22,7 @@ def without_folders(text: str, mark: str = "") -> str:
 def reason_for_failure(job: JobView) -> str:
     text = job.error or ""
     if said := _LAST_WORDS.search(text):
-        text = said[1]
+        text = _PROGRAM.sub("", said[1])
     if job.file and text.startswith(f"{job.file} "):  # the row has its name already
         text = tr("Its file") + text.removeprefix(job.file)
     return without_folders(text)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage
 from prioq_gui.api.found import FoundSource
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.views import Draft
+from prioq_gui.jobs.remarks import is_routine
 
 
 @dataclass(eq=False)
@@ -46,4 +47,13 @@ class SubmissionEntry:
 
     @property
     def warnings(self) -> list[str]:
+        """Those that the artist should look at before queueing it."""
+        return [text for text in self._all_warnings if not is_routine(text)]
+
+    @property
+    def remarks(self) -> list[str]:
+        return [*filter(is_routine, self._all_warnings)]
+
+    @property
+    def _all_warnings(self) -> list[str]:
         return self.draft.warnings if self.draft and self.ticked else []

@@ -58,8 +58,8 @@ class ViewChoices(QObject):
         }
         return [e for e in useful if useful[e] and e.name.lower() not in self._columns]
 
-    def tick_column(self, column: Column, ticked: bool) -> None:
-        self._columns[column.name.lower()] = ticked
+    def tick_columns(self, ticks: dict[Column, bool]) -> None:
+        self._columns |= {column.name.lower(): ticked for column, ticked in ticks.items()}
         self._keep("table_columns", self._columns)
 
     def _keep(self, key: str, value: object) -> None:

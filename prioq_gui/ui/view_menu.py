@@ -108,7 +108,11 @@ class ViewMenu(QObject):
     def _tick(self, column: Column) -> None:
         """Cards have no columns to choose, so a choice of one brings the table."""
         view = self._page.table_view
-        self._choices.tick_column(column, view.isColumnHidden(column))
+        shown = [e for e in OPTIONAL if view.rows.is_table and not view.isColumnHidden(e)]
+        # Those in sight count as ticked too, or a new column would push one of them out.
+        self._choices.tick_columns(
+            dict.fromkeys(shown, True) | {column: view.isColumnHidden(column)}
+        )
         if not view.rows.is_table:
             self._choices.choose("list_style", "table")
 

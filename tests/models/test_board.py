@@ -55,7 +55,7 @@ def test_a_name_loses_shared_words_and_keeps_its_shot_and_version(name, others, 
         ("The disk of P:\\show\\renders is full.", "The disk of renders is full."),
         ("\\\\nas\\show\\a.exr cannot be used: I/O error.", "a.exr cannot be used: I/O error."),
         ("/show/own.blend is not a Blender file.", "Its file is not a Blender file."),
-        ("It ended with exit status 1. It said: cp: /a/b to /c/d failed", "b to d failed"),
+        ("It ended with exit status 1. It said: /bin/cp: /a/b to /c/d: no", "b to d: no"),
         ("../tex/wood.png is missing", "wood.png is missing"),
         ("Frame 3/10 and/or 4 took 2 s / frame.", "Frame 3/10 and/or 4 took 2 s / frame."),
     ],
@@ -138,8 +138,7 @@ def test_choices_are_remembered_and_odd_or_older_ones_do_no_harm(queue_copy, tmp
     answers = [choices.wants_table(*each) for each in ((12, 0), (13, 0), (12, 1), (7, 1))]
     assert answers == [False, True, True, False]
     choices.choose("list_style", "table")
-    choices.tick_column(Column.REVIEW, True)
-    choices.tick_column(Column.ROUTE, False)
+    choices.tick_columns({Column.REVIEW: True, Column.ROUTE: False})
     again = ViewChoices(preferences, queue_copy)
     assert again.wants_table(1, False)
     assert (again.ticked_columns(), again.suggested_columns()) == ([Column.REVIEW], [])

@@ -104,7 +104,7 @@ class DetailPanel(QFrame):
         return frame(page)
 
     def show_selection(self, count: int) -> None:
-        text = tr("For all {} selected jobs:")
+        text = tr("{} jobs are selected.")
         self.selection.setText(text.format(f"{count:,}"))
         self.selection.setVisible(count > 1)
 

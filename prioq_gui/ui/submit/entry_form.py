@@ -38,6 +38,7 @@ from prioq_gui.ui.widgets.basic import (
 )
 from prioq_gui.ui.widgets.fields import Choice, Folder, Form, Text
 from prioq_gui.ui.widgets.ticks import Segments, Toggles
+from prioq_gui.ui.widgets.warning_lines import WarningLines
 
 _EDITED = "/edited"  # stands in the route list for stops edited for this job alone
 _OUTPUTS_SHOWN = 6
@@ -89,7 +90,7 @@ class EntryForm(QWidget):
         self.put_in = button(tr("Put it in"), self._put_in, "link")
         self._again = button(tr("Check again"), self._check_again, "link")
         self.enable_option = button(tr("Turn it on"), self._enable_named_option, "link")
-        self.error, self.warnings = Banner("bad", self.enable_option), Banner("warning")
+        self.error, self.warnings = Banner("bad", self.enable_option), WarningLines()
         self.for_all = check_box("", True)
         self._make_fields()
         self.more = button("", self._fold, "link")
@@ -190,7 +191,8 @@ class EntryForm(QWidget):
         self._about.setText(describe_entry(entry))
         self.error.set_text(error or self.due_error or self.fields_error)
         self.enable_option.setVisible(self._switch_named_in(error) is not None)
-        self.warnings.set_text("" if error else "\n".join(entry.warnings))
+        problems, remarks = ([], []) if error else (entry.warnings, entry.remarks)
+        self.warnings.show_warnings(dict.fromkeys(problems, ""), remarks)
         self._again.setVisible(entry.fresh and bool(error or entry.warnings))
         self.put_in.setVisible(not entry.ticked)
         self._show_fields(entry)

@@ -163,7 +163,7 @@ class SubmitSheet(Sheet):
         elif len(entries) > 1:
             height = 640
         else:
-            troubled = any(entry.error or entry.warnings for entry in entries)
+            troubled = any(entry.error or entry.warnings or entry.remarks for entry in entries)
             height = 610 if troubled or self.passed_over.text() else 540
         return QSize(1060 if len(entries) > 1 else 720, height)
 

@@ -11,10 +11,13 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
 from prioq_gui.api import protocol
+from prioq_gui.api.farm import MachineView
+from prioq_gui.api.review_requests import GetOpener
 from prioq_gui.api.views import Booking, Forecast, Outlook
 from prioq_gui.client import JobRequest
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.models.columns import Column
+from prioq_gui.ui.review.window import Viewer
 from prioq_gui.ui.widgets import file_dialogs, paint
 from tests.models.made_up import STATUS, job, update
 from tests.support.guests import invite
@@ -39,6 +42,8 @@ def alone(open_window):
         if isinstance(request, protocol.Show | protocol.GetForecast | protocol.GetCatalog):
             raise PrioQError("There is no queue.")
         artist.sent.append(request)
+        if isinstance(request, GetOpener):
+            raise PrioQError("There is no Blender.")
         return []
 
     artist.session.connection.send = send
@@ -191,10 +196,17 @@ def test_ticked_columns_show_and_sort(board):
     board.session.queue_copy.apply(update(job(61, samples=16, draft=True, review="approved")))
     for column in (Column.QUALITY, Column.REVIEW, Column.OWNER):
         columns[column].trigger()
-    assert view.isColumnHidden(Column.OWNER)
+    assert view.isColumnHidden(Column.OWNER) and not view.isColumnHidden(Column.DUE)
     view.sort_by(Column.QUALITY)
     cells = [view.table.index(0, each) for each in (Column.QUALITY, Column.REVIEW)]
     assert [e.data() for e in cells if view.visualRect(e).width()] == ["Draft · 16", "Approved"]
+    view.sort_by(Column.MACHINE)
+    worker = MachineView(
+        name="Box", state="working", slots=2, busy=2, jobs=[9, 9], tags=(), programs={}, hours=""
+    )
+    status = replace(STATUS, farm_at="here", machines=[worker])
+    board.session.queue_copy.apply(replace(update(), status=status))
+    assert (board.order[0], view.table.index(0, Column.MACHINE).data()) == (9, "Box")
 
 
 def test_the_timeline_names_the_late_keeps_labels_apart_and_zooms(board, painted):
@@ -254,6 +266,9 @@ def test_problems_come_one_to_a_line_with_their_buttons(alone):
     ]
     assert QTextDocumentFragment.fromHtml(problems.lines[0].toolTip()).toPlainText() == missing
     assert problems.remarks.text() == warnings[2]
+    alone.session.queue_copy.apply(update(job(1, samples=8)))
+    problems.lines[0].findChild(QAbstractButton).click()
+    alone.until(lambda: alone.sent == [GetOpener(1)])
 
 
 def test_in_the_least_window_no_label_is_clipped_and_no_toast_covers_a_button(queue, artist):
@@ -304,6 +319,16 @@ def test_the_frame_strip_stays_under_the_pointer_and_says_what_is_chosen(
     assert strip.chosen() == [5, 20]
     artist.press("Right")
     assert said == ["Frame 6, waiting."]
+
+
+def test_the_viewers_messages_stay_over_its_picture(alone):
+    viewer = alone.window.launcher.viewer = Viewer(alone.session)
+    viewer.resize(900, 500)
+    viewer.show()
+    viewer.toast.show_error("The disk is full. " * 12)
+    alone.settle()
+    picture = QRect(viewer.canvas.mapTo(viewer, QPoint()), viewer.canvas.size())
+    assert viewer.toast.isVisible() and picture.contains(viewer.toast.geometry())
 
 
 def test_locate_finds_what_it_can_of_a_selection(alone):

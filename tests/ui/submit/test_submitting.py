@@ -54,7 +54,7 @@ def test_enter_before_the_checks_end_stops_at_a_warning(queue, artist, paused):
     artist.drop(make_sequence(queue.folder / "plates", [1, 2, 3, 5, 6])[0])
     artist.press("Return")
     sheet = artist.checked()
-    assert "4" in sheet.form.warnings.label.text()
+    assert "4" in sheet.form.warnings.lines[0].label.text()
     assert (sheet.accept_button.text(), queue.order()) == ("Queue it anyway", [])
     artist.submit()
     assert queue.show(1).warnings
