@@ -69,6 +69,7 @@ class QueueTableView(JobTableView):
             self._pressed, self._narrows = (job, point), selected
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        before = self._drop() if self._dragged else None
         self._pointer = event.position().toPoint()
         if self._sliding:
             self._slide_to(self._pointer)
@@ -77,7 +78,8 @@ class QueueTableView(JobTableView):
             if travelled >= QApplication.startDragDistance():
                 self._start_drag(self._pressed[0])
         self._preview_move()
-        self.viewport().update()
+        if self._dragged and (before is None or before != self._drop()):
+            self.viewport().update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position().toPoint()
@@ -164,6 +166,8 @@ class QueueTableView(JobTableView):
         past = min(y - _SCROLL_EDGE, 0) + max(y - self.viewport().height() + _SCROLL_EDGE, 0)
         bar.setValue(bar.value() + past // 2)
         self._preview_move()
+        if past:  # the marker is painted over the rows, and does not scroll with them
+            self.viewport().update()
 
     def _preview_move(self) -> None:
         drop = self._drop() if self._dragged else None

@@ -12,20 +12,14 @@ _LENGTH_FOR_A_CUT_NAME = 95  # one with no shot or version to keep
 
 
 class BarShape:
-    def __init__(self, rows: list[QRectF]) -> None:
+    def __init__(self, rows: list[QRectF], is_thin: bool) -> None:
         """It has a rectangle in each of some neighbouring rows, and may be stepped."""
         self._rows = rows
+        self.is_thin = is_thin  # too much so for an edge or a name
 
     @property
     def middle(self) -> QPointF:
         return self._rows[len(self._rows) // 2].center()
-
-    @property
-    def is_thin(self) -> bool:
-        return (
-            all(row.width() < 8 for row in self._rows)
-            or len(self._rows) * self._rows[0].height() < 6
-        )
 
     def contains(self, point: QPointF) -> bool:
         return any(row.contains(point) for row in self._rows)

@@ -1,5 +1,6 @@
 """Lays out and paints one forecast, at one size and zoom."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -61,8 +62,9 @@ class TimelineDrawing:
         self.seconds_per_pixel = shown.length / max(self._plot.width(), 1)
         rows = {slot: at for at, slot in enumerate(slots)}
         bars = join_bookings(forecast, rows, _JOINING_PIXELS * self.seconds_per_pixel)
-        end = shown.start + shown.length
-        self.bars = [(self._outline(e), e) for e in bars if e.end > shown.start and e.start < end]
+        if shown.is_zoomed:
+            bars = [e for e in bars if e.end > shown.start and e.start < shown.start + shown.length]
+        self.bars = [*self._shape(bars)]
         self.labels: list[DueLabel] = []
         self._label_late(late)
         self._label_on_time([job for job in jobs if job.id not in self._late])
@@ -94,13 +96,20 @@ class TimelineDrawing:
             return machine_name(self._queue_copy.status, machine)
         return tr("Slot {}").format(slot + 1) if self._queue_copy.has_team else ""
 
-    def _outline(self, bar: Bar) -> BarShape:
-        plot, height, places = self._plot, self._row_height, []
-        for row, (start, end) in enumerate(bar.spans, bar.first_row):
-            left, right = (min(max(self._x(e), plot.left()), plot.right()) for e in (start, end))
-            places.append(QRectF(left, plot.top() + row * height, max(right - left, 2), height))
-        places[-1].adjust(0, 0, 0, -min(height / 8, 3))
-        return BarShape(places)
+    def _shape(self, bars: list[Bar]) -> Iterator[tuple[BarShape, Bar]]:
+        """There may be thousands, and a drag brings new ones at each row that it passes."""
+        least, top, most = self._plot.left(), self._plot.top(), self._plot.right()
+        zero, scale, height = self._x(0), 1 / self.seconds_per_pixel, self._row_height
+        gap = min(height / 8, 3)
+        for bar in bars:
+            places, widest = [], 0.0
+            for row, (start, end) in enumerate(bar.spans, bar.first_row):
+                left = min(max(zero + start * scale, least), most)
+                width = max(min(zero + end * scale, most) - left, 2)
+                widest = max(widest, width)
+                places.append(QRectF(left, top + row * height, width, height))
+            places[-1].setHeight(height - gap)
+            yield BarShape(places, is_thin=widest < 8 or len(places) * height < 7), bar
 
     def _marks(self, jobs: list[JobView]) -> list[DueMark]:
         gap = _JOINING_PIXELS * self.seconds_per_pixel
