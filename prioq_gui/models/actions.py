@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from prioq_gui.api import protocol, review_requests
+from prioq_gui.api import protocol, review_requests, studio_requests
+from prioq_gui.api.studio import SortPlan
 from prioq_gui.api.views import FinishAction, JobView, Loss
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.frames import format_frames
@@ -71,6 +72,10 @@ class Actions(QObject):
     def move(self, jobs: list[JobView], target: DropTarget) -> None:
         move = protocol.Move(_ids(jobs), target.neighbour.id, target.side)
         self._do(tr("Move {}").format(named(jobs)), [move], self._moves_back(jobs))
+
+    def sort(self, plan: SortPlan) -> None:
+        forward, back = studio_requests.Sort(plan.first), studio_requests.UndoSort()
+        self._do(tr("Reorder the queue"), [forward], [back], tr("The queue is reordered."))
 
     async def weigh_run_now(self, job: JobView) -> list[Loss]:
         return await self._connection.send(protocol.WeighRunNow(job.id))

@@ -7,7 +7,7 @@ from prioq_gui.api import protocol
 from prioq_gui.api.farm import FarmView, LendingTerms, LendingView, MachineView
 from prioq_gui.client import Client, invitations
 from prioq_gui.models.connection import QueueConnection
-from prioq_gui.models.formatting import counted, tr
+from prioq_gui.models.formatting import counted, machine_name, tr
 from prioq_gui.models.queue_copy import QueueCopy
 
 Result = TypeVar("Result")
@@ -30,8 +30,7 @@ class FarmModel:
         return status.machines if status is not None and status.farm_at else []
 
     def name_of(self, machine: str) -> str:
-        visit = self._queue_copy.status.visit if self._queue_copy.status else None
-        return machine or (visit.host if visit else tr("This computer"))
+        return machine_name(self._queue_copy.status, machine)
 
     def work_of(self, machine: MachineView) -> str:
         names = [job.name for job in self._queue_copy.find(dict.fromkeys(machine.jobs))]

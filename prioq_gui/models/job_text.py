@@ -82,3 +82,19 @@ def group_title(field: str, group: str) -> str:
     return group or {"owner": tr("No owner"), "project": tr("No project")}.get(
         field, tr("No route")
     )
+
+
+def locks_sentence(job: JobView) -> str:
+    """Who has decided what, so that its artist knows before trying to change that."""
+    decided = {
+        "lowered": tr("its priority"),
+        "raised": tr("its priority"),
+        "moved": tr("its place"),
+        "held": tr("its hold"),
+        "due": tr("its due time"),
+        "cancelled": tr("its cancellation"),
+    }
+    if not job.locks or job.state == "done":
+        return ""
+    who, what = dict.fromkeys(job.locks.values()), dict.fromkeys(map(decided.get, job.locks))
+    return tr("Locked by {}: {}.").format(", ".join(who), ", ".join(map(str, what)))

@@ -28,6 +28,7 @@ from prioq_gui.models.selected_job import SelectedJob
 from prioq_gui.models.setup_check import SetupCheck
 from prioq_gui.models.sharing import SharingModel
 from prioq_gui.models.sounds import PRESET_FOR_A_SOUND
+from prioq_gui.models.studio import StudioModel
 from prioq_gui.models.view_choices import ViewChoices
 
 
@@ -40,6 +41,7 @@ class Session:
         self.connection.switched.connect(self.queue_copy.clear)
         self.rights = Rights(self.connection, self.queue_copy)
         self.sharing = SharingModel(self.connection)
+        self.studio = StudioModel(self.connection)
         self.farm = FarmModel(self.connection, self.queue_copy)
         self.attention = Attention(self.queue_copy)
         self.forecast_model = ForecastModel(self.connection, self.queue_copy, self.attention)

@@ -24,12 +24,6 @@ class StudioModel:
     async def plan_sort(self, keep_priorities: bool) -> SortPlan:
         return await self._send(requests.PlanSort(keep_priorities))
 
-    async def sort(self, plan: SortPlan) -> None:
-        await self._send(requests.Sort(plan.first))
-
-    async def undo_sort(self) -> None:
-        await self._send(requests.UndoSort())
-
     async def owners(self) -> list[str]:
         return await self._send(requests.GetOwners())
 

@@ -11,6 +11,9 @@ from PySide6.QtWidgets import QApplication, QMenu
 from prioq_gui.api.routes import Sample
 from prioq_gui.models.attention import QUERIES
 from prioq_gui.models.formatting import tr
+from prioq_gui.models.session import Session
+from prioq_gui.ui.alerts.sheet import AlertsSheet
+from prioq_gui.ui.phone.sheet import PhoneSheet
 from prioq_gui.ui.settings import addon
 from prioq_gui.ui.settings.about_sheet import AboutSheet, copy_diagnostics
 from prioq_gui.ui.settings.hours_sheet import HoursSheet
@@ -18,11 +21,14 @@ from prioq_gui.ui.settings.lanes_sheet import LanesSheet
 from prioq_gui.ui.settings.sheet import SettingsSheet
 from prioq_gui.ui.sharing.connect_sheet import ConnectSheet
 from prioq_gui.ui.sharing.share_sheet import ShareSheet
+from prioq_gui.ui.studio.shares_sheet import SharesSheet
+from prioq_gui.ui.studio.usage_sheet import UsageSheet
 from prioq_gui.ui.submit.preset_editor import PresetEditor
 from prioq_gui.ui.submit.route_editor import RouteEditor
 from prioq_gui.ui.view_menu import ViewMenu
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.basic import literal
+from prioq_gui.ui.widgets.sheet import Sheet
 
 if TYPE_CHECKING:
     from prioq_gui.ui.window import Window
@@ -80,11 +86,19 @@ class Menus(QObject):
 
     def _fill_queue(self, menu: QMenu) -> None:
         self.pause = self._add(menu, tr("Pause queue"), "Ctrl+Shift+P", self._toggle_pause)
+        self.sort = self._add(
+            menu, tr("Make the fewest jobs late…"), "", self._window.job_actions.ask_to_sort
+        )
+        self.shares = self._add(menu, tr("Fair shares…"), "", self._open_shares)
+        self.usage = self._add(menu, tr("Machine hours…"), "", self._opener(UsageSheet))
         menu.addSeparator()
         self.routes = self._for_host(menu, tr("Routes…"), "", self._open_routes)
         self.presets = self._for_host(menu, tr("Presets…"), "", self._open_presets)
-        self.lanes = self._for_host(menu, tr("Lanes…"), "", self._open_lanes)
+        self.lanes = self._for_host(menu, tr("Lanes…"), "", self._opener(LanesSheet))
         self.hours = self._for_host(menu, tr("Working hours…"), "", self._open_hours)
+        menu.addSeparator()
+        self.alerts = self._for_host(menu, tr("Alerts…"), "", self._opener(AlertsSheet))
+        self.phone = self._for_host(menu, tr("Phone page…"), "", self._opener(PhoneSheet))
         menu.addSeparator()
         self.share = self._for_host(menu, tr("Share this queue…"), "", self._open_sharing)
         self.join = self._add(menu, tr("Connect to a shared queue…"), "", self._open_connect)
@@ -114,7 +128,7 @@ class Menus(QObject):
         self.addon = self._for_host(menu, tr("Install the Blender add-on"), "", self._install_addon)
         menu.addSeparator()
         self.diagnostics = menu.addAction(tr("Copy diagnostics"), self._copy_diagnostics)
-        self.about = self._add(menu, tr("About PrioQ"), "", self._open_about)
+        self.about = self._add(menu, tr("About PrioQ"), "", self._opener(AboutSheet))
         self.about.setMenuRole(QAction.MenuRole.AboutRole)
 
     def _add(self, menu: QMenu, text: str, keys: str | Keys, act: Callable[[], object]) -> QAction:
@@ -135,7 +149,8 @@ class Menus(QObject):
         free, rights = not self._window.sheet_stack.sheets, self._session.rights
         for action in self._disabled_by_sheets:
             action.setEnabled(free and (rights.is_host or action not in self._host_only))
-        self.pause.setEnabled(free and rights.may_supervise)
+        for action in (self.pause, self.sort, self.shares, self.usage):
+            action.setEnabled(free and rights.may_supervise)
         self.leave.setVisible(not rights.is_host)
         pairs = (
             (self.undo, tr("Undo"), actions.undoable),
@@ -205,8 +220,15 @@ class Menus(QObject):
 
         self._session.spawn(open_editor())
 
-    def _open_lanes(self) -> None:
-        self._window.sheet_stack.present(LanesSheet(self._session))
+    def _opener(self, sheet: Callable[[Session], Sheet]) -> Callable[[], None]:
+        return lambda: self._window.sheet_stack.present(sheet(self._session))
+
+    def _open_shares(self) -> None:
+        async def open_sheet() -> None:
+            shares = await self._session.studio.shares()
+            self._window.sheet_stack.present(SharesSheet(self._session, shares))
+
+        self._session.spawn(open_sheet())
 
     def _open_hours(self) -> None:
         if (status := self._session.queue_copy.status) is not None:
@@ -251,6 +273,3 @@ class Menus(QObject):
 
     def _copy_diagnostics(self) -> None:
         self._session.spawn(copy_diagnostics(self._session, self._window.toast.show_message))
-
-    def _open_about(self) -> None:
-        self._window.sheet_stack.present(AboutSheet(self._session))

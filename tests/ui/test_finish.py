@@ -32,6 +32,7 @@ def every_view(queue, artist):
     """Shows each page and sheet in turn."""
     window, actions = artist.window, artist.window.job_actions
     queue.client.send(protocol.AddWatch(WatchRule(folder=str(queue.folder), interval=-1)))
+    queue.set("fair", "project")
     queue.add_shell("exit 1", name=MARKUP, project=MARKUP)
     artist.looks_at(1, lambda job: job.state == "failed")
     yield window
@@ -40,6 +41,11 @@ def every_view(queue, artist):
         actions.show_log,
         actions.due,
         menus.lanes,
+        menus.sort,
+        menus.shares,
+        menus.usage,
+        menus.alerts,
+        menus.phone,
         menus.routes,
         menus.presets,
         menus.settings,

@@ -20,6 +20,8 @@ from prioq_gui.ui.jobs.edit_many_sheet import EditManySheet
 from prioq_gui.ui.jobs.fit_sheet import FitSheet
 from prioq_gui.ui.jobs.log_view import LogSheet, most_relevant_task
 from prioq_gui.ui.jobs.table import JobTableView
+from prioq_gui.ui.studio.give_sheet import GiveSheet
+from prioq_gui.ui.studio.sort_sheet import SortSheet
 from prioq_gui.ui.submit.sheet import SubmitSheet
 from prioq_gui.ui.widgets import file_dialogs
 from prioq_gui.ui.widgets.question import DueSheet, Question
@@ -141,6 +143,8 @@ class JobActions(QObject):
         self.lower = jobs(
             tr("Lower priority"), "Alt+Left", partial(actions.shift_priority, by=-1), _waits
         )
+        self.give = jobs(tr("Give to…"), "", self._ask_owner, self._can_give)
+        self.unlock = jobs(tr("Unlock for its artist"), "", self._unlock, self._can_unlock)
         self.cancel = jobs(
             tr("Cancel"), "Ctrl+Backspace", partial(self._end, actions.cancel), _waits
         )
@@ -149,6 +153,12 @@ class JobActions(QObject):
     def _can_run_now(self, job: JobView) -> bool:
         return job.state in ("queued", "held") and self._session.rights.may_supervise
 
+    def _can_give(self, job: JobView) -> bool:
+        return self._session.queue_copy.has_team and self._session.rights.may_supervise
+
+    def _can_unlock(self, job: JobView) -> bool:
+        return bool(job.locks) and self._session.rights.may_supervise
+
     def fill(self, menu: QMenu) -> None:
         groups = (
             (self.play, self.play_project, self.other_player, self.approve),
@@ -156,6 +166,7 @@ class JobActions(QObject):
             (self.hold, self.resume, self.retry, self.locate, self.restart),
             (self.edit, self.due, self.fit, self.duplicate, self.refresh, self.final),
             (self.run_now, self.top, self.up, self.down, self.bottom, self.raise_, self.lower),
+            (self.give, self.unlock),
             (self.cancel, self.remove),
         )
         for group in groups:
@@ -187,6 +198,8 @@ class JobActions(QObject):
         }
         for action in self._rules:
             action.setEnabled(action in self.applicable and not self._covered)
+        for action in (self.give, self.unlock):
+            action.setVisible(self._session.queue_copy.has_team)
         dismisses = jobs and all(job.state == "failed" for job in jobs)
         self.cancel.setText(tr("Dismiss") if dismisses else tr("Cancel"))
         self.changed.emit()
@@ -321,6 +334,22 @@ class JobActions(QObject):
 
     def _ask_due(self, jobs: list[JobView]) -> None:
         self._present(DueSheet(self._session, jobs))
+
+    def _ask_owner(self, jobs: list[JobView]) -> None:
+        async def open_sheet() -> None:
+            self._present(GiveSheet(self._session, jobs, await self._session.studio.owners()))
+
+        self._session.spawn(open_sheet())
+
+    def _unlock(self, jobs: list[JobView]) -> None:
+        self._session.spawn(self._session.studio.unlock([job.id for job in jobs]))
+
+    @property
+    def may_sort(self) -> bool:
+        return self._session.rights.may_supervise
+
+    def ask_to_sort(self) -> None:
+        self._present(SortSheet(self._session))
 
     def _step(self, up: bool, jobs: list[JobView]) -> None:
         if not self._session.queue.in_run_order:

@@ -10,7 +10,7 @@ from prioq_gui.api.shots import is_viewable
 from prioq_gui.api.views import JobDetail
 from prioq_gui.common.file_versions import version_in
 from prioq_gui.models.formatting import counted, duration, joined, route_title, tr
-from prioq_gui.models.job_text import lateness_sentence
+from prioq_gui.models.job_text import lateness_sentence, locks_sentence
 from prioq_gui.models.review.captions import flags_text, sent_back_text
 from prioq_gui.models.route_captions import current_stop, failed_branches, frames_of
 from prioq_gui.models.session import Session
@@ -148,7 +148,9 @@ class DetailPanel(QFrame):
         self.silent.set_text(tr("A task has been silent for unusually long.") if job.silent else "")
         value = tr("Result: {}").format(job.value[:300]) if job.value else ""
         approved = tr("Approved by {}.").format(job.reviewed_by) * (job.review == "approved")
-        self.result.set_text("\n".join(filter(None, (approved, value, job.recovered))))
+        self.result.set_text(
+            "\n".join(filter(None, (approved, locks_sentence(job), value, job.recovered)))
+        )
 
     def _show_lateness(self) -> None:
         """From the job's row, which follows the forecast more closely than its detail does."""

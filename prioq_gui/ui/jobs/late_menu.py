@@ -35,6 +35,8 @@ class LateMenu(QMenu):
         self._add_remedy(tr("Run now"), actions.run_now, jobs)
         self._add_remedy(tr("Change the due time…"), actions.due, jobs)
         self.addSeparator()
+        if actions.may_sort:
+            self._add(tr("Make the fewest jobs late…"), actions.ask_to_sort)
         select = counted(len(jobs), tr("Select it in the list"), tr("Select all {} in the list"))
         self._add(select, partial(self.jobs_wanted.emit, [job.id for job in jobs]))
         self.popup(point)

@@ -1,0 +1,1 @@
+"""The sheets of someone who runs the queue for a team."""
