@@ -75,6 +75,9 @@ def test_every_view_fits_names_its_controls_and_shows_markup_as_typed(queue, art
         assert (artist.window.width(), artist.window.height()) == (960, 540)
         artist.settle()
         if artist.sheet:
+            for keys in ["Tab"] * 12 + ["Shift+Tab"] * 14:
+                artist.press(keys)
+                assert artist.sheet.isAncestorOf(artist.window.focusWidget())
             assert artist.sheet.rect().contains(artist.sheet.card.geometry())
             assert artist.sheet.card.minimumSizeHint().width() <= artist.sheet.card.width()
             if artist.sheet.card.height() < 400:  # it had room for all that it holds

@@ -17,6 +17,7 @@ from prioq_gui.ui.widgets.sheet_body import SheetBody
 
 _BACKDROP = QColor(8, 9, 12, 165)
 _MARGIN = 16
+_STOPS_OUTSIDE = 20  # of Tab, which is more than the status bar has
 _PADDING = 22
 
 
@@ -119,6 +120,16 @@ class Sheet(QWidget):
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             focused = self.focusWidget()
             (focused if isinstance(focused, QPushButton) else self.accept_button).click()
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Tab stays in the sheet. The status bar is live, and one key there can arm a shutdown."""
+        if self.hasFocus() and forward:  # so that the first field is next
+            self.accept_button.setFocus()
+        for _ in range(_STOPS_OUTSIDE + 1):
+            super().focusNextPrevChild(forward)
+            if (focused := self.window().focusWidget()) is not None and self.isAncestorOf(focused):
+                break
+        return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self) as painter:
