@@ -3,8 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Literal
 
 from prioq_gui.api.machine_needs import NO_NEEDS, Capabilities, lack
@@ -18,10 +17,6 @@ from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE, Machine
 from prioq_gui.jobs.records import Lane
 
-_STARTUPS_WORTH_A_SLOT = 5  # so much work must wait at a stop before an earlier one gives way
-_LEAST_STARTUP = 0.2
-_SOON = 0.01
-
 
 class Scheduler:
     """A stop that could start a task has one offer in a keyed queue, ranked by its job's place.
@@ -33,7 +28,7 @@ class Scheduler:
         self._order = PrioQueue()
         self._items: dict[int, Item] = {}
         self._core = KeyedCore(None)  # the lanes of the whole queue; machines count the slots
-        self._per_machine: dict[Hashable, int] = {}  # limits, by lane
+        self.per_machine: dict[Hashable, int] = {}  # limits, by lane
         self._configured_lanes: Mapping[str, Lane] = {}
         self.recipe_lanes: dict[str, Lane] = {}  # those of the jobs in the queue
         self._jobs_in_recipe_lane: Counter[str] = Counter()
@@ -41,7 +36,7 @@ class Scheduler:
         self.machines = {HERE: self.here}
         self._offers: set[LiveStop] = set()
         self.fair_shares = FairShares()
-        self._turn_ends: float | None = None  # when a render will have had more than its share
+        self.turn_ends: float | None = None  # when a render will have had more than its share
         self._retry_at: dict[tuple[int, int], float] = {}  # by job and stop
         self._wake_ups: list[tuple[float, tuple[int, int]]] = []
 
@@ -66,9 +61,9 @@ class Scheduler:
         self.set_lane(name, lane.limit, lane.gap, lane.per_machine)
 
     def set_lane(self, name: Hashable, limit: int | None, gap: float, per_machine: bool) -> None:
-        self._per_machine.pop(name, None)
+        self.per_machine.pop(name, None)
         if per_machine and limit is not None:
-            self._per_machine[name] = limit
+            self.per_machine[name] = limit
         self.lane(name).limit, self.lane(name).gap = None if per_machine else limit, gap
 
     def configure_shares(
@@ -91,7 +86,7 @@ class Scheduler:
 
     def copy_setup_from(self, real: "Scheduler", its_now: float, now: float) -> None:
         """Copy the lanes and machines of another scheduler, whose steady clock differs."""
-        self._per_machine = dict(real._per_machine)
+        self.per_machine = dict(real.per_machine)
         self._configured_lanes = real._configured_lanes
         self.fair_shares = real.fair_shares.copy(its_now, now)
         for name, lane in real.lanes.items():
@@ -226,22 +221,18 @@ class Scheduler:
                 free.remove(min(able, key=_load))
         return None
 
-    def may_go_on(self, run: RunningAttempt) -> bool:
-        """Whether its stop has more to offer, and no limit has been lowered or asks for a gap."""
-        lanes, machine = [*map(self.lane, run.stop.lanes)], run.machine
-        is_over = machine.pace.busy > machine.open_slots or any(
-            machine.busy_in(name) > self._per_machine.get(name, len(machine.tasks))
-            for name in run.stop.lanes
-        )
-        is_limited = any(e.gap or (e.limit is not None and e.busy > e.limit) for e in lanes)
-        is_wanted = run.at in self._offers and not self._crowding(run.live, [run])
-        return is_wanted and not (is_over or is_limited)
+    def is_offered(self, at: LiveStop) -> bool:
+        return at in self._offers
+
+    def fronts(self) -> list[Entry]:
+        """The first stop that waits for each set of lanes, in turn, even if a lane is full."""
+        return self._in_turn(self._core.fronts())
 
     def able_to_run(self, at: LiveStop) -> list[Machine]:
         return [machine for machine in self.machines.values() if _can_run(machine, at)]
 
     def _full_lanes(self, machine: Machine, at: LiveStop) -> set[str]:
-        limits = self._per_machine
+        limits = self.per_machine
         return {
             lane
             for lane in at.stop.lanes
@@ -282,7 +273,7 @@ class Scheduler:
     def next_time(self, now: float) -> float | None:
         """When something may start just because time has passed."""
         times = [self._core.next_opening(now), self._wake_ups[0][0] if self._wake_ups else None]
-        return min((time for time in (*times, self._turn_ends) if time is not None), default=None)
+        return min((time for time in (*times, self.turn_ends) if time is not None), default=None)
 
     def has_offers(self) -> bool:
         return bool(self._offers)
@@ -295,98 +286,10 @@ class Scheduler:
         if at.stop.in_order:
             return 1
         lanes = at.stop.lanes
-        on_each = [self._per_machine[lane] for lane in lanes if lane in self._per_machine]
+        on_each = [self.per_machine[lane] for lane in lanes if lane in self.per_machine]
         room = sum(min([machine.open_slots, *on_each]) for machine in self.able_to_run(at))
         shared = (self.lane(lane).limit for lane in lanes)
         return max(min([room, *(limit for limit in shared if limit is not None)]), 1)
-
-    def in_the_way(self, runs: Iterable[RunningAttempt], now: float) -> list[RunningAttempt]:
-        """Renders that keep a job ahead of theirs waiting, or are in slots that have shut."""
-        renders = sorted((run for run in runs if run.can_give_way), key=_readiness_to_stop)
-        chosen = []
-        for machine in {run.machine for run in renders}:
-            if (excess := machine.pace.busy - machine.open_slots) > 0:
-                chosen += [run for run in renders if run.machine is machine][:excess]
-        self._turn_ends = None
-        for entry in self._in_turn(self._core.fronts()) if renders else ():
-            at: LiveStop = entry.name
-            lower = [run for run in renders if self._goes_before(at, run)]
-            wanted = 1
-            if lower and at.stop.frames:
-                wanted = min(self.at_once(at) - len(at.runs), len(at.frames.unassigned) or 1)
-            while lower and wanted > 0:
-                room = self.room_for(at, [run for run in lower if run not in chosen])
-                if not room:
-                    break
-                chosen += room
-                wanted -= 1
-            if self.fair_shares.by != "off":
-                chosen += self._past_their_turn(at, [e for e in renders if e not in chosen], now)
-        for live in dict.fromkeys(run.live for run in renders):
-            chosen += self._crowding(live, [run for run in live.runs if run.can_give_way])
-        return chosen
-
-    def _goes_before(self, at: LiveStop, run: RunningAttempt) -> bool:
-        """Whether the queue's order alone decides between them, and puts the stop first."""
-        job, other, account_of = at.live.job, run.live.job, self.fair_shares.account_of
-        if self.fair_shares.by != "off" and job.priority == other.priority:
-            if job.runs_now != other.runs_now:
-                return job.runs_now
-            if account_of(at) is not account_of(run) and not job.runs_now:
-                return False
-        return rank(run.live) > rank(at.live)
-
-    def _past_their_turn(
-        self, at: LiveStop, renders: list[RunningAttempt], now: float
-    ) -> list[RunningAttempt]:
-        """Renders whose end would let this stop start, and which have had more than their share."""
-        waits = {
-            run: self.fair_shares.wait_to_take_over(at, run, max(run.at.pace[0], _LEAST_STARTUP))
-            for run in renders
-            if not run.live.job.runs_now
-        }
-        if coming := [wait for wait in waits.values() if 0 < wait < math.inf]:
-            self._turn_ends = min(self._turn_ends or math.inf, now + min(coming) + _SOON)
-        return self.room_for(at, [run for run, wait in waits.items() if not wait]) or []
-
-    def _crowding(self, live: LiveJob, runs: list[RunningAttempt]) -> list[RunningAttempt]:
-        """Those of a job's own that should make room for a stop at which its frames pile up."""
-        starved = (at for at in live.stops if at in self._offers and _is_starved(at))
-        if (at := next(starved, None)) is None or any(run.giving_way for run in live.runs):
-            return []
-        spare = [run for run in runs if len(run.at.runs) > 1]
-        room = self.room_for(at, spare) or []
-        return room if len(room) == 1 else []
-
-    def room_for(self, at: LiveStop, runs: Iterable[RunningAttempt]) -> list[RunningAttempt] | None:
-        """The least urgent of these whose end would let it start; none if it can as it is."""
-        runs, ways = sorted(runs, key=_readiness_to_stop), []
-        for machine in self.able_to_run(at):
-            if machine.open_slots and (way := self._room_on(machine, at, runs)) is not None:
-                ways.append(way)
-        return min(ways, key=lambda way: [*map(_readiness_to_stop, way[::-1])], default=None)
-
-    def _room_on(
-        self, machine: Machine, at: LiveStop, runs: list[RunningAttempt]
-    ) -> list[RunningAttempt] | None:
-        own = [run for run in runs if run.machine is machine]
-        way: list[RunningAttempt] = []
-        for name in at.stop.lanes:
-            if name in self._per_machine:
-                limit, busy, among = self._per_machine[name], machine.busy_in(name), own
-            elif (shared := self.lane(name).limit) is not None:
-                limit, busy, among = shared, self.lane(name).busy, runs
-            else:
-                continue
-            if limit == 0 or not _free_up(way, among, busy + 1 - limit, partial(_in_lane, name)):
-                return None
-        most = machine.open_slots
-
-        def slots_of(run: RunningAttempt) -> int:
-            return min(run.weight, most) if run.machine is machine else 0
-
-        short = machine.pace.busy + min(at.weight, most) - most
-        return sorted(way, key=_readiness_to_stop) if _free_up(way, own, short, slots_of) else None
 
 
 def _recipe_lanes(live: LiveJob) -> list[tuple[str, Lane]]:
@@ -411,43 +314,8 @@ def _turn_within_job(at: LiveStop) -> int:
     return -at.index if at.stop.flows and not at.runs else at.index
 
 
-def _is_starved(at: LiveStop) -> bool:
-    if not at.stop.flows or at.runs:
-        return False
-    startup, each = at.pace
-    return len(at.frames.unassigned) * each >= _STARTUPS_WORTH_A_SLOT * startup
-
-
 def rank(live: LiveJob) -> tuple[int, tuple[int, ...]]:
     return -live.job.priority, live.job.place
-
-
-def _free_up(
-    way: list[RunningAttempt],
-    runs: list[RunningAttempt],
-    wanted: int,
-    frees: Callable[[RunningAttempt], int],
-) -> bool:
-    """Add runs to `way` until it frees that much."""
-    wanted -= sum(map(frees, way))
-    for run in runs:
-        if wanted > 0 and run not in way and frees(run):
-            way.append(run)
-            wanted -= frees(run)
-    return wanted <= 0
-
-
-def _in_lane(name: str, run: RunningAttempt) -> int:
-    return name in run.stop.lanes
-
-
-def _readiness_to_stop(run: RunningAttempt) -> tuple[bool, int, float]:
-    """A sort key: stopping already, then least urgent, then newest, which loses the least."""
-    return (
-        not (run.giving_way or run.interrupted_on_purpose),
-        run.live.job.priority,
-        -run.attempt.started,
-    )
 
 
 def _load(machine: Machine) -> tuple[int, int]:

@@ -19,6 +19,7 @@ from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.dependencies import Dependencies, PastJob
 from prioq_gui.jobs.drafts import Drafts
 from prioq_gui.jobs.duplicates import WaitingJobs
+from prioq_gui.jobs.giving_way import in_the_way
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.machines import HERE
 from prioq_gui.jobs.records import (
@@ -465,7 +466,7 @@ class StateMachine:
             self.changes.start.append(self._track(live, task))
             self.changes.advanced(live, task)
             self._settle(live)
-        for run in self.scheduler.in_the_way(self.runs.values(), now):
+        for run in in_the_way(self.scheduler, self.runs.values(), now):
             self.changes.ask_to_give_way(run)
 
     def hear_report(self, run: RunningAttempt, report: Report) -> None:

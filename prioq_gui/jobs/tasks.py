@@ -2,6 +2,7 @@
 
 from prioq_gui.common.frames import format_frames, unpack_frames
 from prioq_gui.jobs.chunks import MOST_FRAMES_IN_A_TASK, chunk_size, flowing_chunk_size
+from prioq_gui.jobs.giving_way import may_go_on
 from prioq_gui.jobs.live_job import RunningAttempt
 from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.records import Task
@@ -23,7 +24,7 @@ def extend(run: RunningAttempt, scheduler: Scheduler) -> bool:
     at, task = run.at, run.task
     is_stopping = run.giving_way or run.interrupted_on_purpose
     needs_a_new_start = task.alone or len(run.frames) >= MOST_FRAMES_IN_A_TASK
-    if is_stopping or needs_a_new_start or at.queued_task or not scheduler.may_go_on(run):
+    if is_stopping or needs_a_new_start or at.queued_task or not may_go_on(scheduler, run):
         return False
     more = _next_chunk(at, scheduler, can_extend=True)
     run.fraction = len(run.frames) / (len(run.frames) + len(more))

@@ -5,6 +5,7 @@ import time
 from prioq_gui.api import protocol
 from prioq_gui.api.views import Loss
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.jobs.giving_way import room_for
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.context import Context
@@ -45,7 +46,7 @@ def _to_stop(queue: Queue, live: LiveJob) -> list[RunningAttempt]:
         raise PrioQError(f"{name} has to wait for {other}. Run that one now instead.")
     if state_machine.paused:
         raise PrioQError("The queue is paused. Resume it first.")
-    runs = state_machine.scheduler.room_for(live.current, state_machine.runs.values())
+    runs = room_for(state_machine.scheduler, live.current, state_machine.runs.values())
     if runs is None:
         raise PrioQError(
             f"No slot or lane is open for {name}, whatever is stopped. "
