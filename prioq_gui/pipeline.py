@@ -17,7 +17,8 @@ from prioq_gui.common.errors import BadInputError, PrioQError
 
 __all__ = ["BadInputError", "Event", "Job", "JobRequest", "PrioQError", "Queue"]
 
-_Ids = int | Iterable[int]
+_Id = int | str  # as `PRIOQ_JOB` has it
+_Ids = _Id | Iterable[_Id]
 
 
 class Event(NamedTuple):
@@ -52,12 +53,12 @@ class Queue:
         """The unfinished jobs in their order, and with `finished` the others too."""
         return self._client.send(protocol.ListJobs(finished, where))
 
-    def job(self, job_id: int) -> Job:
-        return self._client.send(protocol.Show(job_id, outputs=False))
+    def job(self, job_id: _Id) -> Job:
+        return self._client.send(protocol.Show(_number(job_id), outputs=False))
 
-    def outputs(self, job_id: int) -> list[str]:
+    def outputs(self, job_id: _Id) -> list[str]:
         """The path of every file that it has made so far."""
-        return self._client.send(protocol.Show(job_id, forecast=False)).outputs
+        return self._client.send(protocol.Show(_number(job_id), forecast=False)).outputs
 
     def set_priority(self, ids: _Ids, priority: int) -> None:
         self._client.send(protocol.SetPriority(_listed(ids), priority))
@@ -65,9 +66,9 @@ class Queue:
     def set_due(self, ids: _Ids, due: datetime | None) -> None:
         self._client.send(protocol.SetDue(_listed(ids), due))
 
-    def move(self, ids: _Ids, side: Literal["before", "after"], target: int) -> None:
+    def move(self, ids: _Ids, side: Literal["before", "after"], target: _Id) -> None:
         """Put them next to another job, whose priority they take."""
-        self._client.send(protocol.Move(_listed(ids), target, side))
+        self._client.send(protocol.Move(_listed(ids), _number(target), side))
 
     def hold(self, ids: _Ids) -> None:
         self._client.send(protocol.Hold(_listed(ids)))
@@ -107,8 +108,15 @@ class Queue:
         return _follow(Client(self._home), wanted, _deadline(timeout))[1]
 
 
+def _number(job_id: _Id) -> int:
+    try:
+        return int(job_id)
+    except ValueError:
+        raise BadInputError(f"A job's id is a number, not {job_id!r}.") from None
+
+
 def _listed(ids: _Ids) -> list[int]:
-    return [ids] if isinstance(ids, int) else list(ids)
+    return [*map(_number, [ids] if isinstance(ids, int | str) else ids)]
 
 
 def _deadline(timeout: float | None) -> float:

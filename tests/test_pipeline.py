@@ -19,12 +19,13 @@ def test_it_adds_steers_waits_and_follows_events_across_a_crash(queue):
         events = mine.events(timeout=120)
         line = until_exists(queue.folder / "go")
         slow, bad = mine.add(
-            JobRequest(command=line, hold=True, fields={"task": "7"}), JobRequest(command=["false"])
+            JobRequest(command=line, hold=True, fields={"task": "7"}),
+            JobRequest(command=["false", Path("x")]),
         )
         assert [job.state for job in mine.wait([bad, slow])] == ["failed", "held"]
         mine.set_priority(slow, 9)
         assert [job.id for job in mine.jobs("$priority > 5")] == [slow]
-        mine.resume(slow)
+        mine.resume(str(slow))
         with pytest.raises(TimeoutError):
             mine.wait(slow, timeout=0.2)
         with pytest.raises(BadInputError, match="no job 99"):

@@ -4,6 +4,7 @@ It is apart so that `prioq add` starts without loading the other messages and th
 hold. `protocol` has these names too, and a new request goes there.
 """
 
+import os
 from typing import Generic, TypeVar
 
 import msgspec
@@ -122,7 +123,7 @@ class Refusal(Struct, tag="refusal"):
 
 def encode(message: Struct) -> bytes:
     try:
-        return msgspec.json.encode(message) + b"\n"
+        return msgspec.json.encode(message, enc_hook=os.fspath) + b"\n"
     except UnicodeEncodeError as error:
         raise BadInputError(
             f"{error.object!a} is not valid Unicode text. Rename the file and try again."

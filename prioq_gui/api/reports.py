@@ -24,7 +24,11 @@ class Report(NamedTuple):
 
 def field_variable(key: str) -> str:
     """The name under which a task finds one of its job's fields."""
-    return FIELD_PREFIX + "".join(each if each.isalnum() else "_" for each in key.strip()).upper()
+    import unicodedata  # most commands have no use for it
+
+    signs = unicodedata.normalize("NFKD", key.strip().upper())
+    plain = (each for each in signs if not unicodedata.combining(each))  # which a shell refuses
+    return FIELD_PREFIX + "".join(each if each.isalnum() else "_" for each in plain)
 
 
 def parse_report(datagram: bytes) -> Report | None:

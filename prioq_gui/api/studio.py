@@ -8,7 +8,7 @@ from msgspec import Struct
 Fair = Literal["off", "project", "owner"]
 UsageKey = Literal["project", "owner", "machine"]
 # What a supervisor has decided about a job, and its artist cannot undo.
-Lock = Literal["lowered", "raised", "moved", "held", "due", "cancelled"]
+Lock = Literal["lowered", "raised", "moved", "held", "due", "project", "cancelled"]
 
 
 def share_name(name: str) -> str:

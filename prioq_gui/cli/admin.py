@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+from typing import get_args
 
 import click
 
 from prioq_gui import __version__
 from prioq_gui.api import protocol
 from prioq_gui.api.branches import route_line
+from prioq_gui.api.studio import Fair
+from prioq_gui.api.studio_requests import SetShares
 from prioq_gui.api.views import Finding, FinishAction
 from prioq_gui.cli.add import add_and_print
 from prioq_gui.cli.job_info import json_flag
@@ -126,7 +129,11 @@ def config_list() -> None:
 def config_set(key: str, value: str) -> None:
     """Change a setting. It takes effect at once."""
     with Client() as client:
-        client.send(protocol.SetSetting(key, value, os.getcwd()))
+        by = next((each for each in get_args(Fair) if each == value.strip().lower()), None)
+        if by and key.lower() == "fair":  # which a supervisor may change too
+            client.send(SetShares({}, by))
+        else:
+            client.send(protocol.SetSetting(key, value, os.getcwd()))
 
 
 @click.command("when-finished")

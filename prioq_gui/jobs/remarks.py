@@ -13,6 +13,7 @@ _ROUTINE = re.compile(
             r".* in .* will be (?:replaced|kept)\.",
             r"Another job writes .* too\. The two will take turns\.",
             r"The simulation of .* is not baked, so every chunk .*",
+            r".* gets only the first frame, as \{file\}\.",
             r"Frames are not reused, since .*",
             r".*, so the processor made it\.",
         )

@@ -92,6 +92,7 @@ def locks_sentence(job: JobView) -> str:
         "moved": tr("its place"),
         "held": tr("its hold"),
         "due": tr("its due time"),
+        "project": tr("its project"),
         "cancelled": tr("its cancellation"),
     }
     if not job.locks or job.state == "done":

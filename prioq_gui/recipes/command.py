@@ -1,9 +1,11 @@
 """The recipe that runs any program, with the passengers as its arguments."""
 
 import os
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 
+from prioq_gui.api.reports import FIELD_PREFIX, field_variable
 from prioq_gui.api.routes import Option
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.records import Stop
@@ -16,6 +18,7 @@ from prioq_gui.recipes.running import user_programs
 from prioq_gui.recipes.running.task import RunningTask
 
 _PLACEHOLDERS = ("files", "file", user_programs.LIST, "name", "project", "output")
+_FIELD = "field_"
 
 
 class CommandRecipe(Recipe):
@@ -38,7 +41,8 @@ class CommandRecipe(Recipe):
     def check_settings(self, settings: Settings) -> None:
         user_programs.check_files_stand_alone(settings["command"])
         for part in settings["command"][1:]:
-            check_template(part, _PLACEHOLDERS)
+            of_fields = (name for name in names_used(part) if name.startswith(_FIELD))
+            check_template(part, (*_PLACEHOLDERS, f"{_FIELD}KEY", *of_fields))
 
     def plan(self, planner: Planner, settings: Settings) -> Stop:
         command: list[str] = settings["command"]
@@ -47,6 +51,9 @@ class CommandRecipe(Recipe):
         used = set().union(*map(names_used, command[1:]))
         if used.isdisjoint({"files", "file", user_programs.LIST}):
             command, used = [*command, user_programs.ALL_FILES], used | {"files"}
+        _check_fields(command[1:], planner.request.fields)
+        if len(planner.cargo.frames) > 1 and used.isdisjoint({"files", user_programs.LIST}):
+            planner.warnings.append(f"{planner.stop_name} gets only the first frame, as {{file}}.")
         if "files" in used:
             user_programs.check_files_fit(len(planner.cargo.frames), planner.cargo.path)
         folder = planner.folder(planner.cargo.folder) if "output" in used else ""
@@ -55,6 +62,7 @@ class CommandRecipe(Recipe):
         is_hosts = planner.access is not None and not planner.access.commands
         if is_hosts:
             values = {"name": stem, "project": planner.request.project, "output": folder}
+            values |= _field_values(planner.request.fields)
             check_stay_text(command[1:], values | {"file": planner.cargo.path.replace("#", "0")})
         if folder:
             planner.check_folder(folder)
@@ -79,6 +87,7 @@ class CommandRecipe(Recipe):
         program = user_programs.find_user_program(name, cwd, "the stop")
         files, folder = [passenger.path for passenger in task.inputs()], task.order.stop.folder
         values = {"file": files[0], "name": task.settings["name"], "project": task.order.project}
+        values |= _field_values(task.order.fields)
         if task.order.stop.hosts_command:
             check_stay_text(arguments, values | {"output": folder})
         values = user_programs.with_list(task, arguments, values, files)
@@ -97,3 +106,22 @@ class CommandRecipe(Recipe):
                 parts = split_name(path.name) if len(made) > 1 else None
                 target = os.path.join(folder, path.relative_to(scratch))
                 task.place(path, target, int(parts[1]) if parts else None)
+
+
+def _placeholder(key: str) -> str:
+    return _FIELD + field_variable(key).removeprefix(FIELD_PREFIX).lower()
+
+
+def _field_values(fields: Mapping[str, str]) -> dict[str, str]:
+    return {_placeholder(key): text for key, text in fields.items()}
+
+
+def _check_fields(arguments: list[str], fields: Mapping[str, str]) -> None:
+    for part in arguments:
+        for name in sorted(names_used(part).difference(_PLACEHOLDERS, _field_values(fields))):
+            key = name.removeprefix(_FIELD)
+            raise BadInputError(f"This route needs the field {key}. Give it (--field {key}=VALUE).")
+        for key in fields:  # such as {task-id}, which is no placeholder and would stay as it is
+            is_meant = f"{{{key}}}" in part or f"{{{_FIELD}{key}}}" in part
+            if is_meant and not names_used(f"{{{key}}}"):
+                raise BadInputError(f"In a command, write that field as {{{_placeholder(key)}}}.")

@@ -32,7 +32,7 @@ def host_of(address: str) -> str:
         raise BadInputError(
             "The host or the port in that webhook's address is not valid."
         ) from None
-    raise BadInputError("A webhook's address starts with https:// and has no spaces.")
+    raise BadInputError("A webhook's address starts with https:// or http://, and has no spaces.")
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

@@ -111,7 +111,9 @@ class JobEditor:
             seen, now = Seen(live := self._queue.find(job_id)), Standing.of(live)
             priority = validate.checked_priority(request.priority)
             due = validate.checked_due(request.due)
-            wanted = now._replace(priority=priority, held=request.hold, due=due)
+            wanted = now._replace(
+                priority=priority, held=request.hold, due=due, project=request.project
+            )
             locks.check_allowed(self.caller.guest, live.job, now, wanted)  # before it is stopped
             remakes.append(_Remake(seen, self.caller.access, request, what=what))
         report("Working out what stays right")

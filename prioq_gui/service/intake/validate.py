@@ -7,6 +7,7 @@ from itertools import chain, repeat
 from prioq_gui.api.job_request import PATH_FIELDS, JobRequest
 from prioq_gui.api.machine_needs import parse_tags
 from prioq_gui.api.protocol import Add
+from prioq_gui.api.reports import field_variable
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.engine.priority import conform_priority
@@ -59,7 +60,12 @@ def check_request(request: JobRequest) -> None:
 def _check_fields(fields: dict[str, str]) -> None:
     if len(fields) > limits.FIELDS_PER_JOB:
         raise BadInputError(f"A job may have at most {limits.FIELDS_PER_JOB} fields.")
+    keys: dict[str, str] = {}
     for key, value in fields.items():
+        if (other := keys.setdefault(field_variable(key), key)) != key:
+            raise BadInputError(
+                f'The fields "{other[:40]}" and "{key[:40]}" are too alike. Spell them the same.'
+            )
         if not key.strip() or "\0" in key + value:
             raise BadInputError("A field needs a name, and cannot contain a null character.")
         if max(len(key), len(value)) > limits.NAME_CHARACTERS:

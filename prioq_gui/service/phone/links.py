@@ -130,6 +130,13 @@ class Phone:
                 )
             self._end(ended)
 
+    async def revoke_all_of(self, name: str) -> None:
+        async with self._switching:
+            wanted = name.strip().casefold()
+            self._end(
+                [each for each in self._stored.links if each.holder.name.casefold() == wanted]
+            )
+
     async def stop(self) -> None:
         async with self._switching:
             self._end(list(self._stored.links))

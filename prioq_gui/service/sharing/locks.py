@@ -1,6 +1,8 @@
 """A supervisor's decisions about an artist's job, which that artist cannot undo."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from itertools import takewhile
 from typing import NamedTuple
 
 from prioq_gui.api.sharing import Guest
@@ -8,6 +10,7 @@ from prioq_gui.api.studio import Lock
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Job
+from prioq_gui.jobs.scheduler import rank
 
 _DECISIONS: dict[Lock, str] = {
     "lowered": "set the priority of {name} to {priority}, so you cannot raise it",
@@ -15,6 +18,7 @@ _DECISIONS: dict[Lock, str] = {
     "moved": "put {name} in its place in the queue, so you cannot move it",
     "held": "held {name}, so you cannot resume it",
     "due": "set when {name} is due, so you cannot change that",
+    "project": "set the project of {name}, so you cannot change that",
     "cancelled": "cancelled {name}, so you cannot bring it back",
 }
 _AGAINST_A_COPY: tuple[Lock, ...] = ("held", "cancelled", "lowered")
@@ -27,6 +31,7 @@ class Standing(NamedTuple):
     place: tuple[int, ...]
     held: bool
     due: datetime | None
+    project: str
     is_cancelled: bool
     is_removed: bool
 
@@ -34,7 +39,9 @@ class Standing(NamedTuple):
     def of(cls, live: LiveJob) -> "Standing":
         job, progress = live.job, live.progress
         is_cancelled = progress.cancelling or progress.end in ("cancelled", "failed")
-        return cls(job.priority, job.place, job.held, job.due, is_cancelled, progress.removed)
+        return cls(
+            job.priority, job.place, job.held, job.due, job.project, is_cancelled, progress.removed
+        )
 
     @property
     def is_out(self) -> bool:
@@ -52,10 +59,26 @@ def check_allowed(guest: Guest | None, job: Job, before: Standing, after: Standi
         "raised": after.priority < min(job.decided_priority, before.priority),
         "moved": (before.priority, before.place) != (after.priority, after.place),
         "due": before.due != after.due,
+        "project": before.project != after.project,
     }
     for lock in (lock for lock in undone if undone[lock] and lock in job.locks):
         what = _DECISIONS[lock].format(name=job.title, priority=job.decided_priority)
         raise PrioQError(f"{job.locks[lock]} {what}. Ask a supervisor.")
+
+
+def check_passes_none(
+    moved: list[LiveJob], side: str, target: LiveJob, order: Iterable[LiveJob]
+) -> None:
+    """Refuse an artist's move that overtakes a job which a supervisor has put in its place."""
+    last = max(map(rank, moved), default=rank(target))
+    for live in takewhile(lambda live: rank(live) < last, order):
+        job = live.job
+        is_passed = rank(live) > rank(target) or (live is target and side == "before")
+        if is_passed and "moved" in job.locks and job.priority == target.job.priority:
+            raise PrioQError(
+                f"{job.locks['moved']} put {job.title} in its place in the queue, so you cannot "
+                "move a job ahead of it. Ask a supervisor."
+            )
 
 
 def check_may_copy(guest: Guest | None, job: Job) -> None:
@@ -83,6 +106,7 @@ def note_decisions(guest: Guest | None, who: str, live: LiveJob, before: Standin
             "moved": after.place != before.place,
             "held": after.held and not before.held,
             "due": after.due != before.due,
+            "project": after.project != before.project,
             "cancelled": after.is_cancelled > before.is_cancelled
             or after.is_removed > before.is_removed,
         }

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from prioq_gui.api import protocol
+from prioq_gui.api.job_request import DEFAULT_PRIORITY
 from prioq_gui.api.sharing import Guest
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs.live_job import LiveJob
@@ -83,6 +84,10 @@ def _jobs_named(queue: Queue, request: Any) -> Iterator[LiveJob]:
 
 
 def _check_locks(queue: Queue, guest: Guest, request: protocol.Request[Any]) -> None:
+    if isinstance(request, protocol.Move):
+        moved = [*map(queue.unfinished, request.jobs)]
+        target = queue.unfinished(request.target)
+        locks.check_passes_none(moved, request.side, target, queue.state_machine.scheduler)
     for live in (live for live in _jobs_named(queue, request) if live.job.locks):
         if isinstance(request, protocol.Duplicate | protocol.MakeFinals):
             locks.check_may_copy(guest, live.job)
@@ -113,10 +118,13 @@ def _check_own_jobs(queue: Queue, guest: Guest, request: Any) -> None:
 
 
 def _priorities_given(queue: Queue, request: protocol.Request[Any]) -> list[float]:
-    """The priorities that a request sets. An edit may keep one that a supervisor gave."""
+    """The priorities that a request sets. An edit may keep one that a supervisor gave.
+
+    An add's default is not refused, but lowered to the ceiling.
+    """
     match request:
         case protocol.Add(jobs):
-            return [job.priority for job in jobs]
+            return [job.priority for job in jobs if job.priority != DEFAULT_PRIORITY]
         case protocol.SetPriority(_, priority):
             return [priority]
         case protocol.Move(_, target):

@@ -41,7 +41,11 @@ class Sorter:
         self._jobs, self._suppose = dict(state_machine.jobs), suppose
         self._is_fair = state_machine.scheduler.fair_shares.by != "off"
         self._due = {live: live.job.due for live in self._jobs.values() if live.job.due}
-        movable = (live for live in self._due if live.state in ("queued", "running"))
+        stuck: set[int] = set()
+        for job_id, live in sorted(self._jobs.items()):  # each runs after lower ids alone
+            if live.state not in ("queued", "running") or not stuck.isdisjoint(live.job.after):
+                stuck.add(job_id)
+        movable = (live for live in self._due if live.id not in stuck)
         self._by_due = heapq.nsmallest(
             limits.JOBS_SORTED, movable, key=lambda live: (self._due[live], rank(live))
         )

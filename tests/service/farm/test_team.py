@@ -37,6 +37,8 @@ def test_a_worker_s_task_reaches_the_queue_and_a_supervisor_drains_the_worker(
         with invite(queue, "supervisor") as lead, pytest.raises(PrioQError, match="Only the host"):
             lead.send(protocol.SetMachine("ws1", hours="always"))
         as_lead = {"env": os.environ | {"PRIOQ_HOME": str(tmp_path / "home of supervisor")}}
+        queue.cli("config", "set", "fair", "owner", **as_lead)
+        assert queue.status().fair == "owner"
         queue.cli("farm", "drain", "ws1", **as_lead)
         assert "drained" in queue.cli("farm", "status", **as_lead).stdout
     finally:

@@ -33,6 +33,26 @@ def test_it_runs_the_host_s_command_with_the_job_s_fields_as_text(queue, show, g
         add(artist, route="line", project=nasty)
     queue.wait_for(add(artist, route="line", project="ad_2030"), "done")
 
+    route(
+        queue,
+        "task",
+        "sh",
+        "-c",
+        'printf "%s|" "$1" "$PRIOQ_FIELD_GROSSE" > "$0"',
+        str(told),
+        "{field_task_id}",
+    )
+    queue.wait_for(add(artist, route="task", fields={"Task-ID": nasty, "größe": "2"}), "done")
+    assert told.read_text() == f"{nasty}|2|"
+    route(queue, "slip", "echo", "{task-id}")
+    for name, fields, why in (
+        ("task", {}, "needs the field task_id"),
+        ("task", {"task-id": "1", "task_id": "2"}, "too alike"),
+        ("slip", {"task-id": "1"}, "as {field_task_id}"),
+    ):
+        with pytest.raises(PrioQError, match=why):
+            add(artist, route=name, fields=fields)
+
     write(show / "publish.sh", f"touch {queue.folder}/ran")
     route(queue, "relative", "sh", "publish.sh")
     queue.wait_for(add(artist, route="relative"), "failed")

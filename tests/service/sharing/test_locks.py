@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from prioq_gui.api import protocol, studio_requests
+from prioq_gui.api.phone import GetPhone, StartPhone
 from prioq_gui.client import JobRequest, PrioQError
 from tests.support.guests import add
 from tests.support.real_queue import write
@@ -71,6 +72,11 @@ def test_no_request_of_the_artist_undoes_it(queue, show, guest):
 
     lead.send(protocol.Move([job], other, "after"))
     refused(artist, protocol.Move([job], other), "put a.anim in its place")
+    late = add(artist, frames="5", name="late", priority=7)
+    refused(artist, protocol.Move([late], other), "cannot move a job ahead of it")
+    artist.send(protocol.Move([late], job, "after"))
+    lead.send(edits(project="Low")[1])
+    refused(artist, edits(project="High")[0], "set the project")
     lead.send(protocol.Cancel([job]))
     for request in (protocol.Retry([job]), protocol.Restore([job]), protocol.Refresh([job])):
         refused(artist, request, "Lead cancelled a.anim")
@@ -88,13 +94,16 @@ def test_rights_change_under_the_same_invitation_and_a_leaver_s_jobs_are_given(q
     queue.wait_for(done, "done")
     waiting = add(leaver, frames="3", hold=True)
     command = add(leaver, file="", frames="", command=["true"], hold=True)
+    queue.client.send(StartPhone("artist", name="layout", listen="127.0.0.1:0"))
     queue.cli("share", "revoke", "Layout")
+    assert not queue.client.send(GetPhone()).links
     give = ("give", "--from", "layout", "--to", "COMP")
     assert "not an artist or supervisor" in queue.cli(*give, status=2).stderr
 
     queue.cli("share", "set", "comp", "--role", "artist", "--ceiling", 3)
     assert queue.cli(*give).stdout.split() == [str(done), str(waiting), str(command)]
     refused(heir, protocol.SetPriority([waiting], 9), "up to 3")
+    assert queue.show(add(heir, frames="9", hold=True)).priority == 3
     queue.cli("share", "set", "Comp", "--ceiling", 9)
     heir.send(protocol.SetPriority([waiting], 9))
     heir.send(protocol.Hold([waiting, command], False))

@@ -83,3 +83,11 @@ def test_a_sorted_queue_is_left_alone():
     put_first(studio, plan(studio).first)
     assert [live.id for live in studio.scheduler] == [2, 3, 1]
     assert plan(studio).first == []
+
+
+def test_held_jobs_and_those_after_them_stay():
+    studio = Studio(1, by="off")
+    submit(studio, 5000, priority=7)
+    submit(studio, 10, 200, after=[submit(studio, 10, 100, held=True).id])
+    saved = submit(studio, 10, 300)
+    assert [(each.job, each.priority) for each in plan(studio).first] == [(saved.id, 7)]

@@ -3,9 +3,11 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from prioq_gui.api import protocol
 from prioq_gui.api.found import Found
-from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.job_request import DEFAULT_PRIORITY, JobRequest
 from prioq_gui.api.protocol import Added
 from prioq_gui.api.shot_lists import read_shot_list
 from prioq_gui.api.views import Draft, ShotList
@@ -20,6 +22,9 @@ from prioq_gui.service.server.handlers import copies
 
 async def add(context: Context, request: protocol.Add) -> Added:
     context.inspector.forget_sequences()
+    if (ceiling := context.caller.ceiling) < DEFAULT_PRIORITY:
+        jobs = [replace(job, priority=min(job.priority, ceiling)) for job in request.jobs]
+        request = replace(request, jobs=jobs)
     try:
         terms = Terms(caller=context.caller, report=context.report)
         return await context.app.intake.add([request], context.inspector, terms)

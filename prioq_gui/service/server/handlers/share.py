@@ -27,6 +27,7 @@ async def change_guest(context: Context, request: ChangeGuest) -> None:
 
 async def revoke(context: Context, request: protocol.Revoke) -> None:
     context.app.sharing.revoke(request.name)
+    await context.app.phone.revoke_all_of(request.name)
 
 
 async def share_folder(context: Context, request: protocol.ShareFolder) -> None:
