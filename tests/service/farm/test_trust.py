@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import ssl
@@ -27,6 +28,13 @@ def hears_from(port, pem=None):
         return False
 
 
+def greeting_from(port, token):
+    """What a worker's relay, which is for its own tasks, answers to this token."""
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(protocol.encode(protocol.Hello(1, token)))
+        return connection.recv(4096)
+
+
 def test_nothing_of_the_farm_answers_without_a_member_s_certificate(queue, farm, tmp_path):
     worker = psutil.Process(farm.join("member").pid)
     forged = farm.join("forged", invitation=farm.invitation[:-8] + "0" * 8)
@@ -37,8 +45,18 @@ def test_nothing_of_the_farm_answers_without_a_member_s_certificate(queue, farm,
     ours = credentials_from(parse_farm_invitation(farm.invitation).secret)
     member = write(tmp_path / "member.pem", ours.key + ours.cert)
     stranger = write(tmp_path / "stranger.pem", "".join(make_identity("PrioQ farm")))
+    [endpoint] = (
+        file
+        for file in queue.home.glob("workers/*/endpoint.json")
+        if json.loads(file.read_text())["pid"] == worker.pid
+    )
+    assert endpoint.stat().st_mode & 0o077 == 0
+    relay = json.loads(endpoint.read_text())
+    assert b"welcome" in greeting_from(relay["port"], relay["token"])
+    assert greeting_from(relay["port"], "0" * 64) == b""
     for process in (farm.bridge(), worker):
-        [door] = [each.laddr for each in process.net_connections() if each.status == "LISTEN"]
+        doors = [each.laddr for each in process.net_connections() if each.status == "LISTEN"]
+        [door] = [each for each in doors if each != ("127.0.0.1", relay["port"])]
         assert door.ip == "127.0.0.1"
         assert hears_from(door.port, member)
         assert not hears_from(door.port)
