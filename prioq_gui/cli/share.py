@@ -1,6 +1,7 @@
 """`prioq share`, `connect` and `disconnect`."""
 
 import sys
+from typing import get_args
 
 import click
 
@@ -16,7 +17,7 @@ from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import full_path, parse_priority
 from prioq_gui.home import Home
 
-_ROLES = click.Choice(["viewer", "artist", "supervisor"], case_sensitive=False)
+_ROLES = click.Choice(get_args(Role), case_sensitive=False)
 
 
 @click.group("share", invoke_without_command=True)

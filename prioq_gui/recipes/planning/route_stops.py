@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from prioq_gui.api.branches import names_after
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.routes import SOURCE, Option, RouteStop
 from prioq_gui.common.errors import BadInputError
@@ -89,7 +90,7 @@ def _adapted_route(request: JobRequest, source: Source, library: Library) -> lis
 
 def _from_source(stop: RouteStop, gone: str) -> RouteStop:
     """The stop, with the dropped file in place of one that it was to come after."""
-    names = [stop.after] if isinstance(stop.after, str) else stop.after
+    names = names_after(stop)
     after = [SOURCE if name.strip().casefold() == gone.casefold() else name for name in names]
     return replace(stop, after=after)
 

@@ -121,9 +121,9 @@ class Phone:
 
     async def revoke(self, named: str) -> None:
         async with self._switching:
-            links, wanted = self._stored.links, " ".join(named.split()).casefold()
-            ended = [each for each in links if str(each.id) == wanted]
-            ended = ended or [each for each in links if each.holder.name.casefold() == wanted]
+            wanted = " ".join(named.split())
+            ended = [each for each in self._stored.links if str(each.id) == wanted]
+            ended = ended or self._links_of(wanted)
             if not ended:
                 raise BadInputError(
                     "There is no such link. Give an id or name from: prioq phone list"
@@ -132,14 +132,15 @@ class Phone:
 
     async def revoke_all_of(self, name: str) -> None:
         async with self._switching:
-            wanted = name.strip().casefold()
-            self._end(
-                [each for each in self._stored.links if each.holder.name.casefold() == wanted]
-            )
+            self._end(self._links_of(name.strip()))
 
     async def stop(self) -> None:
         async with self._switching:
             self._end(list(self._stored.links))
+
+    def _links_of(self, name: str) -> list[Link]:
+        wanted = name.casefold()
+        return [each for each in self._stored.links if each.holder.name.casefold() == wanted]
 
     def _end(self, ended: list[Link]) -> None:
         if ended:

@@ -18,10 +18,9 @@ _PIECE_BYTES = 512 * 1024
 
 def made_movie(live: LiveJob) -> Passenger | None:
     for at in live.stops:
-        if at.is_done and at.stop.method.endswith(" to h264"):
-            made = (file.passenger for file in live.files.values() if file.stop == at.index)
-            if movies := [each for each in made if each.path == at.stop.output]:
-                return movies[0]
+        movie = live.files.get((at.index, at.stop.output))
+        if movie is not None and at.is_done and at.stop.method.endswith(" to h264"):
+            return movie.passenger
     return None
 
 
