@@ -1,10 +1,8 @@
 """Images, Deliver, Notify and Command."""
 
-import json
 import os
-import threading
+from contextlib import closing
 from datetime import date
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +12,7 @@ from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import BadInputError, JobRequest
 from tests.support.media import frame_count, make_picture, make_sequence, read_pixels
 from tests.support.real_queue import write
+from tests.support.webhooks import SECRET, Webhook
 
 
 @pytest.fixture
@@ -119,44 +118,21 @@ def test_a_command_can_be_given_twenty_thousand_frames(queue, tmp_path, script):
 
 @pytest.fixture
 def webhook():
-    """Gives its `answers` in turn; None means silence."""
-    over = threading.Event()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            if (status := server.answers.pop(0)) is None:
-                over.wait()
-            else:
-                self.send_response(status)
-                self.send_header("Location", "/elsewhere")
-                if status == 429:
-                    self.send_header("Retry-After", "1")
-                self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.heard, server.address = [], f"http://127.0.0.1:{server.server_port}/secret"
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield server
-    over.set()
-    server.shutdown()
-    server.server_close()
+    with closing(Webhook()) as hook:
+        yield hook
 
 
 def test_a_webhook_is_tried_again_after_silence_and_trouble(ride, webhook, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    webhook.answers = [None, 503, 204]
-    notify = {"webhook": webhook.address, "seconds": 2, "message": "{name}: {count}"}
+    webhook.answers = [(None, {}), (503, {}), (204, {})]
+    notify = {"webhook": webhook.url, "seconds": 2, "message": "{name}: {count}"}
     job = ride(("notify", notify), name="<!channel> & co", fields={"task": "7"})
     assert [attempt.error for attempt in job.tasks[0].attempts] == [
         "127.0.0.1 did not answer within 2 s.",
         "127.0.0.1 could not take the message (HTTP 503).",
         None,
     ]
-    assert webhook.heard[-1] == {
+    assert webhook.tried[-1].json == {
         "text": "&lt;!channel&gt; &amp; co: 5",
         "content": "<!channel> & co: 5",
         "allowed_mentions": {"parse": []},
@@ -166,8 +142,8 @@ def test_a_webhook_is_tried_again_after_silence_and_trouble(ride, webhook, monke
 
 def test_a_webhook_that_asks_for_time_gets_it_and_costs_no_retry(ride, webhook, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    webhook.answers = [429, 429, 429, 204]
-    attempts = ride(("notify", {"webhook": webhook.address}), retries=0).tasks[0].attempts
+    webhook.answers = [(429, {"Retry-After": "1"})] * 3 + [(204, {})]
+    attempts = ride(("notify", {"webhook": webhook.url}), retries=0).tasks[0].attempts
     assert [attempt.outcome for attempt in attempts] == ["yielded"] * 3 + ["done"]
     for before, after in pairwise(attempts):
         assert (after.start_time - before.end_time).total_seconds() >= 0.99
@@ -176,10 +152,10 @@ def test_a_webhook_that_asks_for_time_gets_it_and_costs_no_retry(ride, webhook, 
 @pytest.mark.parametrize("status", [302, 404])
 def test_a_refusing_webhook_is_not_asked_again(ride, webhook, monkeypatch, status):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    webhook.answers = [status]
-    job = ride(("notify", {"webhook": webhook.address}), state="failed")
-    assert f"HTTP {status}" in job.error and "secret" not in job.error
-    assert len(webhook.heard) == 1
+    webhook.answers = [(status, {"Location": "/elsewhere"})]
+    job = ride(("notify", {"webhook": webhook.url}), state="failed")
+    assert f"HTTP {status}" in job.error and SECRET not in job.error
+    assert len(webhook.tried) == 1
     with pytest.raises(BadInputError, match="starts with https"):
         ride(("notify", {"webhook": "hooks.example/abc"}))
 

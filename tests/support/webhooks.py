@@ -23,12 +23,16 @@ class Posted(NamedTuple):
 
 
 class Webhook:
-    """`answers` are statuses with headers, for the first posts. Later ones get `status`."""
+    """`answers` are statuses with headers, for the first posts. Later ones get `status`.
+
+    A status of None is silence.
+    """
 
     def __init__(self):
         self.tried, self.taken, self.answers, self.status = [], [], [], 200
         self.may_answer = threading.Event()
         self.may_answer.set()
+        self._closed = threading.Event()
         hook = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -37,6 +41,9 @@ class Webhook:
                 posted = Posted(self.path, dict(self.headers), body, time.monotonic())
                 status, headers = hook.answers.pop(0) if hook.answers else (hook.status, {})
                 hook.tried.append(posted)
+                if status is None:
+                    hook._closed.wait()
+                    return
                 hook.may_answer.wait()
                 if status == 200:
                     hook.taken.append(posted)
@@ -56,6 +63,7 @@ class Webhook:
         return [each.json for each in self.taken]
 
     def close(self):
+        self._closed.set()
         self.may_answer.set()
         self._server.shutdown()
         self._server.server_close()
