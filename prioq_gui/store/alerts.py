@@ -112,6 +112,11 @@ class Outbox:
         self._use(lambda db: db.execute("DELETE FROM waiting WHERE address = ?", (address,)))
         self.record({(kind, str(address)): None for kind in _MARKS_OF_AN_ADDRESS})
 
+    def close(self) -> None:
+        if self._db is not None:
+            self._db.close()
+        self._db = None
+
     def _use(self, use: Callable[[sqlite3.Connection], Result], is_new: bool = False) -> Result:
         try:
             self._db = self._db or open_database(self._path, FORMAT, _SCHEMA, check=True)
@@ -120,9 +125,7 @@ class Outbox:
         except (OSError, sqlite3.Error) as error:
             if is_new or not is_damage(error):
                 raise SaveError(self._path.parent, error) from error
-        if self._db is not None:
-            self._db.close()
-        self._db = None
+        self.close()
         set_aside(self._path, self._path.with_name("damaged"), ("-wal", "-shm"))
         self._on_damage()
         self.marks = {}

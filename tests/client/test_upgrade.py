@@ -11,11 +11,15 @@ import pytest
 
 from prioq_gui import __version__
 from prioq_gui.api import protocol
+from prioq_gui.api.alerts import AddAlert
 from prioq_gui.api.watches import WatchRule
 from prioq_gui.engine.recoverable import RecoverableQueue
 from prioq_gui.home import Home
 from prioq_gui.versions import compared_with_ours
+from tests.service.alerts.conftest import new_hook
 from tests.support.real_queue import eventually, lines, until_exists
+
+__all__ = ["new_hook"]
 
 
 def prioq_of(version, protocol_number=protocol.VERSION):
@@ -73,6 +77,13 @@ def test_a_newer_protocol_is_refused_in_words_and_an_older_one_is_replaced(queue
 def test_versions_are_compared_as_numbers(version, order, monkeypatch):
     monkeypatch.setattr("prioq_gui.versions.__version__", "0.1.0")
     assert compared_with_ours(version) == order
+
+
+def test_a_stopped_queue_has_closed_every_database(queue, new_hook):
+    queue.client.send(AddAlert(new_hook().url, ("failed",)))
+    queue.stop()
+    files = {file.name for file in queue.home.glob("*.db*")}
+    assert files == {"alerts.db", "history.db", "watches.db"}
 
 
 def newer_database(path):

@@ -77,6 +77,10 @@ class Alerts:
     async def try_out(self, named: str) -> None:
         await self._find(named).send_test()
 
+    def close(self) -> None:
+        if self._detector is not None:
+            self._detector.outbox.close()
+
     def _find(self, named: str) -> "Sender":
         from prioq_gui.service.alerts.urls import without_wrapping
 

@@ -34,6 +34,9 @@ class Watches:
     def is_busy(self) -> bool:
         return any(watcher.is_busy for watcher in self._watchers.values())
 
+    def close(self) -> None:
+        self._store.close()
+
     def views(self) -> list[WatchView]:
         return [watcher.view for watcher in self._watchers.values()]
 
