@@ -75,6 +75,8 @@ class LendingTerms(Struct, frozen=True, kw_only=True):
     slots: int = 4
     tags: str = ""
     maps: tuple[str, ...] = ()  # each "THE QUEUE'S FOLDER=THIS COMPUTER'S"
+    idle_minutes: float = 0  # that nobody has used it before it works; 0 to work at any time
+    cache_gb: float = 50  # for copies of the files that it cannot see on a shared drive
 
 
 class LendingView(Struct, kw_only=True):

@@ -24,7 +24,7 @@ FARM_SECRET_BYTES = 32
 
 _LONGEST_PASTE = 10_000
 _INVITATION = rf"{SCHEME}([^/]+)/([0-9a-f]{{64}})/([0-9a-f]{{{2 * TOKEN_BYTES}}})"
-_FARM_INVITATION = rf"{FARM_SCHEME}([^/]+)/([0-9a-f]{{{2 * FARM_SECRET_BYTES}}})"
+_FARM_INVITATION = rf"{FARM_SCHEME}([^/]+)/([0-9a-f]{{64}})(?:/([0-9a-f]{{64}})|(?!/[0-9a-f]))"
 
 
 class Invitation(msgspec.Struct, frozen=True):
@@ -46,6 +46,7 @@ class FarmInvitation(msgspec.Struct, frozen=True):
     host: str
     port: int
     secret: str
+    fingerprint: str = ""  # of the farm's key; 0.1.0 gave none
 
     @property
     def address(self) -> str:
@@ -53,7 +54,7 @@ class FarmInvitation(msgspec.Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return f"{FARM_SCHEME}{self.address}/{self.secret}"
+        return f"{FARM_SCHEME}{self.address}/{self.secret}/{self.fingerprint}".rstrip("/")
 
 
 class _Joined(msgspec.Struct):
@@ -85,7 +86,7 @@ def _parts(text: str, pattern: str, place: str, scheme: str) -> tuple[Any, ...]:
     host, port = parse_address(found[1]) if found else ("", None)
     if found is None or not host or port is None:
         raise BadInputError("Part of that invitation is missing. Copy all of it, and try again.")
-    return host, port, *found.groups()[1:]
+    return host, port, *found.groups("")[1:]
 
 
 def checked_terms(offer: "LendingTerms") -> "LendingTerms":
@@ -97,6 +98,10 @@ def checked_terms(offer: "LendingTerms") -> "LendingTerms":
         raise BadInputError(f"A worker has from 1 to {limits.SLOTS} slots, not {offer.slots}.")
     if len(offer.maps) > limits.SHARED_FOLDERS:
         raise BadInputError(f"A worker can map at most {limits.SHARED_FOLDERS} folders.")
+    if not 0 <= offer.idle_minutes <= limits.IDLE_MINUTES:
+        raise BadInputError(f"The idle time is from 0 to {limits.IDLE_MINUTES:,} minutes.")
+    if not 0 <= offer.cache_gb <= 1e6:
+        raise BadInputError("The room for the farm's files is a number of gigabytes, 0 or more.")
     parse_address(offer.listen)
     return msgspec.structs.replace(
         offer,

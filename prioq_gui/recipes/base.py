@@ -9,6 +9,7 @@ from typing import Any, Literal
 from prioq_gui.api.routes import Option, RecipeInfo, RouteStop
 from prioq_gui.jobs.frame_cost import FrameCost
 from prioq_gui.jobs.records import Source, Stop
+from prioq_gui.jobs.task_messages import TaskOrder
 from prioq_gui.recipes.planning.planner import Cargo, Planner
 from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.programs.program import Program
@@ -49,6 +50,7 @@ class Recipe(ABC):
     lane_is_a_setting: bool = False  # its lane starts in the user's settings, and can be removed
     relative_paths_advice: str = "Make its paths relative."  # for `Source.fixed_reads`
     relinks: bool = False  # it finds its `Source.reads` where Locate says that they are now
+    travels: bool = False  # it knows all that it reads, so it can run on copies of that
     route_options: Sequence[str] = ()  # the keys of those on which `following_stops` depends
     has_drafts: bool = False  # it obeys `JobRequest.draft`, and the setting "coarse_first"
     several: Sequence[str] = ()  # the keys of options that take a list of `Source.choices`
@@ -115,6 +117,10 @@ class Recipe(ABC):
     def own_values(self, source: Source, settings: Settings) -> dict[str, str]:
         """By key, what the file itself has for the settings that are left as they are."""
         return {}
+
+    def other_inputs(self, order: TaskOrder) -> list[str]:
+        """What a task that `travels` reads, beside the source and the files that arrive."""
+        return []
 
     def time_frames(self, task: RunningTask, is_busy: bool) -> FrameCost:
         """What a frame costs alone, even if other tasks run. Called if the stop has `samples`."""

@@ -47,6 +47,7 @@ class BlenderRecipe(Recipe):
     lane_is_a_setting = True
     renders = True
     relinks = True
+    travels = True
     relative_paths_advice = "In Blender, use File > External Data > Make Paths Relative."
     route_options = ("scene",)
     has_drafts = True

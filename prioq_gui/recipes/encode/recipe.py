@@ -7,6 +7,9 @@ from msgspec.structs import replace
 from prioq_gui.common.files import is_too_long_to_work_in
 from prioq_gui.jobs.clips import CUT_EXTENSION
 from prioq_gui.jobs.records import Source, Stop
+from prioq_gui.jobs.task_messages import TaskOrder
+from prioq_gui.recipes.guests.access import check_still_within
+from prioq_gui.recipes.media.colour.config_files import files_of_look
 from prioq_gui.recipes.base import Recipe, Settings
 from prioq_gui.recipes.encode.cuts import inspect_cut
 from prioq_gui.recipes.encode.extra_files import check_usable
@@ -36,6 +39,7 @@ class EncodeRecipe(Recipe):
     options = OPTIONS
     later_options = LATER_OPTIONS
     takes_over = "same"
+    travels = True
 
     def takes(self, cargo: Cargo) -> bool:
         return cargo.extension in (*self.extensions, *IMAGES)
@@ -79,6 +83,11 @@ class EncodeRecipe(Recipe):
         ffprobe_beside(path := tools.find(FFMPEG))
         check_can_make(path, FORMATS[stop.settings["format"]], stop.settings["may_have_sound"])
         check_usable(EncodeSettings.of(stop.settings), tools)
+
+    def other_inputs(self, order: TaskOrder) -> list[str]:
+        settings = EncodeSettings.of(order.stop.settings)
+        check_still_within(order.within, settings.guests_files)
+        return [*settings.files.values(), *files_of_look(order)]
 
     def run(self, task: RunningTask) -> None:
         stop, folder = task.order.stop, os.path.dirname(task.order.stop.output)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from prioq_gui.api.routes import Option
 from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs.records import Source, Stop
+from prioq_gui.jobs.task_messages import TaskOrder
+from prioq_gui.recipes.media.colour.config_files import files_of_look
 from prioq_gui.recipes.base import PASS_ON, STARTING_SECONDS, Recipe, Settings
 from prioq_gui.recipes.media.file_types import IMAGES
 from prioq_gui.recipes.media.reading import READING_OPTIONS, plan_reading
@@ -25,6 +27,7 @@ class ImagesRecipe(Recipe):
     description = "Converts and resizes pictures, or lays them out on a contact sheet."
     extensions = IMAGES
     light = False
+    travels = True
     options = (
         Option(
             key="format",
@@ -105,6 +108,9 @@ class ImagesRecipe(Recipe):
             output=output,
             folder=folder,
         )
+
+    def other_inputs(self, order: TaskOrder) -> list[str]:
+        return files_of_look(order)
 
     def run(self, task: RunningTask) -> None:
         from prioq_gui.recipes.images import convert

@@ -1,5 +1,8 @@
 """The files that a source consists of."""
 
+import os
+from collections.abc import Iterable, Iterator
+
 import msgspec
 
 from prioq_gui.common.frames import unpack_frames
@@ -15,3 +18,14 @@ def files_of(source: Source) -> list[Passenger]:
         Passenger(path=pattern.path(frame), size=0, mtime_ns=0, frame=frame)
         for frame in unpack_frames(source.frames)
     ]
+
+
+def files_under(paths: Iterable[str]) -> Iterator[str]:
+    """Those that are files, and the files in those that are folders, such as a cache's."""
+    for path in paths:
+        if os.path.isfile(path):
+            yield path
+        for folder, inner, names in os.walk(path):
+            inner[:] = sorted(name for name in inner if not name.startswith("."))
+            found = (os.path.join(folder, name) for name in sorted(names) if name[0] != ".")
+            yield from filter(os.path.isfile, found)

@@ -1,4 +1,7 @@
-"""The farm's certificates, all of which follow from the secret in its invitation."""
+"""The farm's certificate. A worker knows it by its key's fingerprint, which invitations hold.
+
+An invitation of 0.1.0 holds none, so it is also signed by an authority that follows from the secret.
+"""
 
 import hashlib
 from typing import NamedTuple
@@ -19,11 +22,22 @@ class Credentials(NamedTuple):
     key: str
 
 
-def credentials_from(secret: str) -> Credentials:
-    """Derive the farm's authority from its secret, and have that sign a fresh key."""
-    authority = Ed25519PrivateKey.from_private_bytes(hashlib.sha256(secret.encode()).digest())
-    own = Ed25519PrivateKey.generate()
+def credentials_from(secret: str, key: str = "") -> Credentials:
+    """Derive the farm's authority from its secret, and have that sign this key or a fresh one."""
+    authority = _derived(secret)
+    own = _derived(key) if key else Ed25519PrivateKey.generate()
     return Credentials(_certify(authority, authority), _certify(own, authority), key_text(own))
+
+
+def fingerprint_of(certificate: bytes) -> str:
+    """Of the key in a DER certificate, so it stays when the secret is replaced."""
+    key = x509.load_der_x509_certificate(certificate).public_key()
+    form = serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+    return hashlib.sha256(key.public_bytes(*form)).hexdigest()
+
+
+def _derived(secret: str) -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(hashlib.sha256(secret.encode()).digest())
 
 
 def _certify(key: Ed25519PrivateKey, authority: Ed25519PrivateKey) -> str:

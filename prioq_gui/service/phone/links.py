@@ -18,7 +18,7 @@ from prioq_gui.service import fatal
 from prioq_gui.service.intake.validate import checked_priority
 from prioq_gui.service.problem import Problem
 from prioq_gui.service.sharing import listening
-from prioq_gui.service.sharing.host import hash_of
+from prioq_gui.service.sharing.listening import hash_of
 from prioq_gui.service.sharing.roles import user_name
 from prioq_gui.store.documents import load_document, save_document
 from prioq_gui.store.phone import Link, LinkHolder, PhoneFile

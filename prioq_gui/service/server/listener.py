@@ -19,7 +19,7 @@ from prioq_gui.service.app import App
 from prioq_gui.service.server.connection import UNREADABLE, Connection
 from prioq_gui.service.service_log import RepeatFilter
 from prioq_gui.service.sharing import listening
-from prioq_gui.service.sharing.host import hash_of
+from prioq_gui.service.sharing.listening import hash_of
 from prioq_gui.service.sharing.roles import HOST, Caller
 
 _NOT_INVITED = "This invitation is wrong, or the host has revoked it. Ask the host for a new one."

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 import logging
 import os
 import secrets
@@ -27,6 +26,7 @@ from prioq_gui.service.off_thread import off_thread
 from prioq_gui.service.problem import Problem
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.sharing import listening
+from prioq_gui.service.sharing.listening import hash_of
 from prioq_gui.service.sharing.roles import Caller
 from prioq_gui.store.documents import load_document, save_document
 from prioq_gui.store.shares import Invited, Shares
@@ -244,10 +244,6 @@ class SharingHost:
             self.problem.clear()
         self._on_change()
         self._queue.wake()
-
-
-def hash_of(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def _checked(guest: Guest) -> Guest:

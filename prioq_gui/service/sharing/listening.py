@@ -24,6 +24,11 @@ def fingerprint(certificate: str) -> str:
     return hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).hexdigest()
 
 
+def hash_of(secret: str) -> str:
+    """What is stored of the secret in an invitation."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
 async def bind(host: str, port: int) -> socket.socket:
     """Open a listening socket, on every network if the host is empty."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET

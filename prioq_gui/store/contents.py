@@ -1,0 +1,139 @@
+"""Files that came from another computer, each kept under the digest of its content."""
+
+import contextlib
+import os
+import re
+import shutil
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.engine.durable import flush_file, flush_folder
+
+BLOCK_BYTES = 1024 * 1024
+_DIGEST = re.compile("[0-9a-f]{64}")
+
+
+class SpoiledError(PrioQError):
+    """What arrived is not what was promised. It has been thrown away."""
+
+
+def blocks_of(file: BinaryIO, count: int) -> Iterator[bytes]:
+    """Up to `count` bytes, from where the file stands."""
+    while count > 0 and (block := file.read(min(count, BLOCK_BYTES))):
+        count -= len(block)
+        yield block
+
+
+def digest_of(path: str | Path, on_block: Callable[[], None] = lambda: None) -> str:
+    import blake3
+
+    total = blake3.blake3()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(BLOCK_BYTES):
+            total.update(block)
+            on_block()
+    return total.hexdigest()
+
+
+class Contents:
+    """A file that is `durable` is flushed before it takes its name, and then trusted.
+
+    Any other is read again when a process first needs it, and whenever it has been written to.
+    """
+
+    def __init__(self, folder: Path, durable: bool = False) -> None:
+        self._folder, self._is_durable = folder, durable
+        self._checked: dict[str, tuple[int, int]] = {}
+
+    def path(self, digest: str) -> Path:
+        if not _DIGEST.fullmatch(digest):
+            raise BadInputError("That is not the digest of a file.")
+        return self._folder / digest
+
+    def has(self, digest: str) -> bool:
+        path = self.path(digest)
+        try:
+            stamp = _stamp(path)
+        except FileNotFoundError:
+            return False
+        if self._checked.get(digest, stamp if self._is_durable else None) != stamp:
+            if digest_of(path) != digest:
+                path.unlink()
+                return False
+        self._checked[digest] = stamp
+        return True
+
+    def received(self, digest: str) -> int:
+        """The bytes that an earlier transfer left off at."""
+        with contextlib.suppress(FileNotFoundError):
+            return self._part(digest).stat().st_size
+        return 0
+
+    def append(self, digest: str, offset: int, blocks: Iterable[bytes]) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._part(digest).open("ab") as file:
+            if not 0 <= offset <= file.tell():
+                raise SpoiledError("Part of a file is missing.")
+            file.truncate(offset)
+            for block in blocks:
+                file.write(block)
+
+    def finish(self, digest: str, on_block: Callable[[], None] = lambda: None) -> Path:
+        """Check what was appended, and give it its name."""
+        part, path = self._part(digest), self.path(digest)
+        if digest_of(part, on_block) != digest:
+            part.unlink()
+            raise SpoiledError("A file changed on its way.")
+        if self._is_durable:
+            with part.open("r+b") as file:
+                flush_file(file.fileno())
+        part.replace(path)
+        if self._is_durable:
+            flush_folder(self._folder)
+        self._checked[digest] = _stamp(path)
+        return path
+
+    def link(self, digest: str, target: str | Path) -> None:
+        """Put the file at `target`, in place of any other. It takes no room, where disks allow."""
+        path, target = self.path(digest), Path(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        beside = target.with_name(f".prioq-{threading.get_ident()}")
+        beside.unlink(missing_ok=True)
+        try:
+            os.link(path, beside)
+        except OSError:
+            shutil.copy2(path, beside)
+        beside.replace(target)
+        beside.unlink(missing_ok=True)  # which stays if both were one file
+
+    def size(self) -> int:
+        return sum(found.st_size for _, found in self._files())
+
+    def shrink_to(self, size: int, wanted: Collection[str] = ()) -> bool:
+        """Delete files that nothing is linked to, the longest unused first. False if too few are.
+
+        The `wanted` ones are neither deleted nor counted.
+        """
+        files = [each for each in self._files() if each[0].stem not in wanted]
+        total = sum(found.st_size for _, found in files)
+        for path, found in sorted(files, key=lambda each: each[1].st_ctime_ns):
+            if total > size and found.st_nlink == 1:
+                path.unlink(missing_ok=True)
+                total -= found.st_size
+        return total <= size
+
+    def _files(self) -> Iterator[tuple[Path, os.stat_result]]:
+        for path in self._folder.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                yield path, path.stat()
+
+    def _part(self, digest: str) -> Path:
+        return self.path(digest).with_suffix(".part")
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    found = path.stat()
+    return found.st_size, found.st_mtime_ns
