@@ -11,8 +11,8 @@ from prioq_gui.common.paths import is_absolute
 
 DEFAULT_PORT = 7788
 CAUTION = (
-    "Whoever has the farm's invitation can run any program on every computer of the farm, "
-    "and on the one where the queue is."
+    "A lent computer runs what this queue gives it, and sees the files and the environment "
+    "variables of those tasks."
 )
 
 MachineState = Literal["idle", "working", "resting", "draining", "drained", "benched", "away"]

@@ -20,6 +20,7 @@ class Guest(Struct, kw_only=True, frozen=True):
     role: Role
     ceiling: int = DEFAULT_CEILING  # the highest priority that an artist may give
     commands: bool = False  # may run commands of their own, and scene scripts, on the host
+    lends: bool = False  # may lend their computer to the farm
 
     @property
     def rights(self) -> str:
@@ -28,6 +29,8 @@ class Guest(Struct, kw_only=True, frozen=True):
             parts.append(f"up to priority {self.ceiling}")
         if self.commands:
             parts.append("may run commands")
+        if self.lends:
+            parts.append("may lend their computer")
         return ", ".join(parts)
 
     def owns(self, owner: str, by_guest: bool) -> bool:

@@ -6,7 +6,7 @@ import sys
 import click
 import msgspec
 
-from prioq_gui.api import protocol
+from prioq_gui.api import joining, protocol
 from prioq_gui.api.farm import CAUTION, Cluster, LendingTerms, MachineView, require_dask
 from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.main import Programs
@@ -52,6 +52,17 @@ def farm_start(listen: str, renew: bool, scheduler: str | None, **files: str) ->
         if invitation := client.send(protocol.StartFarm(listen, cluster, renew)):
             say(invitation)
             warn(f"On each other computer, run: prioq worker INVITATION. {CAUTION}")
+
+
+@farm_command.command("invite")
+@click.option("--name", required=True, help="What the machine is called here.")
+@click.option("--listen", default="", metavar="HOST[:PORT]", help="As for farm start.")
+def farm_invite(name: str, listen: str) -> None:
+    """Print an invitation for one machine, and start the farm if it is off."""
+    with Client(local=True) as client:
+        invitation = client.send(joining.InviteMachine(name, listen))
+    warn(f"On that computer, run: prioq worker INVITATION. {CAUTION}")
+    say(invitation)
 
 
 @farm_command.command("stop")
@@ -121,7 +132,7 @@ def farm_hours(name: str, words: tuple[str, ...]) -> None:
 @farm_command.command("remove")
 @click.argument("name")
 def farm_remove(name: str) -> None:
-    """Send a machine away and forget it. Its tasks go to the others."""
+    """Lock a machine out and forget it. Its tasks go to the others."""
     with Client(local=True) as client:
         client.send(protocol.RemoveMachine(name))
 

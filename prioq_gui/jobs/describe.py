@@ -213,6 +213,8 @@ def _activity(at: LiveStop, state: State, fraction: float, waits_for: str) -> st
             return "Cancelling"
         if any(run.silent for run in live.runs):
             return f"{verb}, but silent for unusually long"
+        if (transfer := live.runs[0].transfer) and all(run.transfer for run in live.runs):
+            return transfer.words(live.runs[0].machine.name)
         if live.job.held:
             return "Holds after this frame" if at.runs[0].can_give_way else f"{verb}, then holds"
         if live.stop.frames:

@@ -128,6 +128,8 @@ class _Simulation:
             left = spent * (1 / real.fraction - 1) * math.exp(self._lean * estimate.doubt)
         else:
             left = expected - spent if spent < expected else _OVERRUN * spent
+        if real.transfer is not None:
+            left = (expected if real.is_fetching else left) + real.transfer.seconds_left
         stopping = run.interrupted_on_purpose or run.live.progress.cancelling
         self._begin(run, estimate, 0 if stopping else left)
         if stopping or run.giving_way:

@@ -27,6 +27,7 @@ from prioq_gui.jobs.records import (
     Task,
 )
 from prioq_gui.jobs.task_messages import Failed, Reused
+from prioq_gui.jobs.transfers import Transfer
 from prioq_gui.jobs.trip import JobTrip, MadeFiles, files_sent_on
 
 
@@ -60,6 +61,7 @@ class RunningAttempt:
     giving_way: bool = False
     interrupted_on_purpose: bool = False  # being stopped on purpose, to run again later
     silent: bool = False
+    transfer: Transfer | None = None
     absence: Absence | None = (
         None  # a drive of its was away at some time, so a failure is not its own
     )
@@ -71,6 +73,10 @@ class RunningAttempt:
     @property
     def at(self) -> LiveStop:
         return self.live.stops[self.task.stop]
+
+    @property
+    def is_fetching(self) -> bool:
+        return self.transfer is not None and not self.transfer.is_output
 
     @property
     def frames_left(self) -> list[int]:

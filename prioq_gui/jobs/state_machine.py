@@ -35,6 +35,7 @@ from prioq_gui.jobs.records import (
     Unsorted,
 )
 from prioq_gui.jobs.scheduler import Scheduler
+from prioq_gui.jobs.transfers import Transfer
 
 _LITTER_KEPT = 16
 _LABELS = ("name", "project", "existing", "timeout", "request", "earlier_files")
@@ -487,6 +488,12 @@ class StateMachine:
 
     def set_silent(self, run: RunningAttempt, silent: bool) -> None:
         run.silent = silent
+        self.changes.announce[run.live.id] = run.live
+
+    def set_transfer(self, run: RunningAttempt, transfer: Transfer | None, now: float) -> None:
+        if run.is_fetching:  # which the next start will not have to do again
+            run.first_mark = run.worked(now)
+        run.transfer = transfer
         self.changes.announce[run.live.id] = run.live
 
     def hear_leftovers(self, run: RunningAttempt, leftovers: task_messages.Leftovers) -> None:

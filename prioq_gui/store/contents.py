@@ -59,10 +59,10 @@ class Contents:
             stamp = _stamp(path)
         except FileNotFoundError:
             return False
-        if self._checked.get(digest, stamp if self._is_durable else None) != stamp:
-            if digest_of(path) != digest:
-                path.unlink()
-                return False
+        is_trusted = self._checked.get(digest, stamp if self._is_durable else None) == stamp
+        if not is_trusted and digest_of(path) != digest:
+            path.unlink()
+            return False
         self._checked[digest] = stamp
         return True
 

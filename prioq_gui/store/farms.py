@@ -11,6 +11,8 @@ class StoredMachine(Struct, frozen=True):
     name: str
     drained: bool = False
     hours: str = ""
+    secret_hash: str = ""  # of an invitation that is for it alone
+    guest: str = ""  # who lends it, if their invitation brought it
 
 
 class FarmFile(Document, kw_only=True, frozen=True):
@@ -18,7 +20,10 @@ class FarmFile(Document, kw_only=True, frozen=True):
     id: str = ""
     listen: str = ""  # empty for every network that this computer is on
     port: int = 0
-    secret: str = ""
+    secret: str = ""  # of the common invitation
+    key: str = ""  # from which the key of the farm's certificate follows
+    is_pinned: bool = False  # the common invitation holds that key's fingerprint
+    removed: tuple[str, ...] = ()  # identities that the common invitation no longer lets in
     cluster: Cluster | None = None  # used in place of a scheduler of our own
     members: tuple[StoredMachine, ...] = ()
 

@@ -78,7 +78,9 @@ class Relay:
         self._farm = (farm.host, farm.port)
         self._door = socket.create_server(("127.0.0.1", 0))
         self._is_cut = False
-        self.invitation = FarmInvitation(*self._door.getsockname(), farm.secret).text
+        self.invitation = FarmInvitation(
+            *self._door.getsockname(), farm.secret, farm.fingerprint
+        ).text
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):

@@ -8,14 +8,14 @@ from prioq_gui.common.files import is_too_long_to_work_in
 from prioq_gui.jobs.clips import CUT_EXTENSION
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.jobs.task_messages import TaskOrder
-from prioq_gui.recipes.guests.access import check_still_within
-from prioq_gui.recipes.media.colour.config_files import files_of_look
 from prioq_gui.recipes.base import Recipe, Settings
 from prioq_gui.recipes.encode.cuts import inspect_cut
 from prioq_gui.recipes.encode.extra_files import check_usable
 from prioq_gui.recipes.encode.options import LATER_OPTIONS, OPTIONS
 from prioq_gui.recipes.encode.plan import USUAL_FPS, plan_encode
 from prioq_gui.recipes.encode.settings import EncodeSettings
+from prioq_gui.recipes.guests.access import check_still_within
+from prioq_gui.recipes.media.colour.config_files import files_of_look
 from prioq_gui.recipes.media.ffmpeg_program import FFMPEG, check_can_make, ffprobe_beside
 from prioq_gui.recipes.media.file_types import IMAGES, VIDEOS, extension_of
 from prioq_gui.recipes.media.movie_formats import FORMATS

@@ -7,8 +7,8 @@ from prioq_gui.api.routes import Option
 from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs.records import Source, Stop
 from prioq_gui.jobs.task_messages import TaskOrder
-from prioq_gui.recipes.media.colour.config_files import files_of_look
 from prioq_gui.recipes.base import PASS_ON, STARTING_SECONDS, Recipe, Settings
+from prioq_gui.recipes.media.colour.config_files import files_of_look
 from prioq_gui.recipes.media.file_types import IMAGES
 from prioq_gui.recipes.media.reading import READING_OPTIONS, plan_reading
 from prioq_gui.recipes.media.sequences import Pattern

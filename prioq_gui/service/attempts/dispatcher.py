@@ -20,6 +20,7 @@ from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.records import Absence, KnownFrame, Stop
 from prioq_gui.jobs.state_machine import StateMachine
+from prioq_gui.jobs.transfers import Transfer
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.attempts import exit_messages
 from prioq_gui.service.attempts.files import AttemptFiles, attempts_folder
@@ -184,12 +185,20 @@ class Dispatcher:
         else:
             followed.process.give_way()
 
-    def hear_from_worker(self, secret: str, percent: float | None, warnings: list[str]) -> None:
+    def hear_from_worker(
+        self, secret: str, percent: float | None, warnings: list[str], transfer: Transfer | None
+    ) -> None:
         """Take in what a farm task reports, as the datagrams of a local one would say it."""
+        if (run := self._state_machine.runs.get(secret)) is None:
+            return
+        if transfer != run.transfer:
+            if run.is_fetching:
+                self._set_deadline(run, time.time())
+            self._state_machine.set_transfer(run, transfer, time.time())
+            self._changed()
         self._hear_report(Report(secret))
         self._hear_report(Report(secret, percent))
-        for text in warnings if secret in self._state_machine.runs else ():
-            run = self._state_machine.runs[secret]
+        for text in warnings:
             self._state_machine.hear_news(run, task_messages.Warned(text))
 
     def catch_up(self) -> None:

@@ -1,6 +1,6 @@
 """The farm's certificate. A worker knows it by its key's fingerprint, which invitations hold.
 
-An invitation of 0.1.0 holds none, so it is also signed by an authority that follows from the secret.
+An invitation of 0.1.0 holds none, so an authority that follows from the secret signs it too.
 """
 
 import hashlib

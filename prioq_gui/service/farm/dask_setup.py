@@ -1,22 +1,27 @@
-"""Dask, set up so that nothing listens without mutual TLS."""
+"""Dask, set up so that it listens nowhere, and talks over the connections that we give it."""
 
 import asyncio
 import logging
 import re
-import socket
 import ssl
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 import dask.config
 import distributed
+from distributed.comm import inproc
+from distributed.comm.core import Comm, Connector, FatalCommClosedError, Listener
+from distributed.comm.tcp import TLSBackend
+from tornado.iostream import SSLIOStream
 
-from prioq_gui.common.addresses import format_address
+from prioq_gui.common import limits
 from prioq_gui.service import service_log
 from prioq_gui.service.farm.certificates import Credentials
 from prioq_gui.service.service_log import RepeatFilter
 
 Result = TypeVar("Result")
+
+SCHEME = "farm"  # of the addresses that lead through the farm's one port
 
 _CONFIG = {
     "distributed.scheduler.http.routes": [],
@@ -57,14 +62,41 @@ class Security(distributed.Security):
         oldest = ssl.TLSVersion.TLSv1_3 if is_own_farm else ssl.TLSVersion.TLSv1_2
         super().__init__(True, tls_ca_file=credentials.ca, tls_min_version=oldest, **files)  # type: ignore[no-untyped-call]
 
-    def get_listen_args(self, role: str) -> dict[str, Any]:
-        # Listening on every network, Dask would otherwise guess its address from an outside one.
-        usual = super().get_listen_args(role)  # type: ignore[no-untyped-call]
-        return {**usual, "default_host": socket.gethostname()}
+
+class GoneError(FatalCommClosedError):
+    """Dask does not try again after this."""
 
 
-def address_of(host: str, port: int) -> str:
-    return f"tls://{format_address(host, port)}"
+class FarmBackend(TLSBackend):
+    def __init__(
+        self, connector: Connector, listener: Callable[..., Listener] | None = None
+    ) -> None:
+        self._connector, self._listener = connector, listener
+
+    def get_connector(self) -> Connector:
+        return self._connector
+
+    def get_listener(self, loc: str, handle_comm: Any, deserialize: bool, **_: Any) -> Listener:
+        assert self._listener is not None
+        return self._listener(handle_comm, deserialize)
+
+    def resolve_address(self, loc: str) -> str:
+        return loc
+
+
+def stream_of(secure: ssl.SSLSocket) -> SSLIOStream:
+    return SSLIOStream(secure, ssl_options=secure.context, max_buffer_size=2 * limits.MESSAGE_BYTES)
+
+
+async def shake_hands(comm: Comm) -> None:
+    await Listener.on_connection(None, comm)  # type: ignore[arg-type]
+
+
+async def start_scheduler() -> DaskScheduler:
+    """One that only this process can call."""
+    inproc.global_manager._ip = "127.0.0.1"  # or Dask would guess it from an outside address
+    scheduler: DaskScheduler = await DaskScheduler(protocol="inproc", dashboard=False)
+    return scheduler
 
 
 def causes(error: BaseException | None) -> list[BaseException]:

@@ -10,6 +10,7 @@ from prioq_gui.api.farm import Cluster
 from prioq_gui.api.machine_needs import Capabilities
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
+from prioq_gui.jobs.transfers import Transfer
 from prioq_gui.service.attempts.process import Launch
 
 LOG_BYTES_PER_UPDATE = 1024 * 1024
@@ -36,6 +37,9 @@ class AttemptRequest(Struct, kw_only=True, rename={"sequence": "round"}):
     fixed_inputs: list[str] = []  # and these under the very same names
     marker: str = ""  # a file put where the output goes, for the worker to find and remove
     sequence: Sequence | None = None
+    travels: bool = False  # a worker that does not see them may fetch them, and send its outputs
+    job: str = ""  # its name and its owner's, for the lent computer's window
+    owner: str = ""
 
 
 class WorkerInfo(Struct, kw_only=True, rename={"capabilities": "skills"}):
@@ -47,6 +51,7 @@ class WorkerInfo(Struct, kw_only=True, rename={"capabilities": "skills"}):
     capabilities: Capabilities
     problem: str = ""
     dask: str = ""  # its version
+    rest: str = ""  # a sentence, while its owner has it
 
 
 # From the queue process to the bridge
@@ -59,7 +64,15 @@ class Setup(Struct, tag="Setup", kw_only=True):
     listen: str
     port: int
     secret: str
+    key: str
     cluster: Cluster | None
+
+
+class Keys(Struct, tag="Keys"):
+    """Comes before `Setup`, and whenever a machine is invited or removed."""
+
+    own: dict[str, str] = {}  # identities, by the hash of the secret that is theirs alone
+    removed: frozenset[str] = frozenset()  # identities that the common invitation does not let in
 
 
 class LostSeconds(Struct, tag="Patience"):
@@ -87,7 +100,7 @@ class Dismiss(Struct, tag="Dismiss"):
     worker: str
 
 
-ToBridge = Setup | LostSeconds | StartAttempt | Kill | GiveWay | Dismiss
+ToBridge = Setup | Keys | LostSeconds | StartAttempt | Kill | GiveWay | Dismiss
 
 
 # From the bridge to the queue process
@@ -96,6 +109,7 @@ ToBridge = Setup | LostSeconds | StartAttempt | Kill | GiveWay | Dismiss
 class BridgeStatus(Struct, tag="Condition"):
     port: int = 0
     problem: str = ""  # empty once it is working
+    fingerprint: str = ""
 
 
 class WorkerPresent(Struct, tag="Present", rename={"info": "declaration"}):
@@ -113,6 +127,7 @@ class AttemptProgress(Struct, tag="Heard"):
     secret: str
     percent: float | None = None
     warnings: list[str] = []
+    transfer: Transfer | None = None
 
 
 class AttemptEnded(Struct, tag="Ended"):
@@ -162,6 +177,7 @@ class AttemptUpdate(Struct, kw_only=True):
     log: bytes = b""
     pictures: dict[str, bytes] = {}  # by path in the job's folder
     percent: float | None = None
+    transfer: Transfer | None = None
     more: bool = False
     ending: Ending | None = None  # only in the last
 

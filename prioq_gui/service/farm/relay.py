@@ -19,6 +19,7 @@ from prioq_gui.common import limits
 from prioq_gui.engine.durable import write_durably
 from prioq_gui.home import Home
 from prioq_gui.service.farm.messages import Segment
+from prioq_gui.service.sharing.listening import task_token
 
 _SEGMENT_BYTES = 256 * 1024
 
@@ -114,9 +115,10 @@ class WorkerRelay(_Relay):
 
 
 class BridgeRelay(_Relay):
-    def __init__(self, home: Home, wake: Callable[[], None]) -> None:
+    def __init__(self, home: Home, wake: Callable[[], None], is_trusted: bool) -> None:
+        """The workers of an existing cluster are trusted, since they can run anything anyway."""
         super().__init__(wake)
-        self._home = home
+        self._home, self._is_trusted = home, is_trusted
 
     async def incoming(self, segments: dict[str, Segment], has_tasks: bool) -> None:
         """Only a worker that runs a task can open a connection."""
@@ -133,7 +135,8 @@ class BridgeRelay(_Relay):
         if (endpoint := read_endpoint(self._home)) is None:
             return
         reader, writer = await asyncio.open_connection("127.0.0.1", endpoint.port)
-        writer.write(protocol.encode(protocol.Hello(protocol.VERSION, endpoint.token)))
+        token = endpoint.token if self._is_trusted else task_token(endpoint.token)
+        writer.write(protocol.encode(protocol.Hello(protocol.VERSION, token)))
         end = self._ends[name] = _End(writer, self._wake)
 
         async def read() -> None:

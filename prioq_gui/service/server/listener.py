@@ -20,7 +20,7 @@ from prioq_gui.service.server.connection import UNREADABLE, Connection
 from prioq_gui.service.service_log import RepeatFilter
 from prioq_gui.service.sharing import listening
 from prioq_gui.service.sharing.listening import hash_of
-from prioq_gui.service.sharing.roles import HOST, Caller
+from prioq_gui.service.sharing.roles import HOST, TASK, Caller
 
 _NOT_INVITED = "This invitation is wrong, or the host has revoked it. Ask the host for a new one."
 _log = logging.getLogger(__name__)
@@ -63,6 +63,8 @@ class Server:
         token = await _read_token(reader)
         if secrets.compare_digest(token.encode(), self._token.encode()):
             await self._serve(reader, writer, lambda: HOST, self._proof)
+        elif secrets.compare_digest(token.encode(), listening.task_token(self._token).encode()):
+            await self._serve(reader, writer, lambda: TASK, "")
         else:
             _refuse(writer, "That is not this queue's token.")
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from prioq_gui.api import alerts as alerting
+from prioq_gui.api import joining, protocol
 from prioq_gui.api import phone as phoning
-from prioq_gui.api import protocol
 from prioq_gui.api import review_requests as reviewing
 from prioq_gui.api import studio_requests as supervising
-from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.context import Context
@@ -76,6 +76,12 @@ _READING = {
     *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView, protocol.TryPreset),
     *(supervising.GetShares, supervising.PlanSort, supervising.GetOwners, supervising.GetUsage),
     *(alerting.ListAlerts, phoning.GetPhone),
+}
+# What a task on a worker may ask. None of these runs a program, or reads or names a file.
+_OF_TASKS = {
+    *(protocol.Ping, protocol.Abort, protocol.Subscribe, protocol.GetStatus, protocol.ListJobs),
+    *(protocol.Show, protocol.GetForecast, protocol.GetFarm, protocol.ExportHistory),
+    *(protocol.SetPriority, protocol.Hold, protocol.SetDue, reviewing.AddNote),
 }
 _SLOW = {
     *(protocol.Add, protocol.Duplicate, protocol.Edit, protocol.EditMany, protocol.Refresh),
@@ -191,6 +197,8 @@ _RULES: list[Rule[Any]] = [
     # The farm
     Rule(protocol.GetFarm, farm.view, "viewer", no_paths),
     Rule(protocol.StartFarm, farm.start),
+    Rule(joining.InviteMachine, farm.invite),
+    Rule(joining.JoinFarm, farm.join, "viewer", no_paths),
     Rule(protocol.StopFarm, farm.stop),
     Rule(protocol.SetMachine, farm.set_machine, "supervisor", no_paths),
     Rule(protocol.RemoveMachine, farm.remove_machine),
@@ -209,6 +217,11 @@ def rule_for(request: protocol.Request[Any]) -> Rule[Any]:
 async def answer(context: Context, request: protocol.Request[Any]) -> object:
     """Check a request against its rule, and return what its handler answers."""
     rule, caller = rule_for(request), context.caller
+    if caller.is_task and rule.message not in _OF_TASKS:
+        raise PrioQError(
+            "A task on a worker can only look at jobs, add a note, and set a job's priority, due "
+            "time or hold. For more, run it on the queue's computer."
+        )
     if rule.again is not None and context.queue.has_carried_out(caller.call):
         return await rule.again(context, request)
     if caller.guest is None:

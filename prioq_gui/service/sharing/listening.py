@@ -29,6 +29,11 @@ def hash_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def task_token(token: str) -> str:
+    """What lets the tasks on workers in, given the token that lets the host in."""
+    return hash_of(f"task {token}")
+
+
 async def bind(host: str, port: int) -> socket.socket:
     """Open a listening socket, on every network if the host is empty."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -27,6 +27,7 @@ class Caller(NamedTuple):
     guest: Guest | None = None
     access: GuestAccess | None = None
     call: str = ""  # the key of the request, if it has one
+    is_task: bool = False  # on a worker, whose owner could send anything in its name
 
     @property
     def name(self) -> str:
@@ -46,6 +47,7 @@ class Caller(NamedTuple):
 
 
 HOST = Caller()
+TASK = Caller(is_task=True)
 
 
 def own_key(guest: str, key: str) -> str:

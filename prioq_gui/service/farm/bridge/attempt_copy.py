@@ -11,6 +11,7 @@ import msgspec
 from prioq_gui.engine.durable import flush_file
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
+from prioq_gui.jobs.transfers import Transfer
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.farm.messages import AttemptControl, AttemptUpdate, StartAttempt
 
@@ -27,6 +28,7 @@ class AttemptCopy:
         self.address = ""  # of the worker, when its Dask task was pinned there
         self.since = time.monotonic()
         self.percent: float | None = None
+        self.transfer: Transfer | None = None
         self._files = AttemptFiles(home, send.tag)
         self._folder = home.job_folder(send.job)
         self._pictured: set[int] = set()

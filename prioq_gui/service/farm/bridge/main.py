@@ -16,11 +16,13 @@ import distributed
 import msgspec
 from filelock import FileLock
 
+from prioq_gui.api.farm import Cluster
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 from prioq_gui.service.farm import dask_setup, messages
+from prioq_gui.service.farm.bridge.gate import Gate
 from prioq_gui.service.farm.bridge.workers import Workers
-from prioq_gui.service.farm.certificates import Credentials, credentials_from
+from prioq_gui.service.farm.certificates import Credentials
 from prioq_gui.service.farm.child_process import lines_from_parent
 from prioq_gui.service.sharing import listening
 
@@ -43,12 +45,21 @@ def _tell(message: messages.FromBridge) -> None:
 
 async def _serve_the_queue(home: Home) -> NoReturn:
     workers, decoder = Workers(home, _tell), msgspec.json.Decoder(messages.ToBridge)
+    gate: Gate | None = None  # an existing cluster has none
+    keys = messages.Keys()
     async with asyncio.TaskGroup() as tasks:
         async for line in lines_from_parent():
             match message := decoder.decode(line):
                 case messages.Setup():
-                    tasks.create_task(_keep_open(workers, message))
+                    if message.cluster is None:
+                        gate = Gate(message, home.data, lambda *_: None)
+                        gate.set_keys(keys)
+                    tasks.create_task(_keep_open(workers, gate, message))
                     tasks.create_task(_watch(workers))
+                case messages.Keys():
+                    keys = message
+                    if gate is not None:
+                        gate.set_keys(keys)
                 case messages.LostSeconds(seconds):
                     workers.set_lost_seconds(seconds)
                 case messages.StartAttempt():
@@ -68,29 +79,28 @@ async def _watch(workers: Workers) -> None:
         workers.give_up_on_the_silent()
 
 
-async def _keep_open(workers: Workers, setup: messages.Setup) -> None:
-    address, port = setup.cluster.address if setup.cluster else "", 0
+async def _keep_open(workers: Workers, gate: Gate | None, setup: messages.Setup) -> None:
+    address, status = setup.cluster.address if setup.cluster else "", messages.BridgeStatus()
     while True:
         try:
-            security = _security(setup)
-            if not address:
-                address, port = await _start_scheduler(setup, security)
+            security = _security(setup.cluster) if setup.cluster else None
+            if gate is not None and not address:
+                address, port = await _start_scheduler(setup, gate)
+                status = messages.BridgeStatus(port, "", gate.fingerprint)
             options = {"security": security, "asynchronous": True, "set_as_default": False}
             async with distributed.Client(address, **options) as client:
-                _tell(messages.BridgeStatus(port))
-                await workers.serve(client, setup.farm)
+                _tell(status)
+                await workers.serve(client, setup.farm, gate)
         except PrioQError as error:
             problem = str(error)
         except Exception as error:  # Dask has no one kind for a connection that fails
             answer = "does not accept the certificates" if dask_setup.is_refusal(error) else ""
             problem = f"The Dask scheduler at {address} {answer or 'does not answer'}."
-        _tell(messages.BridgeStatus(port, problem))
+        _tell(msgspec.structs.replace(status, problem=problem))
         await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
 
 
-def _security(setup: messages.Setup) -> dask_setup.Security:
-    if (cluster := setup.cluster) is None:
-        return dask_setup.Security(credentials_from(setup.secret))
+def _security(cluster: Cluster) -> dask_setup.Security:
     security = dask_setup.Security(Credentials(cluster.ca, cluster.cert, cluster.key), False)
     try:
         security.get_connection_args("client")
@@ -102,16 +112,13 @@ def _security(setup: messages.Setup) -> dask_setup.Security:
     return security
 
 
-async def _start_scheduler(setup: messages.Setup, security: dask_setup.Security) -> tuple[str, int]:
+async def _start_scheduler(setup: messages.Setup, gate: Gate) -> tuple[str, int]:
     host = setup.listen or listening.EVERYWHERE[0]
     try:
-        scheduler = await dask_setup.DaskScheduler(
-            host=dask_setup.address_of(host, setup.port), security=security, dashboard=False
-        )
-    except (OSError, RuntimeError) as error:
-        for cause in dask_setup.causes(error):
-            if isinstance(cause, OSError):
-                reason = listening.explain(cause, host, setup.port)
-                raise PrioQError(f"The farm cannot start: {reason}") from None
-        raise
-    return dask_setup.address_of(setup.listen or "127.0.0.1", scheduler.port), scheduler.port
+        door = await listening.bind(host, setup.port)
+    except OSError as error:
+        reason = listening.explain(error, host, setup.port)
+        raise PrioQError(f"The farm cannot start: {reason}") from None
+    scheduler = await dask_setup.start_scheduler()
+    gate.open(door, scheduler._handle_comm)  # which returns when the connection has ended
+    return scheduler.address, door.getsockname()[1]

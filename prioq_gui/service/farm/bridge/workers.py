@@ -20,6 +20,7 @@ from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.service.farm import hand, messages
 from prioq_gui.service.farm.bridge.attempt_copy import AttemptCopy
+from prioq_gui.service.farm.bridge.gate import Gate
 from prioq_gui.service.farm.messages import (
     AttemptRequest,
     AttemptUpdate,
@@ -51,6 +52,7 @@ class _Link:
     address: str
     heartbeat_due: asyncio.Event
     relay: BridgeRelay
+    identity: str  # that the gate has checked, if any
     info: WorkerInfo | None = None
     told: messages.WorkerPresent | None = None
     told_at: float = 0.0
@@ -63,6 +65,7 @@ class Workers:
         self._home, self._tell = home, tell
         self._farm, self._name, self._numbers = "", secrets.token_hex(8), count()
         self._client: distributed.Client | None = None
+        self._gate: Gate | None = None
         self._copies: dict[str, AttemptCopy] = {}  # by secret
         self._copies_of: dict[str, dict[str, AttemptCopy]] = {}  # by worker, and then secret
         self._awaited: dict[str, asyncio.Task[None]] = {}  # Dask's results, by secret
@@ -103,12 +106,15 @@ class Workers:
         if (link := self._link_of.get(worker)) is not None:
             link.is_dismissed = True
             link.heartbeat_due.set()
+        for copy in self._copies_of.get(worker, {}).values():
+            if copy.is_fenced:  # so nothing more of it is taken
+                self._spawn(self._give_up(copy))
 
     # Following the workers
 
-    async def serve(self, client: distributed.Client, farm: str) -> None:
+    async def serve(self, client: distributed.Client, farm: str, gate: Gate | None) -> None:
         """Follow each worker that the scheduler has. Raises once the scheduler is out of reach."""
-        self._client, self._farm = client, farm
+        self._client, self._farm, self._gate = client, farm, gate
         client.subscribe_topic(agent.topic_of(farm), self._hear_nudge)
         following: dict[str, asyncio.Task[None]] = {}
         try:
@@ -149,7 +155,9 @@ class Workers:
 
     async def _follow(self, client: distributed.Client, address: str) -> None:
         due = asyncio.Event()
-        link = self._links[address] = _Link(address, due, BridgeRelay(self._home, due.set))
+        relay = BridgeRelay(self._home, due.set, is_trusted=self._gate is None)
+        identity = self._gate.identity_at(address) if self._gate else ""
+        link = self._links[address] = _Link(address, due, relay, identity)
         try:
             while True:
                 link.heartbeat_due.clear()
@@ -164,7 +172,8 @@ class Workers:
                     self._mark_absent(link)
                 except Exception as error:  # whatever another computer's Python raised
                     link.relay.close_all()
-                    self._announce(link, _unfit(address, error), 0.0)
+                    if (info := self._vouched(link, _unfit(address, error))) is not None:
+                        self._announce(link, info, 0.0)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(link.heartbeat_due.wait(), self._interval(link))
         finally:
@@ -181,6 +190,8 @@ class Workers:
 
     def _copies_at(self, link: _Link) -> dict[str, AttemptCopy]:
         """This worker's attempts. Until it says who it is, that is all, lest it drop its own."""
+        if self._gate is not None:
+            return self._copies_of.get(link.identity, {}) if link.identity else {}
         if link.info is None:
             return self._copies
         return self._copies_of.get(link.info.identity, {})
@@ -200,16 +211,33 @@ class Workers:
         )
         replies = await asyncio.wait_for(call, self._lost_seconds / 2)
         answer = msgspec.msgpack.decode(replies[link.address], type=HeartbeatReply)
+        if (info := self._vouched(link, answer.info)) is None:
+            return
+        answer.info = info
         worker, rival = answer.info.identity, self._link_of.get(answer.info.identity)
         known = rival.info if rival and rival is not link else None
-        if known and known.token != answer.info.token:
+        if known and (known.token != info.token or self._is_old(link)):
             return  # its predecessor, which the scheduler is about to drop
-        self._answered[worker] = time.monotonic()
+        if not self._is_old(link):
+            self._answered[worker] = time.monotonic()
         self._announce(link, answer.info, answer.load)
         await link.relay.incoming(answer.relayed, bool(self._copies_at(link)))
         for update in answer.updates:
-            if (copy := self._copies_of.get(worker, {}).get(update.secret)) is not None:
+            if (copy := self._copies_at(link).get(update.secret)) is not None:
                 await self._receive(copy, update)
+
+    def _is_old(self, link: _Link) -> bool:
+        return self._gate is not None and not link.identity
+
+    def _vouched(self, link: _Link, info: WorkerInfo) -> WorkerInfo | None:
+        """What a worker says of itself, as far as it is believed."""
+        info.name = machine_name(info.name) or "worker"
+        if self._gate is None:
+            return info
+        if link.identity:
+            return msgspec.structs.replace(info, identity=link.identity)
+        is_known = info.version and self._gate.may_claim(info.identity)
+        return msgspec.structs.replace(info, slots=0) if is_known else None
 
     def _announce(self, link: _Link, info: WorkerInfo, load: float) -> None:
         if link.info and link.info.identity != info.identity:
@@ -241,7 +269,7 @@ class Workers:
                 hand.attend,
                 self._farm,
                 msgspec.msgpack.encode(request),
-                key=f"prioq-{copy.tag}-{self._name}",
+                key=f"prioq-{copy.tag}-{secrets.token_hex(8)}",
                 workers=[link.address],
             )
             await self._receive(copy, msgspec.msgpack.decode(await future, type=AttemptUpdate))
@@ -265,9 +293,11 @@ class Workers:
                 except OSError as error:  # a full disk; the next heartbeat brings the same again
                     _repeating.warning("A worker's news cannot be saved: %s", error.strerror)
                     return
-            if news or update.percent != copy.percent:
-                copy.percent = update.percent
-                self._tell(messages.AttemptProgress(copy.secret, update.percent, warnings))
+            if news or (update.percent, update.transfer) != (copy.percent, copy.transfer):
+                copy.percent, copy.transfer = update.percent, update.transfer
+                self._tell(
+                    messages.AttemptProgress(copy.secret, copy.percent, warnings, copy.transfer)
+                )
             if update.ending is not None:
                 self._end(copy, update.ending)
             elif update.more or any(isinstance(each, task_messages.Placing) for each in news):

@@ -12,8 +12,16 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
-from prioq_gui.api.farm import DEFAULT_PORT, Cluster, FarmView, MachineView, require_dask
+from prioq_gui.api.farm import (
+    DEFAULT_PORT,
+    Cluster,
+    FarmView,
+    MachineView,
+    machine_name,
+    require_dask,
+)
 from prioq_gui.client.invitations import FARM_SECRET_BYTES, FarmInvitation
+from prioq_gui.common import limits
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.jobs.describe import view_machine
@@ -27,12 +35,14 @@ from prioq_gui.service.problem import Problem
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.sharing import listening
 from prioq_gui.store.documents import load_document, save_document
-from prioq_gui.store.farms import FarmFile
+from prioq_gui.store.errors import SaveError
+from prioq_gui.store.farms import FarmFile, StoredMachine
 
 _DASK_PORT = 8786
 _SECONDS_BETWEEN_STARTS = 1.0
 _SECONDS_TO_OPEN = 60.0
 _TICKS_PER_LOAD = 3
+_MOST_REMOVED = 10 * limits.MACHINES
 _log = logging.getLogger(__name__)
 
 
@@ -43,11 +53,11 @@ class Farm:
         self._stored = load_document(self._file, FarmFile, queue.home.data / "damaged")
         self._bridge = BridgeLink()
         self._bridge.is_open = self._stored.on
-        self._roster = Roster(queue, self._stored.members, lambda each: self._save(members=each))
+        self._roster = Roster(queue, self._stored.members, self._save_members)
         self._keeping: asyncio.Task[None] | None = None
         self._status: asyncio.Future[messages.BridgeStatus] = asyncio.Future()
         self._switching = asyncio.Lock()
-        self._failure = ""
+        self._failure = self._fingerprint = ""
         self._lost_seconds = 0.0
         self._ticks = 0
         self._load: float | None = None  # of this computer's processors
@@ -79,6 +89,9 @@ class Farm:
     def resume(self) -> None:
         """Start the bridge if the farm is on. Call it once running attempts are adopted."""
         if self.is_on:
+            if not self._stored.key:  # 0.1.0 had none
+                with contextlib.suppress(SaveError):
+                    self._save(key=secrets.token_hex(FARM_SECRET_BYTES))
             self._open(self._stored)
 
     def tick(self) -> None:
@@ -117,8 +130,36 @@ class Farm:
                     raise PrioQError(str(error) or "The farm did not start in time.") from None
             elif self._keeping is not None:
                 await self._opened()
-            host = new.listen or socket.gethostname()
-            return "" if new.cluster else FarmInvitation(host, new.port, new.secret).text
+            if new.cluster:
+                return ""
+            invitation = self._invitation(new.secret)
+            return (invitation if new.is_pinned else replace(invitation, fingerprint="")).text
+
+    async def invite(self, name: str, listen: str) -> FarmInvitation:
+        """Turn the farm on, and make an invitation for the one machine of this name."""
+        if not (name := machine_name(name)):
+            raise BadInputError("A machine needs a name.")
+        if not (self.is_on and self._stored.cluster):
+            await self.start(listen, None, renew=False)
+        return self._invite(name, "")
+
+    def join(self, name: str, guest: str, host: str) -> FarmInvitation:
+        """The same for a guest's computer, which takes nobody else's name."""
+        if not ((self.is_on and self._fingerprint) or self._stored.cluster):
+            raise PrioQError("The host's farm is off, so there is nothing to lend to.")
+        invitation = self._invite(machine_name(name) or "worker", guest)
+        return invitation if self._stored.listen else replace(invitation, host=host)
+
+    def _invite(self, name: str, guest: str) -> FarmInvitation:
+        if self._stored.cluster:
+            raise BadInputError("The farm is an existing Dask cluster, which has no invitations.")
+        secret = secrets.token_hex(FARM_SECRET_BYTES)
+        self._roster.invite(name, listening.hash_of(secret), guest)
+        return self._invitation(secret)
+
+    def _invitation(self, secret: str) -> FarmInvitation:
+        host = self._stored.listen or socket.gethostname()
+        return FarmInvitation(host, self._stored.port, secret, self._fingerprint)
 
     async def _opened(self) -> messages.BridgeStatus:
         status = await asyncio.shield(self._status)
@@ -140,8 +181,11 @@ class Farm:
                 (await listening.bind(host, port := DEFAULT_PORT)).close()
             except OSError:
                 port = 0
-        secret = secrets.token_hex(FARM_SECRET_BYTES) if renew or not old.secret else old.secret
-        return replace(new, listen=host, port=port, secret=secret, cluster=None)
+        if renew or not old.secret:
+            secret = secrets.token_hex(FARM_SECRET_BYTES)
+            new = replace(new, secret=secret, is_pinned=True, removed=())
+        key = old.key or secrets.token_hex(FARM_SECRET_BYTES)
+        return replace(new, listen=host, port=port, key=key, cluster=None)
 
     async def stop(self) -> None:
         """Turn the farm off. Its tasks go back to wait, with their finished frames."""
@@ -161,11 +205,17 @@ class Farm:
 
     async def remove_machine(self, name: str) -> None:
         member = self._roster.find(name)
+        if not member.secret_hash:
+            removed = (*self._stored.removed, member.identity)
+            self._save(removed=removed[-_MOST_REMOVED:])
         self._roster.remove(member)
         self._bridge.send(messages.Dismiss(member.identity))
         self._interrupt(member.name)
         await self._queue.until(lambda: not self._runs_on(member.name))
         self._bridge.send(messages.Dismiss(member.identity))
+
+    async def remove_machines_of(self, guest: str) -> None:
+        await asyncio.gather(*map(self.remove_machine, self._roster.lent_by(guest)))
 
     def _runs_on(self, *names: str) -> list[RunningAttempt]:
         remote = set(names) - {self._queue.state_machine.scheduler.here.name}
@@ -199,6 +249,7 @@ class Farm:
             listen=farm.listen,
             port=farm.port,
             secret=farm.secret,
+            key=farm.key,
             cluster=farm.cluster,
         )
         while True:
@@ -207,6 +258,7 @@ class Farm:
                 bridge = ChildProcess("foreman", *map(str, self._queue.home))
                 self._bridge.connect(bridge)
                 self._send_lost_seconds()
+                self._send_keys(farm if farm.secret != self._stored.secret else self._stored)
                 self._bridge.send(setup)
                 async for line in bridge.lines():
                     if isinstance(message := decoder.decode(line), messages.BridgeStatus):
@@ -230,9 +282,18 @@ class Farm:
         self._lost_seconds = self._queue.settings.lost_seconds
         self._bridge.send(messages.LostSeconds(self._lost_seconds))
 
+    def _send_keys(self, farm: FarmFile) -> None:
+        own = {each.secret_hash: each.identity for each in farm.members if each.secret_hash}
+        self._bridge.send(messages.Keys(own, frozenset(farm.removed)))
+
+    def _save_members(self, members: tuple[StoredMachine, ...]) -> None:
+        self._save(members=members)
+        self._send_keys(self._stored)
+
     def _hear(self, message: messages.FromBridge) -> None:
         match message:
-            case messages.BridgeStatus(_, problem):
+            case messages.BridgeStatus(_, problem, fingerprint):
+                self._fingerprint = fingerprint or self._fingerprint
                 self._note_failure(problem)
                 if not problem:
                     _log.info("The farm is ready for workers")
@@ -244,8 +305,8 @@ class Farm:
                         self._roster.arrive(message)
             case messages.WorkerAbsent(worker):
                 self._roster.leave(worker)
-            case messages.AttemptProgress(secret, percent, warnings):
-                self._queue.dispatcher.hear_from_worker(secret, percent, warnings)
+            case messages.AttemptProgress(secret, percent, warnings, transfer):
+                self._queue.dispatcher.hear_from_worker(secret, percent, warnings, transfer)
             case messages.AttemptEnded(secret, ending):
                 self._bridge.end(secret, ending)
 

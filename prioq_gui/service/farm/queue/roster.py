@@ -1,8 +1,9 @@
 """The farm's machines: what is stored of each, and what each has said of itself."""
 
 import logging
+import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain, count
 
 from msgspec.structs import replace
@@ -42,6 +43,26 @@ class Roster:
             if member.name.casefold() == name.strip().casefold():
                 return member
         raise BadInputError(f'There is no machine "{name}". See: prioq farm status')
+
+    def lent_by(self, guest: str) -> list[str]:
+        guest = guest.strip().casefold()
+        return [each.name for each in self._members.values() if each.guest.casefold() == guest]
+
+    def invite(self, name: str, secret_hash: str, guest: str) -> None:
+        """From now on, only this invitation lets the machine in. A guest's gets a free name."""
+        named = {member.name.casefold(): member for member in self._members.values()}
+        for candidate in _numbered(name):
+            member = named.get(candidate.casefold())
+            if member is None or not guest or member.guest.casefold() == guest.casefold():
+                break
+        if member is None:
+            if guest and len(self.lent_by(guest)) >= limits.MACHINES_PER_GUEST:
+                most = limits.MACHINES_PER_GUEST
+                raise BadInputError(f"One guest can lend at most {most} computers.")
+            self._make_room()
+            member = StoredMachine(secrets.token_hex(8), candidate)
+        self._store(member.identity, replace(member, secret_hash=secret_hash, guest=guest))
+        _log.info("Worker %s is invited", member.name)
 
     def views(self) -> list[MachineView]:
         members = sorted(self._members.values(), key=lambda member: member.name.casefold())
@@ -88,14 +109,18 @@ class Roster:
         self._queue.state_machine.clear_machine_faults(member.name)
         self._apply(replace(member, hours=""))
 
-    def _newcomer(self, info: WorkerInfo) -> StoredMachine:
+    def _make_room(self) -> None:
         if len(self._members) >= limits.MACHINES:
-            away = [each for each in self._members.values() if each.identity not in self._present]
+            common = (each for each in self._members.values() if not each.secret_hash)
+            away = [each for each in common if each.identity not in self._present]
             if not away:
                 raise BadInputError(f"A farm has at most {limits.MACHINES:,} machines.")
             self.remove(away[0])
+
+    def _newcomer(self, info: WorkerInfo) -> StoredMachine:
+        self._make_room()
         taken = {member.name.casefold() for member in self._members.values()}
-        names = chain([info.name], (f"{info.name}-{number}" for number in count(2)))
+        names = _numbered(info.name)
         return StoredMachine(info.identity, next(n for n in names if n.casefold() not in taken))
 
     def _store(self, identity: str, member: StoredMachine | None) -> None:
@@ -121,6 +146,10 @@ class Roster:
         if present is not None:
             view.load, view.note = present.load, _problem(present.info) or view.note
         return view
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return chain([name], (f"{name}-{number}" for number in count(2)))
 
 
 def _problem(info: WorkerInfo) -> str:

@@ -31,6 +31,7 @@ from prioq_gui.service.attempts.files import attempts_folder
 from prioq_gui.service.attempts.process import end_strays
 from prioq_gui.service.attempts.report_port import ReportPort
 from prioq_gui.service.desktop.keep_awake import KeepAwake
+from prioq_gui.service.farm.channel import Dialler
 from prioq_gui.service.farm.child_process import ChildProcess
 from prioq_gui.service.farm.messages import (
     AttemptRequest,
@@ -130,6 +131,9 @@ class Agent:
                 tags=parse_tags(offer.tags), programs=versions, titles=titles
             ),
         )
+
+    def fetch_with(self, dialler: Dialler) -> None:
+        self._dialler = dialler
 
     def answer(self, heartbeat: Heartbeat) -> HeartbeatReply:
         relayed = {}

@@ -14,21 +14,18 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from distributed.comm.core import connect
-from distributed.utils import get_ip
 from filelock import BaseFileLock, FileLock, Timeout
 
 from prioq_gui.api.farm import LendingTerms
 from prioq_gui.client.invitations import parse_farm_invitation
 from prioq_gui.common import limits
-from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 from prioq_gui.service.farm import dask_setup
-from prioq_gui.service.farm.certificates import credentials_from
+from prioq_gui.service.farm.channel import Dialler, RefusedError
 from prioq_gui.service.farm.child_process import lines_from_parent
+from prioq_gui.service.farm.worker import dask_link
 from prioq_gui.service.farm.worker.agent import LENT, Agent, agents
-from prioq_gui.service.sharing import listening
 
 _SECONDS_BETWEEN_TRIES = 1.0
 _SECONDS_TO_JOIN = 10.0
@@ -108,9 +105,9 @@ def _mark_of(folder: Path) -> str:
 class _FarmConnection:
     def __init__(self, offer: LendingTerms, agent: Agent, folder: Path) -> None:
         self._offer, self._agent, self._folder = offer, agent, folder
-        self._invitation = invitation = parse_farm_invitation(offer.invitation)
-        self._address = dask_setup.address_of(invitation.host, invitation.port)
-        self._security = dask_setup.Security(credentials_from(invitation.secret))
+        self._invitation = parse_farm_invitation(offer.invitation)
+        self._dialler = Dialler(self._invitation, agent.info.identity)
+        agent.fetch_with(self._dialler)
         self._is_connected = False
         self._told = ""
 
@@ -127,28 +124,22 @@ class _FarmConnection:
         while not (self._agent.last and self._agent.last.leave):
             try:
                 await self._serve()
-            except PrioQError:
-                raise
-            except Exception as error:  # Dask has no one kind for a connection that fails
-                if dask_setup.is_refusal(error):
-                    raise PrioQError(
-                        f"The farm at {farm} does not accept this invitation. Ask for a new one."
-                    ) from None
+            except RefusedError as error:
+                if error.is_final:
+                    raise
+                self.tell(str(error))
+            except Exception:  # Dask has no one kind for a connection that fails
                 self.tell(f"The farm at {farm} does not answer. Still trying.")
             await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
         self.tell("This computer was removed from the farm.")
 
     async def _serve(self) -> None:
-        # A Dask worker takes a refusal for a scheduler that is not up yet, and would wait for ever.
-        await (
-            await connect(self._address, 2, **self._security.get_connection_args("worker"))
-        ).close()
+        link = dask_link.DaskLink(self._dialler)
+        await link.knock()
         worker = dask_setup.DaskWorker(
-            self._address,
-            host=await self._own_address(),
-            protocol="tls",
+            dask_link.SCHEDULER,
+            host=dask_link.WORKER,
             nthreads=self._offer.slots,
-            security=self._security,
             memory_limit=0,
             local_directory=str(self._folder),
             death_timeout=_SECONDS_TO_JOIN,
@@ -160,15 +151,7 @@ class _FarmConnection:
             self._is_connected = False
             with contextlib.suppress(Exception):
                 await asyncio.wait_for(worker.close(timeout=1, executor_wait=False), 2)
-
-    async def _own_address(self) -> str:
-        host, port = parse_address(self._offer.listen)
-        host = host or await asyncio.to_thread(get_ip, self._invitation.host, self._invitation.port)
-        try:
-            (await listening.bind(host, port or 0)).close()
-        except OSError as error:
-            raise PrioQError(f"It cannot listen: {listening.explain(error, host, port)}") from None
-        return format_address(host, port or 0)
+            link.stop()
 
     async def _follow(self, worker: dask_setup.DaskWorker) -> None:
         """Wait until the connection breaks, or has been silent for so long that it must have."""
@@ -182,12 +165,7 @@ class _FarmConnection:
             )
             await asyncio.wait([closed, heard], timeout=seconds, return_when="FIRST_COMPLETED")
             if heard.cancel():
-                if self._is_connected or closed.done():
-                    return self.tell(f"The connection to {farm} broke. Still trying.")
-                return self.tell(
-                    f"The farm at {farm} cannot reach this computer at {worker.address[6:]}. "
-                    "Check the firewall, or choose the address to listen on."
-                )
+                return self.tell(f"The connection to {farm} broke. Still trying.")
             self._is_connected = True
             self.tell(f"Working for the farm at {farm}.")
         return None

@@ -1,7 +1,8 @@
 """Requests about this queue's farm, and about lending this computer to another."""
 
-from prioq_gui.api import protocol
+from prioq_gui.api import joining, protocol
 from prioq_gui.api.farm import FarmView, LendingView
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.service.server.context import Context
 from prioq_gui.service.sharing.roles import only_the_host
 
@@ -12,6 +13,16 @@ async def view(context: Context, request: protocol.GetFarm) -> FarmView:
 
 async def start(context: Context, request: protocol.StartFarm) -> str:
     return await context.app.farm.start(request.listen, request.cluster, request.renew)
+
+
+async def invite(context: Context, request: joining.InviteMachine) -> str:
+    return (await context.app.farm.invite(request.name, request.listen)).text
+
+
+async def join(context: Context, request: joining.JoinFarm) -> str:
+    if (guest := context.caller.guest) is None or not guest.lends:
+        raise PrioQError("This invitation does not let you lend your computer. Ask the host.")
+    return context.app.farm.join(request.name, guest.name, request.host).text
 
 
 async def stop(context: Context, request: protocol.StopFarm) -> None:
