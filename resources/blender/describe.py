@@ -12,6 +12,8 @@ import bpy
 sys.dont_write_bytecode = True  # a new file inside a signed Mac app would break its seal
 sys.path.insert(0, os.path.dirname(__file__))
 import prioq_cards as cards  # noqa: E402
+import prioq_copy as copy  # noqa: E402
+import prioq_links as links  # noqa: E402
 import prioq_name as file_name  # noqa: E402
 import prioq_paths as paths  # noqa: E402
 import prioq_scene as shared  # noqa: E402
@@ -142,46 +144,88 @@ def _colour_config() -> str:
     return next((each for each in configs if os.path.isfile(each) or "://" in each), "")
 
 
-def _absolute(path: str, library: Any = None) -> str:
-    return os.path.normpath(bpy.path.abspath(path, library=library))
-
-
 def _named_caches() -> list[Any]:
     return [
         cache
         for scene in bpy.data.scenes
         for _, cache in simulations.point_caches(scene)
-        if cache.use_disk_cache and cache.is_baked and not cache.use_external
+        if (cache.filepath if cache.use_external else cache.use_disk_cache and cache.is_baked)
     ]
 
 
 def needed_files() -> list[str]:
     """Less those that no render needs, such as the source of a text or an unused picture."""
     used = {
-        _absolute(image.filepath, image.library)
+        links.absolute(image.filepath, image.library)
         for image in bpy.data.images
         if image.users > image.use_fake_user
     }
-    needless = {_absolute(block.filepath, block.library) for block in bpy.data.images} - used
-    needless |= {_absolute(text.filepath, text.library) for text in bpy.data.texts}
+    needless = {links.absolute(block.filepath, block.library) for block in bpy.data.images} - used
+    needless |= {links.absolute(text.filepath, text.library) for text in bpy.data.texts}
+    needless -= {
+        links.absolute(link.read(), link.library)
+        for link in links.links()
+        if not isinstance(link.owner, bpy.types.Image | bpy.types.Text)
+    }
     needless |= {
-        _absolute(fluid.cache_directory)
+        links.absolute(fluid.cache_directory)
         for _, fluid in simulations.fluids(bpy.data.objects)
         if fluid.cache_type == "REPLAY"
     }
-    named = [os.path.normpath(path) for path in bpy.utils.blend_paths(absolute=True) if path]
-    caches = _absolute(f"//blendcache_{os.path.splitext(os.path.basename(bpy.data.filepath))[0]}")
-    if _named_caches():
-        named.append(caches)
-    else:
-        needless.add(caches)
-    own = os.path.realpath(bpy.utils.system_resource("DATAFILES")) + os.sep
+    needless |= copy.weak_references()
+    needless |= {
+        links.absolute(modifier.filepath, thing.library)
+        for thing in bpy.data.objects
+        for modifier in thing.modifiers
+        if modifier.type == "OCEAN" and not modifier.is_cached
+    }
+    named = {os.path.normpath(path) for path in bpy.utils.blend_paths(absolute=True) if path}
+    named |= {links.absolute(to.read(), to.library) for to in links.socket_links() if to.read()}
+    caches = set(map(_cache_folder, _named_caches()))
+    needless |= {_own_cache_folder(None)} - caches
     return sorted(
         path
-        for path in set(named) - needless
-        if not os.path.realpath(path).startswith(own)
+        for path in (named - needless) | caches | _other_views()
+        if not (copy.is_blenders_own(path) or copy.is_outside(path))
         and (_matches(path) or "datafiles" + os.sep + "assets" not in path)
     )
+
+
+def _own_cache_folder(library: Any) -> str:
+    file = links.absolute(library.filepath) if library else bpy.data.filepath
+    folder, name = os.path.split(file)
+    return os.path.join(folder, f"blendcache_{os.path.splitext(name)[0]}")
+
+
+def _cache_folder(cache: Any) -> str:
+    library = links.cache_library(cache)
+    if cache.use_external:
+        return links.absolute(cache.filepath, library)
+    return _own_cache_folder(library)
+
+
+def _views_of(path: str) -> set[str]:
+    """A picture with a file for each eye is named by one of them."""
+    stem, extension = os.path.splitext(path)
+    ends = {view.file_suffix for scene in bpy.data.scenes for view in scene.render.views}
+    starts = {stem.removesuffix(end) for end in ends if end and stem.endswith(end)}
+    return set(filter(_matches, (start + end + extension for start in starts for end in ends)))
+
+
+def _other_views() -> set[str]:
+    named = [
+        links.absolute(image.filepath, image.library)
+        for image in bpy.data.images
+        if image.use_multiview and image.users > image.use_fake_user and not image.packed_file
+    ]
+    for scene in bpy.data.scenes:
+        for strip in shared.strips(scene):
+            if strip.type == "MOVIE" and strip.use_multiview:
+                named.append(links.absolute(strip.filepath, scene.library))
+            elif strip.type == "IMAGE" and strip.use_multiview:
+                folder = links.absolute(strip.directory, scene.library)
+                named += [os.path.join(folder, each.filename) for each in strip.elements]
+    return {view for path in named for view in _views_of(path)}
 
 
 def _matches(path: str) -> list[str]:
@@ -203,7 +247,8 @@ def _sequences() -> set[str]:
     data = bpy.data
     blocks = [each for each in (*data.images, *data.movieclips) if each.source == "SEQUENCE"]
     blocks += [each for each in (*data.volumes, *data.cache_files) if each.is_sequence]
-    return {_absolute(block.filepath, block.library) for block in blocks}
+    named = {links.absolute(block.filepath, block.library) for block in blocks}
+    return named.union(*map(_views_of, named))
 
 
 def _is_lost(files: list[str]) -> bool:
@@ -218,9 +263,14 @@ def needs_scripts() -> bool:
 
 def describe_file() -> dict[str, Any]:
     file_name.go_by(file_name.original_name())
+    if refusal := copy.mend():
+        shared.say(refused=refusal)
+        sys.exit(1)
     sequences = _sequences()
     needed = {path: _files_of(path, sequences) for path in needed_files()}
     as_typed = {os.path.normpath(path) for path in bpy.utils.blend_paths() if path[:2] != "//"}
+    if copy.roots():  # where they are mended whenever the scene is opened
+        as_typed.clear()
     description = {
         "known_as": os.path.basename(bpy.data.filepath),
         "version": bpy.app.version,

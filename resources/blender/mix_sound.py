@@ -11,7 +11,9 @@ import prioq_scene as shared  # noqa: E402
 from prioq_relink import relink  # noqa: E402
 
 orders = shared.read_orders()
-relink(orders.get("located", []))
+if refusal := relink(orders.get("located", [])):
+    shared.say(refused=refusal)
+    sys.exit(1)
 scene = bpy.data.scenes[orders["scene"]]
 if bpy.context.window is not None:
     bpy.context.window.scene = scene

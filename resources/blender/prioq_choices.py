@@ -10,13 +10,10 @@ from prioq_relink import relink
 
 def chosen_scene(orders: dict[str, Any]) -> bpy.types.Scene | None:
     """The scene, ready to render. With none, it has said why."""
-    lost = relink(orders.get("located", []))
+    refusal = relink(orders.get("located", []))
     scene = bpy.data.scenes.get(orders["scene"])
-    if lost:
-        shared.say(
-            refused=f"The scene still looks for {lost[0]} in its old place. In Blender, use File > "
-            "External Data > Find Missing Files, save, and update the job."
-        )
+    if refusal:
+        shared.say(refused=refusal)
     elif scene is None:
         shared.say(refused=f'The file no longer has the scene "{orders["scene"]}".')
     elif orders["camera"] and orders["camera"] not in scene.objects:

@@ -7,8 +7,11 @@ import re
 from typing import Any
 
 import bpy
+import prioq_copy
+from prioq_links import absolute
 
 _BLOCK_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 12
 
 _read: dict[str, tuple[object, str]] = {}  # by path: its stamp when it was read, and its digest
 _packed: dict[str, list[str]] = {}
@@ -16,7 +19,7 @@ _listed: dict[str, list[str]] = {}
 
 
 def content(path: str, library: Any = None) -> str:
-    return path and _remembered(os.path.normpath(bpy.path.abspath(path, library=library)), True)
+    return path and _remembered(absolute(path, library), True)
 
 
 def of_image(image: bpy.types.Image) -> object:
@@ -28,7 +31,7 @@ def of_image(image: bpy.types.Image) -> object:
         return _packed[image.name_full]
     if image.source == "GENERATED":
         return None
-    path = os.path.normpath(bpy.path.abspath(image.filepath, library=image.library))
+    path = absolute(image.filepath, image.library)
     if image.source == "FILE":
         return content(path)
     if image.source == "TILED":
@@ -38,10 +41,11 @@ def of_image(image: bpy.types.Image) -> object:
 
 
 def stamps_of_sequence(path: str) -> object:
-    """Footage and caches are too large to read, so their names, sizes and times stand for them."""
+    """Footage and caches are too large to read, so names, sizes, times and samples stand in."""
     folder, name = os.path.split(path)
     pattern = os.path.join(glob.escape(folder), re.sub(r"\d+", "*", glob.escape(name)))
-    return path, [(each, _remembered(each, False)) for each in _matching(pattern)]
+    members = [(os.path.basename(each), _remembered(each, False)) for each in _matching(pattern)]
+    return prioq_copy.place_of(path), members
 
 
 def stamps_beside(path: str) -> object:
@@ -63,12 +67,13 @@ def _matching(pattern: str) -> list[str]:
     return _listed[pattern]
 
 
-def _stamp(path: str) -> object:
+def _stamp(path: str) -> tuple[int, ...] | None:
     try:
         found = os.stat(path)
     except OSError:
         return None
-    return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    # Copies may share a file, and each new name for it would count as a change.
+    return found.st_size, found.st_mtime_ns, 0 if prioq_copy.roots() else found.st_ctime_ns
 
 
 def _remembered(path: str, by_content: bool) -> str:
@@ -78,7 +83,17 @@ def _remembered(path: str, by_content: bool) -> str:
             with open(path, "rb") as file:
                 while block := file.read(_BLOCK_BYTES):
                     total.update(block)
-        else:
-            total.update(ascii(stamp).encode())
+        elif stamp:  # no system's copy keeps the nanoseconds for certain
+            size, written, _ = stamp
+            total.update(ascii((size, written // 1000, _samples(path, size))).encode())
         _read[path] = stamp, total.hexdigest()
     return _read[path][1]
+
+
+def _samples(path: str, size: int) -> list[bytes]:
+    """Its start, middle and end, for a file that was replaced by one of the same size and time."""
+    if not os.path.isfile(path):
+        return []
+    with open(path, "rb", buffering=0) as file:
+        starts = (0, size // 2, max(size - _SAMPLE_BYTES, 0))
+        return [file.read(_SAMPLE_BYTES) for start in starts if file.seek(start) == start]

@@ -13,6 +13,8 @@ SENT_AS = "prioq_sent_as"  # the add-on notes here the names of a copy and of it
 _PATH_BYTES = 1024
 _FURTHEST_OFFSET = 64
 
+_opened: list[str] = []
+
 
 def original_name() -> str:
     """The note counts only while the copy has the name that the add-on gave it."""
@@ -22,8 +24,17 @@ def original_name() -> str:
 
 
 def go_by(name: str) -> bool:
+    _opened.append(bpy.data.filepath)
+    return move_to(os.path.join(os.path.dirname(bpy.data.filepath), os.path.basename(name)))
+
+
+def opened_file() -> str:
+    """The file that the scene was read from, whichever name it goes by."""
+    return _opened[0] if _opened else bpy.data.filepath
+
+
+def move_to(path: str) -> bool:
     """Whether it worked. Only saving would set the path, so it is changed in Blender's memory."""
-    path = os.path.join(os.path.dirname(bpy.data.filepath), os.path.basename(name))
     old, new = (each.encode(errors="surrogateescape") + b"\0" for each in (bpy.data.filepath, path))
     start = bpy.data.as_pointer()
     offset = ctypes.string_at(start, _FURTHEST_OFFSET + len(old)).find(old)

@@ -7,14 +7,25 @@ import re
 from itertools import takewhile
 
 import bpy
+import prioq_copy
 
 KINDS = ("images", "movieclips", "sounds", "fonts", "cache_files", "volumes")
 
 
-def relink(located: list[str]) -> list[str]:
+def relink(located: list[str]) -> str:
+    """Returns why the scene cannot be rendered, or nothing."""
+    if refusal := prioq_copy.mend():
+        return refusal
+    if located and (lost := _find_among(located)):
+        return (
+            f"The scene still looks for {lost[0]} in its old place. In Blender, use File > "
+            "External Data > Find Missing Files, save, and update the job."
+        )
+    return ""
+
+
+def _find_among(located: list[str]) -> list[str]:
     """Returns the names of those among these files that the scene still cannot find."""
-    if not located:
-        return []
     tried = set()
     while libraries := set(bpy.data.libraries.keys()) - tried:  # one may bring further ones
         tried.add(name := libraries.pop())

@@ -16,7 +16,7 @@ from prioq_gui.recipes.blender import cards
 from prioq_gui.recipes.blender.log import BlenderLog
 from prioq_gui.recipes.blender.program import BLENDER
 from prioq_gui.recipes.blender.scenes import BlendFile
-from prioq_gui.recipes.blender.scripts import blender_command
+from prioq_gui.recipes.blender.scripts import blender_command, message_in
 from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.recipes.programs.program import MissingProgramError
 
@@ -115,6 +115,8 @@ def _read(path: str, program: str) -> BlendFile:
             return blend
     log = BlenderLog(name, folder)
     for line in result.stdout.decode(errors="replace").splitlines():
+        if refusal := (message_in(line) or {}).get("refused"):
+            raise BadInputError(refusal)
         log.hear(line)
     problem = log.as_error(result.returncode)
     if isinstance(problem, BadInputError):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.records import Absence, Evidence, KnownFrame
 from prioq_gui.recipes.blender import cards
@@ -17,7 +17,7 @@ from prioq_gui.recipes.blender.log import BlenderLog
 from prioq_gui.recipes.blender.outputs import Destination
 from prioq_gui.recipes.blender.program import BLENDER
 from prioq_gui.recipes.blender.reuse import Reuse, part_name, probe_digest
-from prioq_gui.recipes.blender.scripts import blender_command, write_orders
+from prioq_gui.recipes.blender.scripts import blender_command, message_in, write_orders
 from prioq_gui.recipes.blender.session import Session, session
 from prioq_gui.recipes.guests.access import check_still_within
 from prioq_gui.recipes.media.description import UnsupportedError
@@ -58,6 +58,8 @@ def mix_sound(task: RunningTask, first: int, last: int, folder: Path) -> Path:
     log = BlenderLog(task.order.source.name, str(folder.parent))
     with started(command) as blender:
         for line in blender.lines(log=task.has_log):
+            if refusal := (message_in(line) or {}).get("refused"):
+                raise BadInputError(refusal)
             log.hear(line)
     if blender.process.returncode or not path.exists():
         problem = log.as_error(blender.process.returncode)
