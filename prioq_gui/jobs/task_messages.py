@@ -42,6 +42,7 @@ class TaskOrder(Struct, kw_only=True):
     # On the farm: it gains a byte for each `Placing` that the queue has saved. Wait for that.
     receipt_file: str = ""
     known: list[KnownFrame] = []  # of this shot, from any job
+    is_in_copy: bool = False  # its files were fetched, and those of `known` come once `Wanted`
     forced: list[int] = []  # frames to render even if one of those is the same
     unchecked: list[int] = []  # frames to render without comparing them at all
     more_file: str = ""  # where the answer to `WantsMore` appears, as another order
@@ -86,6 +87,12 @@ class Known(Struct, tag="known"):
     known: KnownFrame
 
 
+class Wanted(Struct, tag="wanted"):
+    """The files of a known frame are needed. A receipt says that fetching them is over."""
+
+    paths: list[str]
+
+
 class WantsMore(Struct, tag="wants_more"):
     """Its frames are made, and its program is loaded. It gets more, or is told to give way."""
 
@@ -121,6 +128,7 @@ News = (
     | Made
     | Reused
     | Known
+    | Wanted
     | WantsMore
     | Leaving
     | Pictured

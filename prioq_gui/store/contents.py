@@ -109,6 +109,16 @@ class Contents:
         beside.replace(target)
         beside.unlink(missing_ok=True)  # which stays if both were one file
 
+    def date(self, digest: str, mtime_ns: int) -> bool:
+        """Give a file this time. False if it is in use with another."""
+        path = self.path(digest)
+        if (found := path.stat()).st_mtime_ns != mtime_ns:
+            if found.st_nlink > 1:
+                return False
+            os.utime(path, ns=(mtime_ns, mtime_ns))
+            self._checked[digest] = _stamp(path)
+        return True
+
     def size(self) -> int:
         return sum(found.st_size for _, found in self._files())
 

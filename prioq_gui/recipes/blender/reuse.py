@@ -122,6 +122,7 @@ class Reuse:
     def copy_into(self, folder: Path, frame: int, report: Report, probe: str) -> Evidence | None:
         """Put the files of a frame that is the same there, as Blender would have written them."""
         for known in self._matches(report, probe):
+            self._task.fetch([each.path for each in known.files.values()])
             if _copy(known, folder, report.stamps, self._task.order.within):
                 write_log(f"Frame {frame} is the same as {known.path}, so it is a copy of that.")
                 saved = max(known.evidence.seconds - report.seconds, 0)

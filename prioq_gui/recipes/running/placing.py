@@ -264,7 +264,16 @@ class Placer:
         A worker that the queue has given up for lost gets none, so it places nothing.
         """
         self._tell(*(task_messages.Placing(each, time.time()) for each in passengers), flush=True)
-        self._announced += len(passengers)
+        self._wait_for_receipts(len(passengers))
+
+    def fetch(self, paths: list[str]) -> None:
+        """On a worker without a shared drive, have the files of a known frame brought."""
+        if self._order.is_in_copy and not all(map(os.path.exists, paths)):
+            self._tell(task_messages.Wanted(paths))
+            self._wait_for_receipts(1)
+
+    def _wait_for_receipts(self, count: int) -> None:
+        self._announced += count
         while (receipt := self._order.receipt_file) and os.path.getsize(receipt) < self._announced:
             time.sleep(_RECEIPT_POLL_SECONDS)
 

@@ -48,6 +48,7 @@ class RunningTask:
         self.place = self._placer.place
         self.place_folder = self._placer.place_folder
         self.keep = self._placer.keep
+        self.fetch = self._placer.fetch  # not public
         self._earlier = EarlierFrames(order.earlier_folder, order.earlier_bytes)
 
     def inputs(self) -> list[Passenger]:

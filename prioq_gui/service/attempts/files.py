@@ -11,6 +11,7 @@ import msgspec
 from prioq_gui.common.blocking_calls import BRIEF_SECONDS, BlockingCall
 from prioq_gui.common.drives import is_connected
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.files import remove_folder
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.records import Passenger
@@ -42,6 +43,7 @@ class AttemptFiles:
         self.status, self.order = f"{stem}.status", f"{stem}.order"
         self.news, self.give_way = f"{stem}.news", f"{stem}.yield"
         self.more = f"{stem}.more"
+        self.grant, self.incoming = f"{stem}.grant", f"{stem}.incoming"  # of one on a worker
         self.log = log_file(home, tag)
         self._home = home
         self._news_read = 0
@@ -80,6 +82,12 @@ class AttemptFiles:
                     with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
                         news.append(_decoder.decode(line))
         return news, offset
+
+    def announced(self) -> list[Passenger]:
+        """The files that the attempt has placed, or was about to."""
+        news = self._news_from(0)[0]
+        kinds = task_messages.Placing, task_messages.Made
+        return [each.passenger for each in news if isinstance(each, kinds)]
 
     def tidy_up(self, drives: Sequence[str] = ()) -> task_messages.Leftovers:
         """Remove a dead task's temporary files, and find what it placed but never reported."""
@@ -121,6 +129,9 @@ class AttemptFiles:
         for path in (self.order, self.news, self.give_way, self.more, self.status):
             with contextlib.suppress(OSError):
                 os.unlink(path)
+        with contextlib.suppress(OSError):
+            os.unlink(self.grant)
+            remove_folder(self.incoming)
 
 
 def _is_in_place(passenger: Passenger) -> bool:

@@ -4,6 +4,7 @@ Workers open every connection, so they need no port of their own. All of it bloc
 """
 
 import contextlib
+import errno
 import socket
 import ssl
 from collections.abc import Iterator
@@ -96,6 +97,13 @@ def cut(connection: socket.socket) -> None:
     """End a connection that another thread or a loop is using, which then closes it."""
     with contextlib.suppress(OSError):
         socket.socket.shutdown(connection, socket.SHUT_RDWR)
+
+
+def is_of_the_disk(error: OSError) -> bool:
+    """As opposed to the network's, which is worth trying again."""
+    of_disks = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EFBIG, errno.ESTALE)
+    is_of_tls = isinstance(error, ssl.SSLError)  # which has numbers of its own
+    return error.filename is not None or (error.errno in of_disks and not is_of_tls)
 
 
 def prepare(connection: socket.socket) -> None:

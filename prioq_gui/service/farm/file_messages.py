@@ -53,6 +53,7 @@ class Put(Struct, tag="put", kw_only=True):
     file: Passenger  # if it is `kept`, there is nothing to send
     digest: str
     time: float  # when it was made
+    after: int  # this much of the attempt's news comes before it
     picture: bytes = b""
 
 

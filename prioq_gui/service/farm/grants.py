@@ -1,5 +1,6 @@
 """What a worker may read and write for one attempt. It reads the disk."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from prioq_gui.common import limits
-from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.records import Passenger
 from prioq_gui.jobs.task_messages import TaskOrder
 from prioq_gui.recipes.guests.access import check_still_within
@@ -18,6 +20,7 @@ from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.media.colour.config_files import config_files
 from prioq_gui.recipes.media.sequences import Pattern, names_in
 from prioq_gui.recipes.planning.source_files import files_of, files_under
+from prioq_gui.recipes.running.requirements import requirements_of
 from prioq_gui.service.farm.file_messages import Input, Inputs
 
 COLOUR_VARIABLES = ("OCIO", "BLENDER_OCIO")
@@ -36,6 +39,8 @@ class Grant(Struct, kw_only=True):
 
     def inputs(self) -> Inputs:
         order, source = self.order, self.order.source
+        if absence := requirements_of(source, order.stop, order.passengers).absence():
+            raise PrioQError(absence.sentence)
         scene = source.facts.get("snapshot", "")
         scene = scene if os.path.exists(scene) else source.path
         arrived = order.passengers or files_of(source)
@@ -77,11 +82,38 @@ class Grant(Struct, kw_only=True):
         """Whether this is the planned name of one of the attempt's outputs."""
         return frame in self._frames_of(path)
 
-    def holds(self, path: str) -> bool:
+    def _holds(self, path: str) -> bool:
         """Whether it lies in the folders that the stop writes in."""
-        folders = filter(None, [self.order.stop.folder, *self.order.stop.folders])
+        stop = self.order.stop
+        folders = filter(None, [stop.folder, *stop.folders])
         is_plain = os.path.normpath(path) == path and "\0" not in path
         return is_plain and any(Path(path).is_relative_to(each) for each in folders)
+
+    def believed(self, news: task_messages.News) -> task_messages.News | None:
+        """What counts of a worker's news. Files count only if it could have written them."""
+        match news:
+            case task_messages.Scratch(path):
+                is_its_own = os.path.basename(path).startswith(f".prioq-{self.order.tag}-")
+                return news if is_its_own and self._has_made(path) else None
+            case task_messages.Placing(file) | task_messages.Made(file):
+                return news if self._has_made(file.path) else stray(file.path)
+            case task_messages.Known(known):
+                is_its_own = all(
+                    self.may_write(each.path, known.frame) or self._has_made(each.path)
+                    for each in known.files.values()
+                )
+                return news if is_its_own and known.files else None
+        return news
+
+    def _has_made(self, path: str) -> bool:
+        """A worker proves that it shares the drive by removing the marker."""
+        if not (self.marker and self._holds(path)):
+            return False
+        try:
+            os.close(os.open(self.marker, os.O_WRONLY))  # which a file server's cache cannot answer
+        except OSError as error:
+            return error.errno in (errno.ENOENT, errno.ESTALE)
+        return False
 
     def _frames_of(self, path: str) -> list[int | None]:
         """The frame of which this may be a file, or None for the stop's one output."""
@@ -107,6 +139,11 @@ class Grant(Struct, kw_only=True):
         if "head" in stop.settings:  # the Images recipe's
             return [Pattern(folder, stop.settings["head"], 4, os.path.splitext(name)[1])]
         return []
+
+
+def stray(path: str) -> task_messages.Failed:
+    text = f"It reported {path[:300]}, which is not among the outputs of this task."
+    return task_messages.Failed(text, unfit=True)
 
 
 def _patterns_in(value: Any) -> Iterator[Pattern]:

@@ -20,6 +20,7 @@ from prioq_gui.api.farm import Cluster
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.home import Home
 from prioq_gui.service.farm import dask_setup, messages
+from prioq_gui.service.farm.bridge.file_server import FileServer
 from prioq_gui.service.farm.bridge.gate import Gate
 from prioq_gui.service.farm.bridge.workers import Workers
 from prioq_gui.service.farm.certificates import Credentials
@@ -52,7 +53,7 @@ async def _serve_the_queue(home: Home) -> NoReturn:
             match message := decoder.decode(line):
                 case messages.Setup():
                     if message.cluster is None:
-                        gate = Gate(message, home.data, lambda *_: None)
+                        gate = Gate(message, home.data, FileServer(workers).serve)
                         gate.set_keys(keys)
                     tasks.create_task(_keep_open(workers, gate, message))
                     tasks.create_task(_watch(workers))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
 import secrets
 import time
@@ -62,7 +63,7 @@ class _Link:
 class Workers:
     def __init__(self, home: Home, tell: Callable[[messages.FromBridge], None]) -> None:
         self._lost_seconds = 0.0
-        self._home, self._tell = home, tell
+        self._home, self._tell, self._loop = home, tell, asyncio.get_running_loop()
         self._farm, self._name, self._numbers = "", secrets.token_hex(8), count()
         self._client: distributed.Client | None = None
         self._gate: Gate | None = None
@@ -109,6 +110,15 @@ class Workers:
         for copy in self._copies_of.get(worker, {}).values():
             if copy.is_fenced:  # so nothing more of it is taken
                 self._spawn(self._give_up(copy))
+
+    # What the file server asks, from its threads
+
+    def attempt_of(self, worker: str, secret: str) -> AttemptCopy | None:
+        return self._copies_of.get(worker, {}).get(secret)
+
+    def announce(self, copy: AttemptCopy, warnings: list[str]) -> None:
+        progress = messages.AttemptProgress(copy.secret, copy.percent, warnings, copy.transfer)
+        self._loop.call_soon_threadsafe(self._tell, progress)
 
     # Following the workers
 
@@ -289,17 +299,15 @@ class Workers:
             warnings: list[str] = []
             if update.news or update.log:
                 try:
-                    news, warnings = await asyncio.to_thread(copy.save, update)
+                    news, warnings = await asyncio.to_thread(copy.save, update, self._gate is None)
                 except OSError as error:  # a full disk; the next heartbeat brings the same again
                     _repeating.warning("A worker's news cannot be saved: %s", error.strerror)
                     return
             if news or (update.percent, update.transfer) != (copy.percent, copy.transfer):
                 copy.percent, copy.transfer = update.percent, update.transfer
-                self._tell(
-                    messages.AttemptProgress(copy.secret, copy.percent, warnings, copy.transfer)
-                )
+                self.announce(copy, warnings)
             if update.ending is not None:
-                self._end(copy, update.ending)
+                self._end(copy, dataclasses.replace(update.ending, absence=None))
             elif update.more or any(isinstance(each, task_messages.Placing) for each in news):
                 self._send_heartbeat_soon(copy)
 
@@ -309,6 +317,7 @@ class Workers:
                 self._end(copy, Ending(time.time(), interrupted=True))
 
     def _end(self, copy: AttemptCopy, ending: Ending) -> None:
+        copy.is_over = True
         del self._copies[copy.secret], self._saving[copy.secret]
         del self._copies_of[copy.worker][copy.secret]
         self._tell(messages.AttemptEnded(copy.secret, ending))

@@ -16,12 +16,15 @@ from prioq_gui.common.paths import lies_within
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.live_job import RunningAttempt
+from prioq_gui.recipes.library import Library
 from prioq_gui.recipes.planning.snapshots import remove_litter
 from prioq_gui.recipes.planning.source_files import files_of
+from prioq_gui.recipes.toml.run import INSTRUCTIONS
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import Launch
 from prioq_gui.service.farm import messages
 from prioq_gui.service.farm.child_process import ChildProcess
+from prioq_gui.service.farm.grants import COLOUR_VARIABLES, Grant
 
 _INPUTS_CHECKED = 200
 
@@ -79,6 +82,7 @@ class RemoteAttempt:
         self._opens_source = run.task.stop == 0 or not firsts.isdisjoint(
             dict(run.stop.needs.programs)
         )
+        self._job, self._owner = run.live.job.name, run.live.job.owner
         self._controls: list[messages.Kill | messages.GiveWay] = []
         self._send = messages.StartAttempt(
             secret=run.attempt.secret,
@@ -137,7 +141,12 @@ class RemoteAttempt:
     def _request(self, launch: Launch) -> messages.AttemptRequest:
         send = self._send
         request = messages.AttemptRequest(
-            secret=send.secret, tag=send.tag, subject=self._subject, launch=launch
+            secret=send.secret,
+            tag=send.tag,
+            subject=self._subject,
+            launch=launch,
+            job=self._job,
+            owner=self._owner,
         )
         if launch.order is None:
             request.inputs = _existing([launch.cwd])
@@ -156,12 +165,28 @@ class RemoteAttempt:
                         open(marker, "wb").close()
                         request.marker = marker
                 break
+        request.travels = _travels(order)
+        grant = Grant(
+            order=order,
+            travels=request.travels,
+            opens_source=self._opens_source,
+            marker=request.marker,
+            umask=launch.umask,
+            colour_configs=[*filter(None, map(launch.environment.get, COLOUR_VARIABLES))],
+        )
+        Path(self.files.grant).write_bytes(msgspec.json.encode(grant))
         return request
 
     def _markers(self) -> list[str]:
         """Where to put a file that proves that a worker shares the output's disk, nearest first."""
         folders = [Path(self._folder), *Path(self._folder).parents] if self._folder else []
         return [str(folder / f".prioq-{self._send.secret[:12]}") for folder in folders]
+
+
+def _travels(order: task_messages.TaskOrder) -> bool:
+    if INSTRUCTIONS in order.stop.settings or order.source.kind == "cut":
+        return False
+    return Library(None).recipe(order.stop.recipe).travels
 
 
 def _existing(paths: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import hashlib
 import os
 import secrets
@@ -9,6 +10,7 @@ import socket
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +44,7 @@ from prioq_gui.service.farm.messages import (
 )
 from prioq_gui.service.farm.relay import WorkerRelay
 from prioq_gui.service.farm.worker.attempt import WorkerAttempt, WorkerContext
+from prioq_gui.service.farm.worker.cache import Cache
 from prioq_gui.service.farm.worker.path_map import PathMap
 from prioq_gui.store.settings import load_settings
 from prioq_gui.versions import dask_version
@@ -112,6 +115,7 @@ class Agent:
         self._relay = WorkerRelay(self._nudge)
         paths = PathMap([*map(parse_map, offer.maps)])
         self._context = WorkerContext(home, paths, programs, self._port.address)
+        self._cache_bytes = int(offer.cache_gb * 1e9)
         self._threads = ThreadPoolExecutor(4 * limits.SLOTS)
         self._lease_timer = ChildProcess("leash", str(home.data))
         self._keep_awake = KeepAwake()
@@ -133,7 +137,9 @@ class Agent:
         )
 
     def fetch_with(self, dialler: Dialler) -> None:
-        self._dialler = dialler
+        if self._cache_bytes:
+            cache = Cache(self._context.home.data / "contents", self._cache_bytes)
+            self._context = dataclasses.replace(self._context, dialler=dialler, cache=cache)
 
     def answer(self, heartbeat: Heartbeat) -> HeartbeatReply:
         relayed = {}
@@ -175,18 +181,19 @@ class Agent:
         secret = attempt.request.secret
         if self._is_unwanted(attempt.request):
             if attempt.ending is None:
-                self._threads.submit(attempt.process.stop)
+                self._threads.submit(attempt.stop)
             else:
                 self._threads.submit(self.attempts.pop(secret).delete)
         elif self.last is not None and (control := self.last.controls.get(secret)):
             if control.stop and not attempt.control.stop:
-                self._threads.submit(attempt.process.stop)
+                self._threads.submit(attempt.stop)
             attempt.apply(control)
 
     async def run(self, request: AttemptRequest) -> AttemptUpdate:
         if request.secret in self.attempts or self._is_unwanted(request):
             return AttemptUpdate(secret=request.secret, more=True)
-        attempt = self.attempts[request.secret] = WorkerAttempt(self._context, request)
+        nudge = partial(asyncio.get_running_loop().call_soon_threadsafe, self._nudge)
+        attempt = self.attempts[request.secret] = WorkerAttempt(self._context, request, nudge)
         self._steer(attempt)
         running = asyncio.wrap_future(self._threads.submit(attempt.run))
         running.add_done_callback(lambda _: self._finish(attempt, running.result()))
@@ -221,7 +228,7 @@ class Agent:
 
     def stop_all(self) -> None:
         for attempt in self.attempts.values():
-            self._threads.submit(attempt.process.stop)
+            self._threads.submit(attempt.stop)
 
 
 def _prepare(home: Home) -> tuple[dict[str, dict[str, str]], Titles]:

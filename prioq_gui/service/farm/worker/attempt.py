@@ -4,8 +4,11 @@ import contextlib
 import os
 import time
 import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -20,20 +23,29 @@ from prioq_gui.common.files import remove_folder
 from prioq_gui.home import Home
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
+from prioq_gui.jobs.transfers import Transfer
 from prioq_gui.launch import own_program
 from prioq_gui.recipes.base import Recipe
 from prioq_gui.recipes.library import Library
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import AttemptProcess, Launch
+from prioq_gui.service.farm.channel import Dialler
+from prioq_gui.service.farm.file_messages import Inputs
 from prioq_gui.service.farm.messages import (
     LOG_BYTES_PER_UPDATE,
     AttemptControl,
     AttemptRequest,
     AttemptUpdate,
 )
+from prioq_gui.service.farm.worker.cache import Cache
+from prioq_gui.service.farm.worker.file_client import FileClient, StoppedError
 from prioq_gui.service.farm.worker.path_map import PathMap
+from prioq_gui.service.farm.worker.working_copy import WorkingCopy, is_same_file
+
+Result = TypeVar("Result")
 
 _NEWS_PER_UPDATE = 200
+_NEWS_POLL_SECONDS = 0.02
 _STALL_SECONDS = 10.0
 
 
@@ -45,10 +57,14 @@ class WorkerContext:
     paths: PathMap
     programs: dict[str, dict[str, str]]  # the path of each, by name and version
     report_address: str
+    dialler: Dialler | None = None  # and a cache, if it may fetch files
+    cache: Cache | None = None
 
 
 class WorkerAttempt:
-    def __init__(self, context: WorkerContext, request: AttemptRequest) -> None:
+    def __init__(
+        self, context: WorkerContext, request: AttemptRequest, nudge: Callable[[], object]
+    ) -> None:
         self.request = request
         self.percent: float | None = None
         self.ending: Ending | None = None
@@ -61,13 +77,27 @@ class WorkerAttempt:
         self._news: list[task_messages.News] = []
         self._log_dropped = 0  # bytes
         self._receipted = 0  # of the news
+        self._clock_offset = 0.0
+        self._nudge = nudge
+        self._paths = context.paths
+        self._copy: WorkingCopy | None = None
+        can_fetch = request.travels and context.cache and context.dialler
+        self._client = FileClient(can_fetch, request.secret) if can_fetch else None
+
+    def stop(self) -> None:
+        if self._client is not None:
+            self._client.stop()
+        self.process.stop()
 
     def run(self) -> Ending:
         """Run the attempt to its end. Blocks."""
         try:
-            about = self._context.paths.here(next(iter(self.request.inputs), ""))
-            launch = BlockingCall(self._launch, about, _STALL_SECONDS).result()
-            return self.process.run(launch, lambda: None)
+            if self._client is not None and self._context.cache is not None:
+                return self._run_with(self._client, self._context.cache)
+            self._in_time(self._check_files_are_visible)
+            return self.process.run(self._in_time(self._launch), lambda: None)
+        except StoppedError:
+            return Ending(time.time(), interrupted=True)
         except PrioQError as error:
             return Ending(time.time(), problem=str(error), unfit=True, unseen=True)
         except OSError as error:
@@ -77,9 +107,81 @@ class WorkerAttempt:
             problem = "PrioQ itself failed there. The worker has printed the details."
         return Ending(time.time(), problem=problem, unfit=True)
 
+    def _in_time(self, look: Callable[[], Result]) -> Result:
+        about = self._paths.here(next(iter(self.request.inputs), ""))
+        return BlockingCall(look, about, _STALL_SECONDS).result()
+
+    def _run_with(self, client: FileClient, cache: Cache) -> Ending:
+        """On the shared drive if that has all its files, and otherwise on copies."""
+        with contextlib.closing(client):
+            inputs, shared, is_all_shared = client.inputs(), {}, False
+            with contextlib.suppress(PrioQError):
+                shared = self._in_time(lambda: self._shared(inputs))
+                if len(shared) == len(inputs.files):
+                    self._in_time(self._check_files_are_visible)
+                    is_all_shared = bool(self.request.marker)
+            if is_all_shared:
+                client.close()
+                return self.process.run(self._in_time(self._launch), lambda: None)
+            self._paths = self._copy = copy = WorkingCopy(self._folder, client, cache)
+            try:
+                client.transfer = Transfer()
+                copy.fill(PathMap([]).order(self.request.launch.order or b""), inputs, shared)
+                client.transfer = None
+                return self._run_and_send(copy, client)
+            finally:
+                client.transfer = None
+                copy.remove()
+
+    def _shared(self, inputs: Inputs) -> dict[str, str]:
+        """This computer's path for each input that it sees as the queue does."""
+        shared = {}
+        for file in inputs.files:
+            checkpoint(path := self._paths.here(file.path))
+            if is_same_file(path, file):
+                shared[file.path] = path
+        return shared
+
+    def _run_and_send(self, copy: WorkingCopy, client: FileClient) -> Ending:
+        launch = self._launch()
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(self.process.run, launch, lambda: None)
+            try:
+                while not wait([running], _NEWS_POLL_SECONDS).done:
+                    self._pass_on_news(copy, client)
+                self._pass_on_news(copy, client)
+            except BaseException:
+                self.process.stop()
+                raise
+        ending = running.result()
+        problem = ending.problem and copy.without_root(ending.problem)
+        return replace(ending, time=time.time(), problem=problem)
+
+    def _pass_on_news(self, copy: WorkingCopy, client: FileClient) -> None:
+        """The queue places the files, so it hears of each as it gets it."""
+        for news in self._files.fresh_news():
+            match news:
+                case task_messages.Scratch():
+                    pass
+                case task_messages.Placing():
+                    self._give_receipts(1)
+                case task_messages.Wanted(paths):
+                    copy.fetch_known(paths)
+                    self._give_receipts(1)
+                case task_messages.Made(passenger, made):
+                    on_its_clock = task_messages.Made(passenger, made + self._clock_offset)
+                    copy.send(self.request.secret, on_its_clock, len(self._news))
+                case _:
+                    self._news.append(copy.for_queue(news))
+                    self._nudge()
+            client.transfer = None
+
+    def _give_receipts(self, count: int) -> None:
+        with self._receipt.open("ab") as file:
+            file.write(b"." * count)
+
     def _launch(self) -> Launch:
-        context, launch = self._context, self.request.launch
-        self._check_files_are_visible()
+        context, launch, paths = self._context, self.request.launch, self._paths
         ours = {
             "PRIOQ_JOB": launch.environment["PRIOQ_JOB"],
             reports.ADDRESS_VARIABLE: context.report_address,
@@ -87,24 +189,22 @@ class WorkerAttempt:
             reports.NEWS_VARIABLE: self._files.news,
         }
         ours |= {k: v for k, v in launch.environment.items() if k.startswith(reports.FIELD_PREFIX)}
-        environment = context.paths.environment(launch.environment) | ours
+        environment = paths.environment(launch.environment) | ours
         relay = TaskQueue(context.home, is_relayed=True)
         launch = replace(launch, environment=pointing_to(relay, environment))
         if launch.order is None:
-            command, cwd = context.paths.command(launch.command), context.paths.here(launch.cwd)
+            command, cwd = paths.command(launch.command), paths.here(launch.cwd)
             return replace(launch, command=command, cwd=cwd)
-        order = context.paths.order(launch.order)
+        order = paths.order(launch.order)
         order.folder, order.receipt_file = str(self._folder), str(self._receipt)
         order.news_file, order.yield_file = self._files.news, self._files.give_way
         order.stop.bases = [*filter(os.path.isdir, order.stop.bases)]  # some may be unmapped
-        order.stop.drives = drives_of(
-            [*map(context.paths.here, self.request.inputs), *order.stop.bases]
-        )
+        order.stop.drives = drives_of([*map(paths.here, self.request.inputs), *order.stop.bases])
         wanted = dict(order.stop.needs.programs)
         order.programs = {
             name: path
-            for name, paths in context.programs.items()
-            for version, path in reversed(paths.items())
+            for name, found in context.programs.items()
+            for version, path in reversed(found.items())
             if is_version(version, wanted.get(name, ""))
         }
         self._receipt.touch()
@@ -140,8 +240,7 @@ class WorkerAttempt:
         saved = self._news[self._receipted : control.news_saved]
         with contextlib.suppress(OSError):
             if placings := sum(isinstance(news, task_messages.Placing) for news in saved):
-                with self._receipt.open("ab") as file:
-                    file.write(b"." * placings)
+                self._give_receipts(placings)
             if control.give_way and not self.control.give_way:
                 self.process.give_way()
             self._receipted += len(saved)
@@ -153,7 +252,9 @@ class WorkerAttempt:
     def update(self, clock_offset: float) -> AttemptUpdate:
         """What the queue has not saved yet, with paths and times in its terms."""
         ending, control = self.ending, self.control
-        self._news += map(self._context.paths.for_queue, self._files.fresh_news())
+        self._clock_offset = clock_offset
+        if self._copy is None:
+            self._news += map(self._paths.for_queue, self._files.fresh_news())
         news = self._news[control.news_saved :][:_NEWS_PER_UPDATE]
         log = self._log_from(control.log_saved)
         more = len(news) == _NEWS_PER_UPDATE or len(log) == LOG_BYTES_PER_UPDATE
@@ -165,6 +266,7 @@ class WorkerAttempt:
             log=log,
             pictures=self._pictures(news),
             percent=self.percent,
+            transfer=self._client.transfer if self._client else None,
             more=more,
             ending=None if more or not ending else replace(ending, time=ending.time + clock_offset),
         )

@@ -38,10 +38,8 @@ class PathMap:
 
     def order(self, encoded: bytes) -> task_messages.TaskOrder:
         """Map every text in an order, since recipes keep paths in their own settings."""
-        plain = msgspec.json.decode(encoded)
-        return msgspec.convert(
-            self._all_here(plain) if self._inward else plain, task_messages.TaskOrder
-        )
+        plain = self._all_here(msgspec.json.decode(encoded))
+        return msgspec.convert(plain, task_messages.TaskOrder)
 
     def _all_here(self, value: Any) -> Any:
         match value:
