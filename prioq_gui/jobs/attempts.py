@@ -61,6 +61,9 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
                 f"It was cut off {task.interruptions} times in a row without getting anywhere, "
                 "so it was set aside. It may be crashing the computer or using up its memory.",
             )
+    elif attempt.outcome == "failed" and ending.unseen and _only_copies(run):
+        attempt.outcome, attempt.error = "declined", _reason(run, ending)
+        run.at.stays_home = True
     elif attempt.outcome == "failed" and blame_machine:
         attempt.error = _reason(run, ending)
         declined = is_unfit(run, ending)
@@ -89,6 +92,11 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     if task.state == "queued" and run.frames and not run.frames_left:
         task.state = "failed"
     return 0.0
+
+
+def _only_copies(run: RunningAttempt) -> bool:
+    """Files are not sent to a worker and back just to be copied."""
+    return run.stop.recipe == "deliver" and not run.stop.needs.tags
 
 
 def machine_problem(live: LiveJob, reason: str) -> str:

@@ -2,27 +2,34 @@
 
 from typing import TYPE_CHECKING
 
+from prioq_gui.api.machine_needs import Needs
 from prioq_gui.common import limits
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.chunks import StopFrames
 from prioq_gui.jobs.records import Passenger, Stop, StopProgress, Task
 
 if TYPE_CHECKING:
-    from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+    from prioq_gui.api.machine_needs import Needs
+from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 
 _UNTROUBLED = StopProgress()
 
 
 class LiveStop:
-    __slots__ = ("_frames", "index", "live")
+    __slots__ = ("_frames", "index", "live", "stays_home")
 
     def __init__(self, live: "LiveJob", index: int) -> None:
         self.live, self.index = live, index
         self._frames: StopFrames | None = None
+        self.stays_home = False  # since a worker could not see its folders
 
     @property
     def stop(self) -> Stop:
         return self.live.job.plan.stops[self.index]
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(at_home=True) if self.stays_home else self.stop.needs
 
     @property
     def progress(self) -> StopProgress:

@@ -210,7 +210,7 @@ class Scheduler:
                 if _can_run(machine, at) and not self._full_lanes(machine, at)
             ]
             fitting = [machine for machine in able if machine.fits(entry.weight)]
-            if is_spare and at.stop.needs.at_home:
+            if is_spare and at.needs.at_home:
                 fitting = [self.here]
             if fitting:
                 self._core.started(entry.lanes, now)
@@ -298,15 +298,15 @@ def _recipe_lanes(live: LiveJob) -> list[tuple[str, Lane]]:
 
 def _can_run(machine: Machine, at: LiveStop) -> bool:
     is_wanted = machine.name not in at.live.passed_over
-    return is_wanted and not lack(machine.name, machine.capabilities, at.stop.needs)
+    return is_wanted and not lack(machine.name, machine.capabilities, at.needs)
 
 
 def _line_of(at: LiveStop) -> tuple[Hashable, ...]:
     """Its lanes, and a mark if only some machines can run it, so that it blocks no other."""
     stop, live = at.stop, at.live
-    if stop.needs is NO_NEEDS and not live.passed_over:
+    if at.needs is NO_NEEDS and not live.passed_over:
         return stop.lanes
-    return (*stop.lanes, (stop.needs, frozenset(live.passed_over)))
+    return (*stop.lanes, (at.needs, frozenset(live.passed_over)))
 
 
 def _turn_within_job(at: LiveStop) -> int:

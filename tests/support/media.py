@@ -95,6 +95,25 @@ def make_picture(path, colour=(0.18, 0.18, 0.18), size=(64, 48)):
     return Path(path)
 
 
+def make_noise(path, side, seed=0):
+    """A picture of 3 * side * side bytes, which nothing can compress."""
+    pixels = np.random.default_rng(seed).integers(0, 256, (side, side, 3), np.uint8)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    assert oiio.ImageBuf(pixels).write(str(path))
+    return Path(path)
+
+
+def bare_frames(scene, folder):
+    """The pixels of each frame as Blender alone renders them, by the file's name."""
+    bare = f"bpy.context.scene.render.filepath = '{folder}/shot_'"
+    run_in_blender(f"import bpy; {bare}; bpy.ops.render.render(animation=True)", file=scene)
+    return pixels_in(folder)
+
+
+def pixels_in(folder):
+    return {path.name: read_pixels(path).tobytes() for path in Path(folder).glob("*.png")}
+
+
 def make_sequence(folder, frames=range(1, 6), name="shot.{:04d}.exr", **looks):
     """Returns the frames' paths."""
     return [make_picture(Path(folder, name.format(frame)), **looks) for frame in frames]

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import shlex
 import socket
 import subprocess
 import threading
@@ -64,6 +65,12 @@ class RealFarm:
         return next(child for child in children if "--role=foreman" in child.cmdline())
 
 
+def blind_to(*folders):
+    """`before` for a program that finds these folders empty, as on another computer."""
+    hide = "".join(f"mount -t tmpfs none {shlex.quote(str(each))} && " for each in folders)
+    return ["unshare", "--map-root-user", "--mount", "sh", "-c", hide + 'exec "$@"', "sh"]
+
+
 def attempts_of(job):
     return [attempt for task in job.tasks for attempt in task.attempts]
 
@@ -77,17 +84,20 @@ class Relay:
         farm = parse_farm_invitation(invitation)
         self._farm = (farm.host, farm.port)
         self._door = socket.create_server(("127.0.0.1", 0))
-        self._is_cut = False
+        self.is_cut, self.bytes, self._cut_at = False, {"up": 0, "down": 0}, {}
         self.invitation = FarmInvitation(
             *self._door.getsockname(), farm.secret, farm.fingerprint
         ).text
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
-        self._is_cut = True
+        self.is_cut = True
+
+    def cut_after(self, count, way):
+        self._cut_at = {way: self.bytes[way] + count}
 
     def mend(self):
-        self._is_cut = False
+        self._cut_at, self.is_cut = {}, False
 
     def close(self):
         self.cut()
@@ -100,11 +110,13 @@ class Relay:
 
     def _carry(self, near):
         with contextlib.suppress(OSError), near, socket.create_connection(self._farm) as far:
-            while not self._is_cut:
+            while not self.is_cut:
                 for end in select.select([near, far], [], [], 0.1)[0]:
                     if not (data := end.recv(1 << 16)):
                         return
                     (far if end is near else near).sendall(data)
+                    self.bytes[way := "up" if end is near else "down"] += len(data)
+                    self.is_cut |= self.bytes[way] >= self._cut_at.get(way, float("inf"))
 
 
 class Cable:

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -184,9 +184,13 @@ class RemoteAttempt:
 
 
 def _travels(order: task_messages.TaskOrder) -> bool:
-    if INSTRUCTIONS in order.stop.settings or order.source.kind == "cut":
-        return False
-    return Library(None).recipe(order.stop.recipe).travels
+    is_shipped = INSTRUCTIONS not in order.stop.settings
+    return is_shipped and order.source.kind != "cut" and order.stop.recipe in _travelling()
+
+
+@cache
+def _travelling() -> set[str]:
+    return {name for name, recipe in Library(None).recipes.items() if recipe.travels}
 
 
 def _existing(paths: list[str]) -> list[str]:
