@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Home:
     """A queue's data, config and log folders.
 
-    They are kept as text, and become `Path`s on first use. `prioq add` needs only the two `_file`
+    They are kept as text, and become `Path`s on first use. `prioq add` needs only the `_file`
     properties, and importing pathlib would add a tenth to its time.
     """
 
@@ -91,6 +91,11 @@ class Home:
     def joined_file(self) -> str:
         """The file that names the other computer's queue, while this user is its guest."""
         return os.path.join(self._config, "joined.json")
+
+    @property
+    def courier_file(self) -> str:
+        """The record of what this user has sent to hosts. It is there once they have tried to."""
+        return os.path.join(self._data, "courier.db")
 
     @property
     def endpoint(self) -> Path:

@@ -97,6 +97,10 @@ class Queue:
                 if kind == "removed":
                     raise PrioQError(f"Job {job.id} was removed.")
                 (active.add if job.state in ("queued", "running") else active.discard)(job.id)
+            if any(job.files_to_fetch for job in jobs.values()):
+                status = self._client.send(protocol.GetStatus())
+                while any(self._client.awaits_results(job, status) for job in jobs.values()):
+                    next(events)
         return [jobs[job_id] for job_id in wanted]
 
     def events(self, ids: _Ids | None = None, timeout: float | None = None) -> Iterator[Event]:

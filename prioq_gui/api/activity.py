@@ -8,11 +8,14 @@ from prioq_gui.api.farm import MachineView
 from prioq_gui.api.machine_needs import lack, program_title
 from prioq_gui.api.studio import share_name
 from prioq_gui.api.views import JobView, QueueStatus
+from prioq_gui.common.wording import size_text
 
 _FOR_ITS_SHARE = "Waiting for its fair share"
 
 
 def describe_activity(job: JobView, queue: QueueStatus) -> str:
+    if job.files_to_fetch and job.state == "done":
+        return f"Done, {size_text(job.bytes_to_fetch)} still to go home"
     if job.activity != "Waiting":
         return job.activity
     if queue.paused:

@@ -12,7 +12,7 @@ from msgspec import Raw, Struct
 
 from prioq_gui.api.found import Found
 from prioq_gui.api.job_request import JobRequest
-from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import BadInputError, PrioQError, UnsharedError
 
 VERSION = 1
 
@@ -93,11 +93,20 @@ class Survey(Request[Found], tag="survey"):
     output: str = ""  # a folder that is not searched, since the jobs will write there
 
 
+class Sent(Struct):
+    """What a guest has sent for a request. It may then name any of its own folders for results."""
+
+    parcels: dict[str, str] = {}  # by the guest's path of a source or a sound, its parcel
+    taken: list[str] = []  # outputs that are on the guest's computer already
+
+
 class Call(Struct, omit_defaults=True):
     id: int
     request: Raw
     key: str = ""  # unique to this request; sent again with it, the request is carried out once
     progress: bool = False  # send `Working` if it takes long
+    sent: Sent | None = None
+    attached: int = 0  # so many bytes follow the line
 
 
 class Working(Struct, tag="working"):
@@ -116,8 +125,11 @@ class Refusal(Struct, tag="refusal"):
     id: int
     error: str
     bad_input: bool = False
+    unshared: bool = False
 
     def as_error(self) -> PrioQError:
+        if self.unshared:
+            return UnsharedError(self.error)
         return BadInputError(self.error) if self.bad_input else PrioQError(self.error)
 
 

@@ -61,3 +61,4 @@ class GuestStanding(Struct, kw_only=True):
     host: str  # the name of the host's computer
     guest: Guest
     folders: list[SharedFolder]
+    key: str = ""  # see `JobView.fetched_by`

@@ -76,6 +76,11 @@ class JobView(Struct, kw_only=True):
     fields: dict[str, str] = {}  # the studio's own data
     remarks: list[str] = []  # those of `warnings` that are routine, and call for no action
     locks: dict[Lock, str] = {}  # what its artist cannot undo, each with who decided so
+    files_to_fetch: int = 0  # results that have yet to reach the guest's own computer
+    bytes_to_fetch: int = 0
+    fetch_seconds: int = 0  # that those and the ones to come will take
+    fetch_error: str = ""  # why they cannot
+    fetched_by: str = ""  # tells that guest from others
 
     @property
     def problems(self) -> list[str]:
@@ -108,6 +113,18 @@ class JobView(Struct, kw_only=True):
         else:
             self.ready_time, self.ready_basis = outlook.ready_time, outlook.basis
             self.ready_earliest, self.ready_latest = outlook.earliest, outlook.latest
+            self.allow_for_fetching()
+
+    def comes_to(self, queue: "QueueStatus") -> bool:
+        """Whether it has results that are waiting for the guest whose status this is."""
+        return bool(self.files_to_fetch and queue.visit and queue.visit.key == self.fetched_by)
+
+    def allow_for_fetching(self) -> None:
+        """Results go home as they are made, so only a link that cannot keep up makes it later."""
+        if self.fetch_seconds and self.ready_time and self.ready_earliest and self.ready_latest:
+            home = datetime.now(self.ready_time.tzinfo) + timedelta(seconds=self.fetch_seconds)
+            times = self.ready_time, self.ready_earliest, self.ready_latest
+            self.ready_time, self.ready_earliest, self.ready_latest = (max(e, home) for e in times)
 
 
 class AttemptView(Struct, kw_only=True):

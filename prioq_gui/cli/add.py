@@ -14,6 +14,7 @@ from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.protocol_core import Added, Request
 from prioq_gui.cli.folder_flags import FolderFlags
 from prioq_gui.cli.job_flags import job_flags, request_from, with_full_paths
+from prioq_gui.cli.leaving import sending_client, yes_flag
 from prioq_gui.cli.output import print_ids, progress_line, warn
 from prioq_gui.client import Client
 from prioq_gui.client.blocking import submission
@@ -36,6 +37,7 @@ class _AddCommand(click.Command):
             "--recursive",
             "--newest",
             "--keep-folders",
+            "--yes",
         }
         for index, text in enumerate(ours):
             is_value = index > 0 and ours[index - 1] in flags - switches
@@ -61,9 +63,10 @@ class _AddCommand(click.Command):
     help="Take only the highest version of each file, and no textures or earlier renders.",
 )
 @click.option("--keep-folders", is_flag=True, help="Repeat a folder's subfolders under --output.")
+@yes_flag
 @click.pass_context
 def add_command(
-    ctx: click.Context, /, files: tuple[str, ...], shot_list: str | None, **flags: Any
+    ctx: click.Context, /, files: tuple[str, ...], shot_list: str | None, yes: bool, **flags: Any
 ) -> None:
     """Add scenes, videos, sequences or a command, and print each new id."""
     command: list[str] = ctx.meta[_COMMAND]
@@ -73,7 +76,7 @@ def add_command(
     if shot_list is not None:
         if files or command:
             raise BadInputError("With --from, the list names the files and commands.")
-        return _add_list(shot_list, request_from(flags), folders)
+        return _add_list(shot_list, request_from(flags), folders, yes)
     if bool(files) == bool(command):
         raise BadInputError(
             "Name files (prioq add shot.blend) or a command (prioq add -- PROGRAM ARG...), "
@@ -82,7 +85,7 @@ def add_command(
     if command and folders.given:
         raise BadInputError("--recursive, --newest and --keep-folders are not for commands.")
     template = request_from(flags)
-    with Client() as client:
+    with sending_client(yes) as client:
         if command:
             jobs = [replace(template, command=command)]
         else:
@@ -92,7 +95,7 @@ def add_command(
         return add_and_print(client, submission(jobs))
 
 
-def _add_list(name: str, flags: JobRequest, folders: FolderFlags) -> None:
+def _add_list(name: str, flags: JobRequest, folders: FolderFlags, yes: bool) -> None:
     """Add the jobs of a shot list. The flags fill in whatever a row leaves out."""
     from pathlib import Path
 
@@ -107,7 +110,7 @@ def _add_list(name: str, flags: JobRequest, folders: FolderFlags) -> None:
         shots = read_shot_list(Path(name), flags)
     for warning in shots.warnings:
         warn(warning)
-    with Client() as client:
+    with sending_client(yes) as client:
         jobs, origins = shots.jobs, shots.origins
         if folders.given:
             jobs, origins = folders.rows_for(client, jobs, origins)

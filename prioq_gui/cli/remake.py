@@ -9,6 +9,7 @@ from click.core import ParameterSource
 from prioq_gui.api import protocol
 from prioq_gui.cli.add import add_and_print
 from prioq_gui.cli.job_flags import job_flags, request_from, with_full_paths
+from prioq_gui.cli.leaving import sending_client, yes_flag
 from prioq_gui.cli.output import print_ids
 from prioq_gui.client import Client
 from prioq_gui.common.errors import BadInputError
@@ -19,8 +20,9 @@ _some_jobs = click.argument("job_ids", type=int, nargs=-1, required=True, metava
 @click.command("edit")
 @_some_jobs
 @job_flags
+@yes_flag
 @click.pass_context
-def edit_command(ctx: click.Context, /, job_ids: tuple[int, ...], **flags: Any) -> None:
+def edit_command(ctx: click.Context, /, job_ids: tuple[int, ...], yes: bool, **flags: Any) -> None:
     """Change the given flags of jobs, and keep the finished work that is still right."""
     given = [name for name in flags if ctx.get_parameter_source(name) != ParameterSource.DEFAULT]
     if not given:
@@ -31,7 +33,7 @@ def edit_command(ctx: click.Context, /, job_ids: tuple[int, ...], **flags: Any) 
     changes.output, changes.deliver = _full_path(changes.output), _full_path(changes.deliver)
     changes.presets = [name for name in changes.presets if name.lower() != "none"]
     changes.settings = with_full_paths(changes.settings)
-    with Client() as client:
+    with sending_client(yes) as client:
         add_and_print(client, protocol.EditMany(list(job_ids), changes, given))
 
 
@@ -39,13 +41,16 @@ def edit_command(ctx: click.Context, /, job_ids: tuple[int, ...], **flags: Any) 
 @_some_jobs
 @click.option("--file", metavar="NEW", help="Take this file in place of the latest save.")
 @click.option("--frames", metavar="RANGE", help="Render just these again, and keep the rest.")
-def update_command(job_ids: tuple[int, ...], file: str | None, frames: str | None) -> None:
+@yes_flag
+def update_command(
+    job_ids: tuple[int, ...], file: str | None, frames: str | None, yes: bool
+) -> None:
     """Render what the latest save has changed. Each job keeps its id and place."""
     if frames is not None and not frames.strip():
         raise BadInputError("--frames needs a range, such as 1-100.")
     if file == "":
         raise BadInputError("--file needs the path of a file.")
-    with Client() as client:
+    with sending_client(yes) as client:
         if frames is None:
             return add_and_print(client, protocol.Refresh(list(job_ids), _full_path(file or "")))
         client.send(protocol.Retry(list(job_ids), frames, True, _full_path(file or "")))

@@ -18,9 +18,7 @@ _PROBLEMS_LISTED = 20
 def wait_command(job_ids: tuple[int, ...]) -> int:
     """Wait until these jobs, or all, end or are held. Exit 0 only if all are done."""
     with Client() as client:
-        wanted = list(dict.fromkeys(job_ids)) or [
-            job.id for job in client.send(protocol.ListJobs())
-        ]
+        wanted = list(dict.fromkeys(job_ids)) or _all_wanted(client)
         jobs = _watch(client, wanted) if wanted else {}
     problems = [
         f"Job {job_id} was removed."
@@ -30,11 +28,21 @@ def wait_command(job_ids: tuple[int, ...]) -> int:
         for job_id in wanted
         if job_id not in jobs or jobs[job_id].state != "done"
     ]
+    problems += (f"Job {e.id} ({e.name}): {e.fetch_error}" for e in jobs.values() if e.fetch_error)
     for problem in problems[:_PROBLEMS_LISTED]:
         warn(problem)
     if len(problems) > _PROBLEMS_LISTED:
         warn(f"{len(problems) - _PROBLEMS_LISTED} more are not done. See: prioq list --all")
     return int(bool(problems))
+
+
+def _all_wanted(client: Client) -> list[int]:
+    jobs = client.send(protocol.ListJobs())
+    if client.has_sent_files:
+        status = client.send(protocol.GetStatus())
+        jobs += client.send(protocol.ListJobs(finished=True))
+        jobs = [job for job in jobs if job.end_time is None or job.comes_to(status)]
+    return list(dict.fromkeys(job.id for job in jobs))
 
 
 def _watch(client: Client, wanted: list[int]) -> dict[int, JobView]:
@@ -59,7 +67,8 @@ def _watch(client: Client, wanted: list[int]) -> dict[int, JobView]:
                 active.pop(job_id, None)
             for job in update.jobs:
                 jobs[job.id] = active[job.id] = job
-                if job.state not in ("queued", "running"):
+                is_coming = client.awaits_results(job, update.status)
+                if job.state not in ("queued", "running") and not is_coming:
                     del active[job.id]
             if update.more:
                 continue

@@ -15,14 +15,18 @@ from prioq_gui.api.reports import UMASK_VARIABLE
 from prioq_gui.client.connection import decode, open_connection, read_endpoint, result_of
 from prioq_gui.client.invitations import encode_for, joined, keeps_dropping
 from prioq_gui.client.task_queue import task_queue
-from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.errors import PrioQError, UnsharedError
 from prioq_gui.home import Home
 
 if TYPE_CHECKING:
     from prioq_gui.api.protocol import Incoming, Update
+    from prioq_gui.api.travel import Leaving
+    from prioq_gui.api.views import JobView, QueueStatus
+    from prioq_gui.client.forwarding import Forwarding
 
 Result = TypeVar("Result")
 _RESENDS = 5
+_MAKING_MORE = ("retry", "restore", "duplicate", "finals", "edit", "edit_many", "apply_fit")
 _RECONNECT_SECONDS = 120
 _SECONDS_TO_FIRST_LOOK, _MOST_SECONDS_BETWEEN_LOOKS = 0.05, 2.0
 
@@ -91,7 +95,10 @@ class Client:
             self._home, self._start, local = of_task.home, start and not of_task.is_relayed, True
         self._invitation = joined(self._home) if start and not local else None
         self.deadline = math.inf  # by `time.monotonic`, after which a wait raises `TimeIsUpError`
-        self._was_connected = False
+        self.may_send: Callable[[Leaving], bool] = lambda leaving: True  # asked of a guest
+        self._own_queue: Client | None = None  # which sends a guest's files
+        self._forwarding: Forwarding[Any] | None = None
+        self._was_connected = self._was_refused = self._has_fetched = False
         self._link: tuple[socket.socket, BinaryIO] | None = None
         self._calls = 0
 
@@ -102,6 +109,8 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        if self._own_queue is not None:
+            self._own_queue.close()
         for end in self._link or ():
             end.close()
         self._link = None
@@ -114,6 +123,55 @@ class Client:
         self, request: Request[Result], on_progress: Callable[[str], None] | None = None
     ) -> Result:
         """Send a request and wait for its result. It is sent again if the queue restarts."""
+        self._was_refused, self._forwarding = False, None
+        try:
+            result = self._send(request, on_progress)
+        except UnsharedError:
+            if self._invitation is None:
+                raise
+        else:
+            if self._invitation is not None and request.__struct_config__.tag in _MAKING_MORE:
+                self.fetch_results()
+            return result
+        self._was_refused = True
+        from prioq_gui.client.forwarding import DeclinedError, Forwarding
+
+        self._forwarding = forwarding = Forwarding(self._invitation, request, caller_environment())
+        while leaving := (answer := self._courier().send(forwarding.message, on_progress)).leaving:
+            self._forwarding = None
+            if forwarding.is_news(leaving) and not self.may_send(leaving):
+                raise DeclinedError
+            forwarding.agree(leaving)
+            self._forwarding = forwarding
+        return forwarding.result(answer)
+
+    @property
+    def has_sent_files(self) -> bool:
+        return self._invitation is not None and os.path.exists(self._home.courier_file)
+
+    def fetch_results(self) -> None:
+        """If files were sent from here, have the queue process here bring their results home."""
+        from prioq_gui.api.travel import FetchResults
+
+        if self._invitation is not None and self.has_sent_files:
+            self._courier().send(FetchResults(self._invitation.text))
+
+    def awaits_results(self, job: "JobView", status: "QueueStatus") -> bool:
+        """Whether some of the job's files are still on their way to this computer."""
+        if not (job.comes_to(status) and self.has_sent_files):
+            return False
+        if not self._has_fetched:
+            self.fetch_results()
+        self._has_fetched = True
+        return not job.fetch_error
+
+    def _courier(self) -> "Client":
+        if self._own_queue is None:
+            self._own_queue = Client(self._home.data, local=True)
+            self._own_queue._home = self._home
+        return self._own_queue
+
+    def _send(self, request: Request[Result], on_progress: Callable[[str], None] | None) -> Result:
         self._calls += 1
         line = encode_for(self._invitation, self._calls, request, on_progress is not None)
         for _ in range(_RESENDS):
@@ -138,6 +196,10 @@ class Client:
         """After `send` was interrupted. Its result, if the request was too far on to be stopped."""
         from prioq_gui.api.protocol import Abort
 
+        if self._was_refused:
+            forwarding = self._forwarding
+            done = forwarding and self._courier().give_up(forwarding.message)
+            return forwarding.result(done) if forwarding and done and not done.leaving else None
         if self._link is not None:
             with contextlib.suppress(OSError, PrioQError):
                 abort = encode_for(self._invitation, self._calls + 1, Abort(self._calls), False)

@@ -9,6 +9,10 @@ class BadInputError(PrioQError):
     """The request itself is wrong; sending it again cannot help."""
 
 
+class UnsharedError(BadInputError):
+    """The host cannot see a guest's file or folder, and would take a copy."""
+
+
 class DriveAwayError(PrioQError):
     """A drive is not connected or does not answer. The same request may well work later."""
 

@@ -136,6 +136,8 @@ def _folder(planner: Planner, usual: str, values: dict[str, str]) -> str:
         base, template = planner.cwd, planner.request.deliver
     else:
         base, template = planner.folder(os.path.dirname(planner.source.path)), usual
+    if template in planner.request.settings.values():  # and not the host's own, from its route
+        template = planner.senders(template) or template
     template = (planner.access and planner.access.on_host(template)) or template
     if os.path.isdir(os.path.join(base, template)):  # a folder that is really called "{x}"
         folder = planner.absolute(template, base)

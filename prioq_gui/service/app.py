@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from prioq_gui.service.alerts.addresses import Alerts
 from prioq_gui.service.bulk import BulkChanges
+from prioq_gui.service.courier.courier import Courier
 from prioq_gui.service.desktop.notifier import Notifier
 from prioq_gui.service.desktop.power import PowerSwitch
 from prioq_gui.service.drives.monitor import DriveMonitor
@@ -22,6 +23,7 @@ from prioq_gui.service.review.flagger import Flagger
 from prioq_gui.service.rights import Rights
 from prioq_gui.service.server.calls import Calls
 from prioq_gui.service.sharing.host import SharingHost
+from prioq_gui.service.uploads.keeper import Uploads
 from prioq_gui.service.watch.folders import Watches
 
 
@@ -35,6 +37,7 @@ class App:
         self.rights = Rights(queue, self.sharing, lambda folder: self.watches.rule_of(folder))
         queue.begin(self.farm.remote_attempt, self.rights.admit)
         self.farm.resume()
+        self.uploads = Uploads(queue)
         self.lending = Lending(queue)
         self.forecaster = Forecaster(queue)
         self.intake = Intake(queue, self.farm)
@@ -52,6 +55,7 @@ class App:
         self.bulk = BulkChanges(queue)
         self.alerts = Alerts(queue, self.forecaster, self.farm)
         self.phone = Phone(self)
+        self.courier = Courier(queue, self.intake)
 
     def shut_down(self, handing_over: bool) -> None:
         self.handing_over = handing_over
@@ -62,6 +66,6 @@ class App:
         """Whether the process must stay although no client is connected."""
         waiting = self.watches.views() or self.power.action != "nothing"
         listening = self.sharing.is_on or self.farm.is_on or self.lending.is_on
-        is_finishing = self.previews.is_busy or self.flagger.is_busy
+        is_finishing = self.previews.is_busy or self.flagger.is_busy or self.courier.is_busy
         is_telling = self.alerts.is_needed or self.phone.is_on
         return bool(self.queue.has_work or waiting or listening or is_finishing or is_telling)

@@ -90,6 +90,7 @@ async def _serve(home: Home, lock: BaseFileLock) -> NoReturn:
     queue.reviews.close()
     app.watches.close()
     app.alerts.close()
+    app.uploads.results.close()
     lock.release()  # a thread that is caught on a share would keep it held
     _log.info("Stopped for a newer PrioQ" if app.handing_over else "Stopped")
     # Pool threads are still waiting for commands, which are meant to outlive us.

@@ -8,13 +8,12 @@ import time
 
 from prioq_gui.client.starter import start_queue
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.service import garbage, service_log
+from prioq_gui.service import fatal, garbage, service_log
 from prioq_gui.service.app import App
 from prioq_gui.service.attempts.files import log_file
 from prioq_gui.service.attempts.logs import trim_logs
 from prioq_gui.service.desktop.keep_awake import KeepAwake
 from prioq_gui.service.pruning import prune
-from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.listener import Server
 from prioq_gui.service.watchdog import is_held, watchdog_lock
 
@@ -52,7 +51,7 @@ async def do_rounds(app: App, server: Server) -> None:
             asyncio.get_running_loop().run_in_executor(None, service_log.rotate, queue.home)
             app.intake.snapshots.discard_what_is_left()
         if rounds % _ROUNDS_BETWEEN_PRUNINGS == 0:
-            _prune(queue)
+            _prune(app)
             if rounds:
                 garbage.look_at_everything()
         if app.is_needed and rounds % _ROUNDS_BETWEEN_WATCHDOG_CHECKS == 1:
@@ -66,14 +65,15 @@ async def do_rounds(app: App, server: Server) -> None:
             return
 
 
-def _prune(queue: Queue) -> None:
-    live_jobs = queue.state_machine.jobs
+def _prune(app: App) -> None:
+    queue, live_jobs = app.queue, app.queue.state_machine.jobs
     sources = [live.job.plan.source for live in live_jobs.values()]
     needed = {
         os.path.dirname(each.path) if each.kind == "cut" else each.picture for each in sources
     }
     before = time.time() - queue.settings.keep_days * 86400
     queue.store.prune(before)
+    fatal.vital(app.uploads.prune(before))
     asyncio.get_running_loop().run_in_executor(
         None, prune, queue.home, set(live_jobs), needed, before
     )

@@ -47,6 +47,7 @@ class Queue:
         self.home = home
         self._on_announce: list[Callable[[Iterable[LiveJob]], None]] = []
         self._on_save: list[Callable[[Changes], None]] = [log_changes]
+        self._on_view: list[Callable[[LiveJob, JobView], None]] = []
         self._changed_claims: set[str] = set()
         self._claims_timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.get_running_loop()
@@ -141,7 +142,13 @@ class Queue:
             view.review = decision.verdict
         if (findings := self.reviews.flagged.get(live.id)) and findings.edition == live.edition:
             view.flagged = findings.count
+        for add_to in self._on_view:
+            add_to(live, view)
         return view
+
+    def on_view(self, add_to: Callable[[LiveJob, JobView], None]) -> None:
+        """Let this fill in more of each job's view."""
+        self._on_view.append(add_to)
 
     def on_save(self, observer: Callable[[Changes], None]) -> None:
         """Call this after each save, with what was saved."""

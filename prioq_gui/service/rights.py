@@ -30,7 +30,7 @@ class Rights:
             raise scripts_not_allowed(plan.source.name)
         if not (guest := author_of(live)):
             return None
-        access = self._sharing.access(guest)
+        access = self._sharing.access(guest).for_job(live.request)
         if plan.needs_commands or stop.command or stop.needs_leave:
             access.check_may_run(job.title)
         return access

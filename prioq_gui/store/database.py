@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from prioq_gui.engine.errors import NewerFormatError
+from prioq_gui.store.damage import set_aside
 
 _HIGHEST_VERSION = 255  # a higher number is junk, and not from a newer PrioQ
 # A damaged schema or header makes our fixed statements fail as if they were wrong.
@@ -50,6 +51,17 @@ def open_database(path: Path, version: int, schema: str, check: bool = False) ->
         db.close()
         raise
     return db
+
+
+def open_or_renew(path: Path, version: int, schema: str) -> sqlite3.Connection:
+    """For one that can be done without. If it is damaged, it is set aside and begun again."""
+    try:
+        return open_database(path, version, schema, check=True)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if not is_damage(error):
+            raise
+    set_aside(path, path.parent / "damaged", ("-wal", "-shm"))
+    return open_database(path, version, schema)
 
 
 def _damaged(reason: str) -> sqlite3.DatabaseError:

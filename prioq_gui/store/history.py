@@ -10,6 +10,7 @@ from msgspec import DecodeError
 from msgspec.json import decode, encode
 
 from prioq_gui.common.file_versions import split_versions
+from prioq_gui.common.uploads import at_home, folder_of
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Job, KnownFrame, MadeFile, Passenger, Progress, Task
@@ -220,7 +221,12 @@ class History:
 
 
 def _shot(file: str) -> str:
-    return split_versions(file)[0].replace("\0", "*")
+    return split_versions(_in_any_parcel(file))[0].replace("\0", "*")
+
+
+def _in_any_parcel(file: str) -> str:
+    """Each version that a guest sends lies in another folder."""
+    return folder_of(file) + at_home(file)
 
 
 def _sharer(job: Job) -> str:

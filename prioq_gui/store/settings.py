@@ -32,6 +32,7 @@ _CONFIG_KEYS = {
     "notify": "true or false",
     "keep_days": "a number of days, 0 or more",
     "earlier_gb": "a number of gigabytes, 0 or more",
+    "guest_gb": "a number of gigabytes, 0 or more",
     "silent_seconds": "a number of seconds, 1 or more",
     "missing_seconds": "a number of seconds from 0 to 86400",
     "stall_seconds": "a number of seconds from 1 to 600",
@@ -58,6 +59,7 @@ class Settings(Document, kw_only=True, frozen=True):
     notify: bool = True
     keep_days: Annotated[float, Meta(ge=0, le=1e6)] = 30
     earlier_gb: Annotated[float, Meta(ge=0, le=1e6)] = 5
+    guest_gb: Annotated[float, Meta(ge=0, le=1e6)] = 50
     silent_seconds: Annotated[float, Meta(ge=1, le=1e9)] = 120
     missing_seconds: Annotated[float, Meta(ge=0, le=86400)] = 20
     stall_seconds: Annotated[float, Meta(ge=1, le=600)] = 20

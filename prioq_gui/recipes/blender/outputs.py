@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.frames import format_frames
+from prioq_gui.common.uploads import at_home
 from prioq_gui.recipes.blender.scenes import FileOutput, Outputs, Scene
 from prioq_gui.recipes.media.quality import Quality
 from prioq_gui.recipes.media.sequences import Pattern
@@ -98,7 +99,7 @@ class OutputPlanner:
     def _main_pattern(self, output: FileOutput, stem: str) -> Pattern:
         planner = self._planner
         folder = planner.folder(self._own_folder(output))
-        if Path(folder).resolve() in (
+        if Path(at_home(folder)).resolve() in (
             Path("/tmp").resolve(),
             Path(tempfile.gettempdir()).resolve(),
         ):
@@ -135,11 +136,13 @@ class OutputPlanner:
     def _own_folder(self, output: FileOutput) -> str:
         """Where the scene asks to write, unless that is a path of another kind of computer."""
         planner, folder = self._planner, self._sized(output.folder)
+        if senders := planner.senders(folder):
+            return senders
         if (access := planner.access) is not None and (shared := access.on_host(folder)):
             return shared
         if access is None and os.path.isabs(folder):
             return folder
-        beside = os.path.join(os.path.dirname(planner.source.path), "render")
+        beside = planner.homeward(os.path.join(os.path.dirname(planner.source.path), "render"))
         if not planner.request.output:
             whose = "one that the host shares" if access else "one of this computer's"
             planner.warnings.append(

@@ -1,11 +1,18 @@
 """What a guest's job may read, write and run on the host."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from typing import Self
 
+from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.protocol_core import Sent
 from prioq_gui.api.sharing import SharedFolder
-from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.common.paths import foreign_path, lies_within, translate
+from prioq_gui.common.copies import in_copy
+from prioq_gui.common.errors import BadInputError, PrioQError, UnsharedError
+from prioq_gui.common.paths import foreign_path, is_absolute, lies_within, translate
+from prioq_gui.common.uploads import among_results, at_home, folder_of, parcel_root
 
 
 @dataclass(frozen=True)
@@ -13,10 +20,43 @@ class GuestAccess:
     guest: str
     folders: tuple[SharedFolder, ...]
     commands: bool
+    uploads: str = ""  # the guest's folder on the host
+    may_send: bool = False
+    # For one request:
+    has_courier: bool = False  # so results can go to the guest's own folders
+    copies: Mapping[PurePath, str] = field(default_factory=dict)  # by the guest's own paths
+    taken: frozenset[PurePath] = frozenset()  # see `Sent`
+    lent: tuple[str, ...] = ()  # the folder of another guest, whose job this one may change
+
+    @property
+    def shared_paths(self) -> list[str]:
+        return [folder.path for folder in self.folders]
 
     @property
     def paths(self) -> list[str]:
-        return [folder.path for folder in self.folders]
+        return [*self.shared_paths, *filter(None, [self.uploads]), *self.lent]
+
+    def with_sent(self, sent: Sent) -> Self:
+        if not self.may_send:
+            return self
+        copies = {
+            foreign_path(path): in_copy(parcel_root(self.uploads, parcel), path)
+            for path, parcel in sent.parcels.items()
+        }
+        taken = frozenset(map(foreign_path, sent.taken))
+        return replace(self, has_courier=True, copies=copies, taken=taken)
+
+    def for_job(self, request: JobRequest) -> Self:
+        """With the copies that a job has already, which its paths then stand for."""
+        named = [request.file, request.output, request.deliver, *request.settings.values()]
+        named += (value for stop in request.stops for value in stop.settings.values())
+        every = os.path.dirname(self.uploads)
+        its = [e for e in map(str, named) if every and os.path.dirname(folder_of(e)) == every]
+        copies = {foreign_path(at_home(path)): path for path in its}
+        # Only these three are sure to have been admitted. A setting may hold any text.
+        admitted = {folder_of(path) for path in map(str, named[:3]) if path in its}
+        lent = tuple(sorted(admitted - {self.uploads}))
+        return replace(self, copies={**copies, **self.copies}, lent=lent) if its else self
 
     def on_host(self, typed: str, cwd: str = "") -> str | None:
         """The host's name for a guest's path, if that lies in a shared folder. Reads the disk."""
@@ -24,11 +64,24 @@ class GuestAccess:
         path = None if "\0" in typed + cwd else translate(foreign_path(typed, cwd), names)
         return path if path is not None and self.holds(path) else None
 
+    def copy_of(self, typed: str, cwd: str = "") -> str | None:
+        """The copy that was sent of a guest's file."""
+        if folder_of(typed) in (*filter(None, [self.uploads]), *self.lent) and "\0" not in typed:
+            return typed if self.holds(typed) else None
+        return self.copies.get(foreign_path(typed, cwd)) if self.copies else None
+
     def admit(self, typed: str, cwd: str) -> str:
         """The host's name for a guest's path, or a refusal that does not tell whether it exists."""
-        if typed and (path := self.on_host(typed, cwd)) is None:
+        if typed and (path := self.copy_of(typed, cwd) or self.on_host(typed, cwd)) is None:
             raise self._refusal(f"The host cannot see {foreign_path(typed, cwd)}")
         return typed and str(path)
+
+    def admit_output(self, typed: str, cwd: str) -> str:
+        """Likewise for a folder of results, which may be one of the guest's own."""
+        is_own = typed and not (self.copy_of(typed, cwd) or self.on_host(typed, cwd))
+        if is_own and self.has_courier and is_absolute(path := str(foreign_path(typed, cwd))):
+            return among_results(self.uploads, path)
+        return self.admit(typed, cwd)
 
     def holds(self, path: str) -> bool:
         return lies_within(path, self.paths)
@@ -51,9 +104,10 @@ class GuestAccess:
 
     def _refusal(self, problem: str) -> BadInputError:
         names = [" or ".join((each.path, *each.aliases)) for each in self.folders]
+        kind = UnsharedError if self.may_send else BadInputError
         if not names:
-            return BadInputError(f"{problem}. Ask the host to share the project's folder.")
-        return BadInputError(f"{problem}. Use a shared folder: {'; '.join(names)}.")
+            return kind(f"{problem}. Ask the host to share the project's folder.")
+        return kind(f"{problem}. Use a shared folder: {'; '.join(names)}.")
 
 
 def check_still_within(folders: list[str] | None, paths: Iterable[str]) -> None:

@@ -15,6 +15,8 @@ from prioq_gui.api.routes import RouteStop
 from prioq_gui.common.blocking_calls import checkpoint, nearest_existing
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.files import may_write_in
+from prioq_gui.common.paths import foreign_path, is_absolute
+from prioq_gui.common.uploads import among_results, at_home, folder_of, root_of
 from prioq_gui.common.versioned_names import file_versions, sequence_versions
 from prioq_gui.common.wording import counted, disk_is_full, size_text
 from prioq_gui.jobs.records import Source
@@ -94,7 +96,20 @@ class Planner:
 
     def folder(self, usual: str) -> str:
         """The folder given with `--output`, or else the usual one."""
-        return self.absolute(self.request.output) if self.request.output else usual
+        return self.absolute(self.request.output) if self.request.output else self.homeward(usual)
+
+    def homeward(self, folder: str) -> str:
+        """Where to write what belongs in a folder of the computer that sent the source."""
+        if not (uploads := folder_of(folder)):
+            return folder
+        original = at_home(folder)
+        return (self.access and self.access.on_host(original)) or among_results(uploads, original)
+
+    def senders(self, path: str) -> str | None:
+        """Likewise for a full path that the source or its sender names. None if it was not sent."""
+        if not ((uploads := folder_of(self.source.path)) and is_absolute(path)):
+            return None
+        return self.homeward(among_results(uploads, at_home(path)))
 
     def claim_file(self, path: str) -> str:
         """The path to write, once the job's choice about existing files is applied."""
@@ -179,15 +194,22 @@ class Planner:
     def _avoids(self, output: str, present: Callable[[str], int]) -> bool:
         if output in self._claimed or _same_file(output, self.source.path):
             return True
+        if root_of(output) and at_home(output) == at_home(self.source.path):
+            return True
         return self.request.existing == "version" and (
-            self.is_taken(output) or bool(present(output))
+            self.is_taken(output) or self._is_at_home(output) or bool(present(output))
         )
+
+    def _is_at_home(self, output: str) -> bool:
+        taken = self.access.taken if self.access else ()
+        return bool(taken and root_of(output)) and foreign_path(at_home(output)) in taken
 
     def _tell(self, wanted: str, chosen: str, present: int) -> None:
         name, folder = os.path.basename(wanted), os.path.dirname(wanted)
         what = name if present == 1 and "#" not in name else f"{counted(present, 'file')} of {name}"
         if chosen != wanted:
-            why = f"{name} is there already" if present else f"Another job or stop writes {name}"
+            is_there = present or self._is_at_home(wanted)
+            why = f"{name} is there already" if is_there else f"Another job or stop writes {name}"
             self.warnings.append(f"{why}, so this goes to {os.path.relpath(chosen, folder)}.")
         elif present:
             fate = "replaced" if self.request.existing == "replace" else "kept"

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from prioq_gui.common.blocking_calls import checkpoint
+from prioq_gui.common.copies import FOLDER
 from prioq_gui.common.drives import drives_among, is_connected
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.jobs.records import Absence, Passenger, Source, Stop
@@ -131,7 +132,8 @@ class AbsenceWatch:
             return None
         before, self._stamps[path] = self._stamps.get(path), (found.st_mtime_ns, found.st_ctime_ns)
         was_moved = before and before[0] == found.st_mtime_ns and before[1] != found.st_ctime_ns
-        return Absence(path=path, kind="file") if was_moved else None
+        # In a copy, nothing is moved, and another link to the file changes its ctime too.
+        return Absence(path=path, kind="file") if was_moved and FOLDER not in path else None
 
     def _keep_looking(self) -> None:
         one_in_each_folder = {os.path.dirname(path): path for path in self.needed.reads}

@@ -1,6 +1,7 @@
 """Changing a job's request or its file. It keeps its id, and the work that is still right."""
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from msgspec.structs import replace
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.protocol import Added
 from prioq_gui.common import limits
-from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import BadInputError, PrioQError, UnsharedError
+from prioq_gui.common.uploads import folder_of
 from prioq_gui.jobs.duplicates import command_identity
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Job, Plan, Source
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.recipes.guests.access import GuestAccess
-from prioq_gui.recipes.planning.stamps import newer_than
+from prioq_gui.recipes.planning.stamps import Newer, newer_than
 from prioq_gui.service.app import App
 from prioq_gui.service.intake import validate
 from prioq_gui.service.intake.file_plans import FilePlanner
@@ -82,8 +84,12 @@ class JobEditor:
                 raise BadInputError(
                     f"Job {live.id} is a command, so it has no file to update from."
                 )
+            if not file:
+                self.check_has_latest(live)
             remake = _Remake(Seen(live), self.access_for_new_file(live), file=file)
-            if newest:
+            if folder_of(file):  # each save has a parcel of its own
+                newer = Newer(save=file != live.job.plan.source.path)
+            elif newest:
                 newer = await off_thread(
                     live.job.plan.source.path, newer_than, live.job.plan.source
                 )
@@ -115,7 +121,8 @@ class JobEditor:
                 priority=priority, held=request.hold, due=due, project=request.project
             )
             locks.check_allowed(self.caller.guest, live.job, now, wanted)  # before it is stopped
-            remakes.append(_Remake(seen, self.caller.access, request, what=what))
+            access = self.caller.access and self.caller.access.for_job(live.request)
+            remakes.append(_Remake(seen, access, request, what=what))
         report("Working out what stays right")
         return await self._remake(remakes, then)
 
@@ -124,7 +131,22 @@ class JobEditor:
         plan = live.job.plan
         if self.caller.access is not None and any(stop.needs_leave for stop in plan.stops):
             self.caller.access.check_may_run(f"Reading {plan.source.name} again")
-        return self.app.sharing.access(plan.guest) if plan.guest else None
+        if not plan.guest:
+            return None
+        access, asking = self.app.sharing.access(plan.guest), self.caller.access
+        if asking is not None and asking.has_courier:  # whose parcel the new file is in
+            access = dataclasses.replace(asking, guest=access.guest, commands=access.commands)
+        return access.for_job(live.request)
+
+    def check_has_latest(self, live: LiveJob) -> None:
+        """Only the computer that sent a job's file has its later saves."""
+        source, access = live.job.plan.source, self.caller.access
+        if folder := folder_of(source.path):
+            is_sender = access is not None and access.uploads == folder and access.may_send
+            raise (UnsharedError if is_sender else PrioQError)(
+                f"{source.name} was sent from another computer, so job {live.id} can be updated "
+                "only from there."
+            )
 
     async def _remake(
         self, remakes: list[_Remake], then: Callable[[StateMachine], None] = lambda _: None

@@ -10,6 +10,7 @@ from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.drives import is_connected
 from prioq_gui.common.errors import BadInputError, DriveAwayError, PrioQError
 from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
+from prioq_gui.common.uploads import at_home, folder_of
 from prioq_gui.jobs.absences import explain_loss
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Passenger, Plan, Source, Stop
@@ -43,7 +44,10 @@ async def retry_jobs(
         check_not_cancelling(live)
         editor.app.rights.admit(live)
         chosen = _chosen_frames(live, frames) if frames else None
-        if file and chosen:
+        if latest and not file:
+            editor.check_has_latest(live)
+        is_next_save = folder_of(file) and at_home(file) == at_home(live.job.plan.source.path)
+        if file and chosen and not is_next_save:
             _check_rest_is_rendered(live, chosen)
         redos[job_id], plans[job_id] = await _look_at_disks(live, chosen)
         from_the_start += [live] if 0 in (live.trip.position, *redos[job_id]) else []
@@ -126,7 +130,7 @@ async def _snapshots_renewed(
             first, *later = old.stops
             if changed or file:
                 first = _patching(await intake.library(), first, new)
-            if new.source.path != old.source.path:
+            if at_home(new.source.path) != at_home(old.source.path):
                 changed = [
                     f"Some frames come from {old.source.name}, and some from {new.source.name}."
                 ]

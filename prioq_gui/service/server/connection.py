@@ -14,12 +14,13 @@ import msgspec
 from prioq_gui.api import protocol
 from prioq_gui.api.protocol import Call, Refusal, Reply, Request, Update, Working
 from prioq_gui.common import limits
-from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import BadInputError, PrioQError, UnsharedError
 from prioq_gui.common.json_size import check_json_size
+from prioq_gui.common.uploads import UPLOADS, as_guests_see
 from prioq_gui.service.app import App
 from prioq_gui.service.intake.inspector import Inspector
 from prioq_gui.service.server import requests
-from prioq_gui.service.server.context import Context, LongAnswer
+from prioq_gui.service.server.context import Attached, Context, LongAnswer
 from prioq_gui.service.server.updates import UpdateStream
 from prioq_gui.service.sharing.roles import HOST, Caller
 
@@ -29,9 +30,14 @@ _CALLS_IN_FLIGHT = 256
 _GUEST_CALLS_IN_FLIGHT = 16
 _PARTING_SECONDS = 1.0  # for a quick call from a client that does not wait for its answer
 _SECONDS_BETWEEN_REPORTS = 0.3
+_LAST_FIELD_BYTES = 40
 
 _log = logging.getLogger(__name__)
 _request_decoder = msgspec.json.Decoder(functools.reduce(operator.or_, Request.__subclasses__()))
+
+
+class _Attachment(msgspec.Struct):
+    attached: int = 0
 
 
 class Connection:
@@ -51,17 +57,24 @@ class Connection:
         self._abortable: dict[asyncio.Task[Any], int] = {}  # each with the id of its call
         self._streaming: asyncio.Task[None] | None = None
         self._long_line = asyncio.Lock()
-        self._held_back: list[msgspec.Struct] = []  # until that line has ended
+        self._held_back: list[tuple[msgspec.Struct, bytes]] = []  # until that line has ended
+        self._uploads = msgspec.json.encode(_as_text(app.queue.home.data / UPLOADS))[1:-1]
 
-    def post(self, message: msgspec.Struct) -> None:
+    def post(self, message: msgspec.Struct, attached: bytes = b"") -> None:
         if self._writer.is_closing():
             return
         if self._long_line.locked():
-            self._held_back.append(message)
+            self._held_back.append((message, attached))
         elif self._is_guest and self._unread > limits.GUEST_BACKLOG_BYTES:
             self._writer.transport.abort()
         else:
-            self._writer.write(protocol.encode(message))
+            self._writer.write(self._as_seen(protocol.encode(message)) + attached)
+
+    def _as_seen(self, text: bytes) -> bytes:
+        """Guests are told the artists' own paths, and not where the host keeps its copies."""
+        if self._is_guest and self._uploads in text:
+            return as_guests_see(self._uploads.decode(), text.decode()).encode()
+        return text
 
     def close(self) -> None:
         """End the updates and the connection, and soon any slow call that nobody waits for."""
@@ -82,9 +95,17 @@ class Connection:
                 return self.post(Refusal(0, f"A message may be at most {most >> 20} MB.", True))
             if not line.endswith(b"\n") or self._writer.is_closing():
                 return None
+            if (size := _attached_to(line)) > limits.TRANSFER_PART_BYTES:
+                most = limits.TRANSFER_PART_BYTES >> 20
+                return self.post(Refusal(0, f"A part of a file may be at most {most} MB.", True))
+            try:
+                attached = await reader.readexactly(size)
+            except asyncio.IncompleteReadError:
+                return None
             await self._drain()  # a client that does not read is not read either
             await self._room.acquire()
-            self._spawn(self._answer(line)).add_done_callback(lambda _: self._room.release())
+            answering = self._spawn(self._answer(line, attached))
+            answering.add_done_callback(lambda _: self._room.release())
 
     @property
     def _unread(self) -> int:
@@ -106,7 +127,7 @@ class Connection:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _answer(self, line: bytes) -> None:
+    async def _answer(self, line: bytes, attached: bytes) -> None:
         call_id = 0
         try:
             try:
@@ -118,16 +139,19 @@ class Connection:
                 raise BadInputError(f"The queue cannot read that request: {error}") from None
             if (caller := self.caller()) is None:
                 return
-            result = await self._carry_out(call, request, caller)
+            result = await self._carry_out(call, request, caller, attached)
             self._app.queue.save_before_telling()
             if isinstance(result, LongAnswer):
                 await self._post_long(call_id, result)
+            elif isinstance(result, Attached):
+                self.post(Reply(call_id, msgspec.Raw(b"%d" % len(result.data))), result.data)
             else:
                 self.post(Reply(call_id, msgspec.Raw(msgspec.json.encode(result))))
         except asyncio.CancelledError:
             self.post(Refusal(call_id, "It was cancelled, and nothing was changed."))
         except PrioQError as error:
-            self.post(Refusal(call_id, str(error), isinstance(error, BadInputError)))
+            kinds = (isinstance(error, kind) for kind in (BadInputError, UnsharedError))
+            self.post(Refusal(call_id, str(error), *kinds))
         except OSError as error:
             subject = error.filename or "A file"
             self.post(Refusal(call_id, f"{subject} cannot be used: {error.strerror or error}."))
@@ -136,7 +160,9 @@ class Connection:
             log = self._app.queue.home.service_log
             self.post(Refusal(call_id, f"PrioQ itself failed at that request. See {log}."))
 
-    async def _carry_out(self, call: Call, request: Request[Any], caller: Caller) -> object:
+    async def _carry_out(
+        self, call: Call, request: Request[Any], caller: Caller, attached: bytes
+    ) -> object:
         self._app.queue.leave_if_replaced()
         rule, task = requests.rule_for(request), asyncio.current_task()
         if call.key and rule.is_remembered:
@@ -147,8 +173,12 @@ class Connection:
             task.add_done_callback(self._abortable.pop)
             if self._writer.is_closing():
                 asyncio.get_running_loop().call_later(_PARTING_SECONDS, task.cancel)
+        if call.sent is not None and caller.access is not None:
+            caller = caller._replace(access=caller.access.with_sent(call.sent))
         report = self._reporter(call)
-        context = Context(self._app, caller, self._inspector, self._subscribe, self._abort, report)
+        context = Context(
+            self._app, caller, self._inspector, self._subscribe, self._abort, report, attached
+        )
         answer = functools.partial(requests.answer, context, request)
         return await (self._app.calls.once(caller.call, answer) if caller.call else answer())
 
@@ -179,15 +209,15 @@ class Connection:
                 for piece in (start, *answer.pieces, b"}\n"):
                     if self._writer.is_closing():
                         return
-                    self._writer.write(piece)
+                    self._writer.write(self._as_seen(piece))
                     await self._drain()
                     await asyncio.sleep(0)
         except BaseException:  # half a line cannot be taken back
             self._writer.transport.abort()
             raise
         held_back, self._held_back = self._held_back, []
-        for message in held_back:
-            self.post(message)
+        for message, attached in held_back:
+            self.post(message, attached)
 
     def _subscribe(self, request: protocol.Subscribe) -> None:
         if self._writer.is_closing():
@@ -208,3 +238,15 @@ class Connection:
         self._app.queue.save_before_telling()
         self.post(update)
         await self._drain()
+
+
+def _attached_to(line: bytes) -> int:
+    """The number of bytes that follow a call. A line that cannot be read is refused later."""
+    if b'"attached"' in line[-_LAST_FIELD_BYTES:]:
+        with contextlib.suppress(*UNREADABLE):
+            return max(msgspec.json.decode(line, type=_Attachment).attached, 0)
+    return 0
+
+
+def _as_text(path: object) -> str:
+    return str(path).encode(errors="replace").decode()

@@ -20,6 +20,7 @@ class Context:
     subscribe: Callable[[Subscribe], None]  # starts this connection's updates
     abort: Callable[[int], None]  # gives up another call of this connection
     report: Callable[[str], None]  # tells the caller how far this one has come
+    attached: bytes = b""  # that came with the call
 
     @property
     def queue(self) -> Queue:
@@ -34,3 +35,9 @@ class LongAnswer(NamedTuple):
     """A result that was encoded piece by piece, and is sent that way."""
 
     pieces: list[bytes]
+
+
+class Attached(NamedTuple):
+    """Bytes that are sent as they are, after a reply that gives their number."""
+
+    data: bytes

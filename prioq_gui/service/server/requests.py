@@ -15,6 +15,7 @@ from prioq_gui.api import phone as phoning
 from prioq_gui.api import review_requests as reviewing
 from prioq_gui.api import studio_requests as supervising
 from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.api import travel as travelling
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.context import Context
@@ -34,6 +35,7 @@ from prioq_gui.service.server.handlers import (
     share,
     steer,
     studio,
+    travel,
     view,
     watch,
 )
@@ -61,8 +63,9 @@ class Rule(Generic[Message]):
 
     @property
     def is_remembered(self) -> bool:
-        """An add has its submission instead."""
-        return self.message not in (*_READING, protocol.Add, protocol.Subscribe, protocol.Abort)
+        """An add has its submission instead, and what is forwarded is remembered by the host."""
+        others = protocol.Add, protocol.Subscribe, protocol.Abort, travelling.Forward
+        return self.message not in (*_READING, *others)
 
 
 _READING = {
@@ -76,6 +79,7 @@ _READING = {
     *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView, protocol.TryPreset),
     *(supervising.GetShares, supervising.PlanSort, supervising.GetOwners, supervising.GetUsage),
     *(alerting.ListAlerts, phoning.GetPhone),
+    *(travelling.Compare, travelling.ListResults, travelling.ReadResult),
 }
 # What a task on a worker may ask. None of these runs a program, or reads or names a file.
 _OF_TASKS = {
@@ -86,6 +90,7 @@ _OF_TASKS = {
 _SLOW = {
     *(protocol.Add, protocol.Duplicate, protocol.Edit, protocol.EditMany, protocol.Refresh),
     *(protocol.MakeFinals, protocol.ApplyFit, protocol.Locate, reviewing.MakeCut),
+    travelling.Forward,
 }
 
 _RULES: list[Rule[Any]] = [
@@ -185,6 +190,16 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.Revoke, share.revoke),
     Rule(protocol.ShareFolder, share.share_folder),
     Rule(protocol.UnshareFolder, share.unshare_folder),
+    # Files that travel. A guest who has become a viewer still gets the results of their jobs.
+    Rule(travelling.Compare, travel.compare, "artist", no_paths),
+    Rule(travelling.MakeRoom, travel.make_room, "artist", no_paths),
+    Rule(travelling.SendPart, travel.send_part, "artist", no_paths),
+    Rule(travelling.Unpack, travel.unpack, "artist", no_paths),
+    Rule(travelling.ListResults, travel.list_results, "viewer", no_paths),
+    Rule(travelling.ReadResult, travel.read_result, "viewer", no_paths),
+    Rule(travelling.TellHome, travel.tell_home, "viewer", no_paths),
+    Rule(travelling.Forward, travel.forward),
+    Rule(travelling.FetchResults, travel.fetch_results),
     # Alerts and the phone page
     Rule(alerting.ListAlerts, alerts.view),
     Rule(alerting.AddAlert, alerts.add),

@@ -90,7 +90,10 @@ def status_for(status: QueueStatus, caller: Caller) -> QueueStatus:
     if caller.guest is None or caller.access is None:
         return status
     visit = GuestStanding(
-        host=socket.gethostname(), guest=caller.guest, folders=[*caller.access.folders]
+        host=socket.gethostname(),
+        guest=caller.guest,
+        folders=[*caller.access.folders],
+        key=os.path.basename(caller.access.uploads),
     )
     notices = [notice for notice in status.notices if notice.id in _NOTICES_FOR_ALL]
     machines = _machines_for(caller, status.machines)

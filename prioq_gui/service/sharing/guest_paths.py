@@ -21,8 +21,10 @@ from prioq_gui.api.protocol import (
     Survey,
 )
 from prioq_gui.api.review_requests import MakeCut
+from prioq_gui.api.routes import Value
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.paths import is_absolute
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.off_thread import off_thread
 from prioq_gui.service.queue import Queue
@@ -54,6 +56,8 @@ async def of_add(queue: Queue, access: GuestAccess, request: Add) -> Add:
 
 
 async def of_draft(queue: Queue, access: GuestAccess, request: DraftJob) -> DraftJob:
+    if request.editing:
+        access = access.for_job(queue.find(request.editing).request)
     job = await off_thread("", _admit, request.job, access, request.cwd)
     cwd = await off_thread("", _working_folder, access, request.cwd)
     return replace(request, job=job, cwd=cwd, environment={})
@@ -74,7 +78,8 @@ async def of_survey(queue: Queue, access: GuestAccess, request: Survey) -> Surve
 
 
 async def of_edit(queue: Queue, access: GuestAccess, request: Edit) -> Edit:
-    cwd = queue.find(request.job).job.cwd
+    live = queue.find(request.job)
+    cwd, access = live.job.cwd, access.for_job(live.request)
     return replace(request, request=await off_thread(cwd, _admit, request.request, access, cwd))
 
 
@@ -101,11 +106,23 @@ async def of_cut(queue: Queue, access: GuestAccess, request: MakeCut) -> MakeCut
 def _admit(job: JobRequest, access: GuestAccess, cwd: str) -> JobRequest:
     if job.command:
         access.check_may_run("A command")
-    paths = {name: access.admit(getattr(job, name), cwd) for name in PATH_FIELDS}
-    return replace(job, **paths)
+    paths = {
+        name: (access.admit if name == "file" else access.admit_output)(getattr(job, name), cwd)
+        for name in PATH_FIELDS
+    }
+    stops = [replace(stop, settings=_as_copies(stop.settings, access)) for stop in job.stops]
+    return replace(job, settings=_as_copies(job.settings, access), stops=stops, **paths)
+
+
+def _as_copies(settings: dict[str, Value], access: GuestAccess) -> dict[str, Value]:
+    """With its copy in place of each file that was sent, such as a sound."""
+    return {
+        key: (isinstance(value, str) and is_absolute(value) and access.copy_of(value)) or value
+        for key, value in settings.items()
+    }
 
 
 def _working_folder(access: GuestAccess, cwd: str) -> str:
     """Where a guest's command runs."""
-    folders = [access.on_host(cwd), *access.paths]
+    folders = [access.on_host(cwd), *access.shared_paths]
     return next(filter(os.path.isdir, filter(None, folders)), os.path.expanduser("~"))

@@ -20,6 +20,7 @@ from prioq_gui.common import limits
 from prioq_gui.common.addresses import format_address, parse_address
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.paths import is_absolute
+from prioq_gui.common.uploads import guests_folder
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.intake.validate import checked_priority
 from prioq_gui.service.off_thread import off_thread
@@ -80,7 +81,11 @@ class SharingHost:
     def access(self, name: str) -> GuestAccess:
         """What this guest's jobs may reach now, even if the invitation has been revoked."""
         granted = any(each.guest.commands and _is(each, name) for each in self._shares.invited)
-        return GuestAccess(name, self._shares.folders, granted)
+        uploads, may_send = (
+            guests_folder(self._queue.home.data, name),
+            self._queue.settings.guest_gb,
+        )
+        return GuestAccess(name, self._shares.folders, granted, uploads, bool(may_send))
 
     def _grants(self) -> tuple[frozenset[str], frozenset[str]]:
         """The shared folders, and the guests who may run commands."""

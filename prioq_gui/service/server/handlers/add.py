@@ -50,7 +50,10 @@ async def _survey(context: Context, request: protocol.Survey, max_jobs: int | No
 async def draft(context: Context, request: protocol.DraftJob) -> Draft:
     job, caller = request.job, context.caller
     validate.check_request(job)
-    files = await context.app.intake.planner(request.cwd, request.environment, caller.access)
+    access = caller.access
+    if access is not None and request.editing:
+        access = access.for_job(context.queue.find(request.editing).request)
+    files = await context.app.intake.planner(request.cwd, request.environment, access)
     path = await off_thread(os.path.join(request.cwd, job.file), files.path_of, job)
     source = await context.inspector.inspect(path, files.library, request.environment)
     identity = await off_thread(path, lambda: files.identity(files.split(job, source)[0], source))

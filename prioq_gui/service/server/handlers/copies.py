@@ -1,5 +1,7 @@
 """New jobs that are made from the requests of others: duplicates, and the finals of drafts."""
 
+import dataclasses
+
 from msgspec.structs import replace
 
 from prioq_gui.api.job_request import JobRequest
@@ -44,14 +46,18 @@ def _work(request: JobRequest) -> JobRequest:
 
 
 async def _add(context: Context, requests: dict[LiveJob, JobRequest], submission: str) -> Added:
-    caller, adds = context.caller, []
+    caller, adds, lent = context.caller, [], list[str]()
     for live, request in requests.items():
         request = replace(request, hold=False, priority=min(live.job.priority, caller.ceiling))
         environment = context.editor.environment(live)
         add = Add([request], f"{submission}:{live.id}", live.job.cwd, environment)
         if caller.access is not None:
-            add = await guest_paths.of_add(context.queue, caller.access, add)
+            access = caller.access.for_job(request)
+            add = await guest_paths.of_add(context.queue, access, add)
+            lent += access.lent
         adds.append(add)
+    if caller.access is not None:
+        caller = caller._replace(access=dataclasses.replace(caller.access, lent=tuple(lent)))
     context.inspector.forget()
     terms = Terms(caller=caller, report=context.report, merging=False)
     return await context.app.intake.add(adds, context.inspector, terms)

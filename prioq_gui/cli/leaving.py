@@ -1,0 +1,35 @@
+"""Shows a guest what will leave their computer, and asks."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from prioq_gui.client import Client
+
+if TYPE_CHECKING:
+    from prioq_gui.api.travel import Leaving
+
+yes_flag = click.option(
+    "--yes", is_flag=True, help="As a guest, send the host the files that it lacks without asking."
+)
+
+
+def sending_client(yes: bool) -> Client:
+    client = Client()
+    client.may_send = lambda leaving: _may_send(leaving, yes)
+    return client
+
+
+def _may_send(leaving: "Leaving", yes: bool) -> bool:
+    from prioq_gui.cli.output import warn
+    from prioq_gui.common.wording import counted, size_text
+
+    there = f" It has {leaving.there_already:,} more already." if leaving.there_already else ""
+    what = f"{counted(len(leaving.files), 'file')} ({size_text(leaving.size)})"
+    warn(f"{what} will leave this computer for {leaving.host}.{there}".ljust(79))
+    for path, size in leaving.files.items():
+        warn(f"{size_text(size):>10}  {path}")
+    if yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return True
+    return click.confirm("Send them?", default=True, err=True)

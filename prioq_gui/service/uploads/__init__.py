@@ -1,0 +1,1 @@
+"""The host's side of files that travel: what guests have sent, and the results that go back."""
