@@ -2,17 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from prioq_gui.api.protocol import Request, Update
 from prioq_gui.client import invitations
 from prioq_gui.client.frozen import end_frozen_queue
 from prioq_gui.client.streaming import LinkState, StreamingClient
-from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.errors import PrioQError, UnsharedError
 from prioq_gui.home import Home
 from prioq_gui.models.formatting import tr
+from prioq_gui.models.sending import Sender
+
+Result = TypeVar("Result")
 
 _log = logging.getLogger(__name__)
 
@@ -32,8 +36,24 @@ class QueueConnection(QObject):
         self._client = StreamingClient(home, self.updated.emit, self._set_state)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closed = False
-        self.send = self._client.send
+        self.sender_of_files = Sender(home, self.spawn)
+        self.updated.connect(self._follow_results)
         self.start_queue = self._client.start_queue
+
+    async def send(
+        self, request: Request[Result], on_progress: Callable[[str], None] | None = None
+    ) -> Result:
+        """A guest's request goes with the files that the host cannot see."""
+        try:
+            return await self._client.send(request, on_progress)
+        except UnsharedError:
+            if (invitation := self._client.invitation) is None:
+                raise
+        return await self.sender_of_files.forward(invitation, request, on_progress)
+
+    def _follow_results(self, update: Update) -> None:
+        if self._client.invitation is not None:
+            self.sender_of_files.follow(self._client.invitation, update)
 
     def open(self, notifies: bool = False) -> None:
         self._client.notifies = notifies

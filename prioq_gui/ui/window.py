@@ -19,6 +19,7 @@ from prioq_gui.api.review import VIEW_FLAG
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.models.attention import QUERIES
 from prioq_gui.models.formatting import counted, joined, tr
+from prioq_gui.models.sending import Sending
 from prioq_gui.models.session import Session
 from prioq_gui.models.sounds import lone_sound
 from prioq_gui.models.watching import watches_in
@@ -28,6 +29,7 @@ from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.page import JobsPage
 from prioq_gui.ui.menus import FINISHED_TAB, MACHINES_TAB, QUEUE_TAB, WATCH_TAB, Menus, page_names
 from prioq_gui.ui.review.launcher import ViewerLauncher
+from prioq_gui.ui.sharing.send_sheet import SendSheet
 from prioq_gui.ui.sound_drop import SoundDrop
 from prioq_gui.ui.status_bar import Notices, StatusBar
 from prioq_gui.ui.submit.sheet import SubmitSheet
@@ -135,6 +137,7 @@ class Window(QMainWindow):
         for table_view in (self.jobs.queue, self.jobs.finished):
             table_view.chosen_changed.connect(self.launcher.prepare_soon)
         session.connection.refused.connect(self._show_error)
+        session.connection.sender_of_files.asked.connect(self._ask_to_send)
         session.queue_copy.jobs_changed.connect(self._show_counts)
         session.queue_copy.status_changed.connect(self._show_counts)
         session.queue_copy.status_changed.connect(self._warn_of_countdown)
@@ -214,6 +217,9 @@ class Window(QMainWindow):
         if not (sound and self._sound_drop.give_to_job(sound, event.position().toPoint())):
             self.take_paths(paths)
         self.come_forward()
+
+    def _ask_to_send(self, sending: Sending) -> None:
+        self.sheet_stack.present(SendSheet(self.session, sending))
 
     # What is shown
 
