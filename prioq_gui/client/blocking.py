@@ -127,15 +127,15 @@ class Client:
         try:
             result = self._send(request, on_progress)
         except UnsharedError:
-            if self._invitation is None:
+            from prioq_gui.client.forwarding import DeclinedError, Forwarding, can_forward
+
+            if self._invitation is None or not can_forward(request):
                 raise
         else:
             if self._invitation is not None and request.__struct_config__.tag in _MAKING_MORE:
                 self.fetch_results()
             return result
         self._was_refused = True
-        from prioq_gui.client.forwarding import DeclinedError, Forwarding
-
         self._forwarding = forwarding = Forwarding(self._invitation, request, caller_environment())
         while leaving := (answer := self._courier().send(forwarding.message, on_progress)).leaving:
             self._forwarding = None

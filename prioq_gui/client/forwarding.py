@@ -12,6 +12,11 @@ from prioq_gui.client.invitations import Invitation
 from prioq_gui.common.errors import PrioQError
 
 Result = TypeVar("Result")
+_FORWARDED = ("add", "draft", "survey", "edit", "edit_many", "refresh", "retry", "cut")
+
+
+def can_forward(request: Request[Any]) -> bool:
+    return request.__struct_config__.tag in _FORWARDED
 
 
 class DeclinedError(PrioQError):

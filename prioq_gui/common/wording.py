@@ -22,6 +22,8 @@ def frames_are(frames: Collection[int]) -> str:
 
 
 def size_text(size: float) -> str:
+    if 0 < size < 999_500:
+        return f"{max(size / 1e3, 1):.0f} kB"
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.0f} MB"
 
 

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from prioq_gui.api.protocol import Request, Update
 from prioq_gui.client import invitations
+from prioq_gui.client.forwarding import can_forward
 from prioq_gui.client.frozen import end_frozen_queue
 from prioq_gui.client.streaming import LinkState, StreamingClient
 from prioq_gui.common.errors import PrioQError, UnsharedError
@@ -47,7 +48,7 @@ class QueueConnection(QObject):
         try:
             return await self._client.send(request, on_progress)
         except UnsharedError:
-            if (invitation := self._client.invitation) is None:
+            if (invitation := self._client.invitation) is None or not can_forward(request):
                 raise
         return await self.sender_of_files.forward(invitation, request, on_progress)
 

@@ -30,7 +30,7 @@ class Rights:
             raise scripts_not_allowed(plan.source.name)
         if not (guest := author_of(live)):
             return None
-        access = self._sharing.access(guest).for_job(live.request)
+        access = self._sharing.access(guest).lending(plan.within or ())
         if plan.needs_commands or stop.command or stop.needs_leave:
             access.check_may_run(job.title)
         return access

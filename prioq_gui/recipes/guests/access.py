@@ -26,7 +26,7 @@ class GuestAccess:
     has_courier: bool = False  # so results can go to the guest's own folders
     copies: Mapping[PurePath, str] = field(default_factory=dict)  # by the guest's own paths
     taken: frozenset[PurePath] = frozenset()  # see `Sent`
-    lent: tuple[str, ...] = ()  # the folder of another guest, whose job this one may change
+    lent: tuple[str, ...] = ()  # the folders of other guests, whose jobs this one works with
 
     @property
     def shared_paths(self) -> list[str]:
@@ -54,9 +54,14 @@ class GuestAccess:
         its = [e for e in map(str, named) if every and os.path.dirname(folder_of(e)) == every]
         copies = {foreign_path(at_home(path)): path for path in its}
         # Only these three are sure to have been admitted. A setting may hold any text.
-        admitted = {folder_of(path) for path in map(str, named[:3]) if path in its}
-        lent = tuple(sorted(admitted - {self.uploads}))
-        return replace(self, copies={**copies, **self.copies}, lent=lent) if its else self
+        admitted = [folder_of(path) for path in map(str, named[:3])]
+        return replace(self.lending(admitted), copies={**copies, **self.copies}) if its else self
+
+    def lending(self, folders: Iterable[str]) -> Self:
+        """With those of these folders that are other guests'."""
+        every = os.path.dirname(self.uploads)
+        others = {each for each in folders if every and os.path.dirname(each) == every}
+        return replace(self, lent=tuple(sorted(others.union(self.lent) - {self.uploads})))
 
     def on_host(self, typed: str, cwd: str = "") -> str | None:
         """The host's name for a guest's path, if that lies in a shared folder. Reads the disk."""

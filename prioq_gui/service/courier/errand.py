@@ -86,10 +86,11 @@ class Errand:
         own = [e for e in dict.fromkeys(paths) if e not in self.needs and await self._must_go(e)]
         problems: dict[str, PrioQError] = {}
         for path in own:
-            if (recipe := self.library.recipe_for(path)) and not recipe.travels:
+            recipe = self.library.recipe_for(path)
+            if not (recipe and recipe.travels) and await off_thread(path, os.path.isfile, path):
                 problems[path] = BadInputError(
-                    f"The host cannot see {path}, and PrioQ cannot tell which other files a "
-                    f"{recipe.title} job needs. Put it in a folder that the host shares."
+                    f"The host cannot see {path}, and only Blender scenes, videos and pictures "
+                    "can be sent to it. Use a shared folder."
                 )
             elif extension_of(path) in VIDEOS and await off_thread(path, _has_content, path):
                 self.needs[path] = [path]  # so this computer needs no ffmpeg

@@ -1,5 +1,6 @@
 """For each kind of request, the files that go with it and what is then asked of the host."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,12 +19,13 @@ from prioq_gui.api.protocol import (
     Show,
     Survey,
 )
+from prioq_gui.api.review_requests import MakeCut
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.file_versions import highest_version_beside
 from prioq_gui.service.courier.errand import Errand
 from prioq_gui.service.off_thread import off_thread
 
-Forwardable = Add | DraftJob | Edit | EditMany | Refresh | Retry | Survey
+Forwardable = Add | DraftJob | Edit | EditMany | MakeCut | Refresh | Retry | Survey
 
 
 @dataclass
@@ -58,6 +60,11 @@ async def prepare(errand: Errand, request: Forwardable) -> Work:
             own = {name: getattr(changes, name) for name in request.fields}
             jobs = [replace(await _request_of(errand, each), **own) for each in request.jobs]
             return Work([replace(request, changes=changes)], jobs, [changes], own.get("existing"))
+        case MakeCut():
+            output = errand.with_full_paths(JobRequest(output=request.output), request.cwd).output
+            asked = [JobRequest(output=os.path.dirname(output))]
+            existing = "replace" if request.replace else "version"
+            return Work([replace(request, output=output, environment={})], [], asked, existing)
         case _:
             return await _update(errand, request)
 

@@ -99,7 +99,7 @@ async def of_locate(queue: Queue, access: GuestAccess, request: Locate) -> Locat
 
 
 async def of_cut(queue: Queue, access: GuestAccess, request: MakeCut) -> MakeCut:
-    output = await off_thread("", access.admit, request.output or ".", request.cwd)
+    output = await off_thread("", access.admit_output, request.output or ".", request.cwd)
     return replace(request, output=output, cwd="", environment={})
 
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from prioq_gui.api import alerts, phone, protocol, review_requests, studio_requests
+from prioq_gui.api import alerts, phone, protocol, review_requests, studio_requests, travel
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest, PrioQError
 from prioq_gui.client.invitations import parse_invitation
@@ -53,6 +53,11 @@ def example_of(kind, job):
         values |= dict.fromkeys(("url", "alert", "link"), "x")
     if kind.__module__ == studio_requests.__name__:
         values |= {"weights": {}, "first": [], "to": "x"}
+    if kind.__module__ == travel.__name__:
+        values |= dict.fromkeys(("size", "offset", "number", "count"), 0)
+        values |= {"parcels": [], "digests": [], "arrived": [], "invitation": "x"}
+        values |= {"digest": "0" * 64, "manifest": "0" * 64, "parcel": "0" * 32}
+        values["request"] = msgspec.Raw(b"{}")
     if kind is review_requests.MakeCut:
         values["output"] = "P:\\show\\cut.mp4"
     if kind is protocol.ApplyFit:
@@ -63,13 +68,16 @@ def example_of(kind, job):
 
 VIEWER = (
     "list show log picture export forecast status catalog ping subscribe abort "
-    "clips frame pixel sound changes examine drawing timeline prepare_view shares farm"
+    "clips frame pixel sound changes examine drawing timeline prepare_view shares farm "
+    "list_results read_result tell_home"
 )
 OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
     "edit_many finals plan_fit apply_fit show_samples note"
 )
-ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note"
+ARTIST = (
+    f"{VIEWER} add find_sources survey draft cut remove_note compare make_room send_part unpack"
+)
 SUPERVISOR = (
     f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review "
     "set_shares plan_sort sort undo_sort unlock give owners usage set_machine"
@@ -104,6 +112,7 @@ def test_every_request_against_every_role(queue, show, guest, role, own_job, all
 
 
 def test_a_guest_names_only_shared_files_but_may_use_the_hosts_preset(queue, show, guest):
+    queue.set("guest_gb", 0)
     artist, private = guest("artist"), make_picture(queue.folder / "private.png")
     write(queue.home / "presets" / "marked.toml", f"[settings]\nwatermark = '{private}'")
     make_picture(show / "logo.png")
@@ -175,6 +184,7 @@ def test_only_the_host_grants_code(queue, show, guest):
 
 
 def test_a_guests_files_stay_in_the_shared_folders(queue, show, guest):
+    queue.set("guest_gb", 0)
     artist, secret = guest("artist"), write(queue.folder / "private" / "secret.anim")
     (show / "link.anim").symlink_to(secret)
     (show / "door").symlink_to(secret.parent)
@@ -200,6 +210,7 @@ def test_a_guests_files_stay_in_the_shared_folders(queue, show, guest):
 
 
 def test_a_search_tells_a_guest_nothing_of_what_is_not_shared(queue, show, guest):
+    queue.set("guest_gb", 0)
     artist, secret = guest("artist"), write(queue.folder / "private" / "secret.anim")
     write(show / "deep" / "b.anim")
     for name, target in (("door", secret.parent), ("link.anim", secret), ("no.anim", "/no/such")):

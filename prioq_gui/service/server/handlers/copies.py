@@ -1,7 +1,5 @@
 """New jobs that are made from the requests of others: duplicates, and the finals of drafts."""
 
-import dataclasses
-
 from msgspec.structs import replace
 
 from prioq_gui.api.job_request import JobRequest
@@ -57,7 +55,7 @@ async def _add(context: Context, requests: dict[LiveJob, JobRequest], submission
             lent += access.lent
         adds.append(add)
     if caller.access is not None:
-        caller = caller._replace(access=dataclasses.replace(caller.access, lent=tuple(lent)))
+        caller = caller._replace(access=caller.access.lending(lent))
     context.inspector.forget()
     terms = Terms(caller=caller, report=context.report, merging=False)
     return await context.app.intake.add(adds, context.inspector, terms)

@@ -58,7 +58,9 @@ async def make_cut(context: Context, request: requests.MakeCut) -> Added:
     )
     if caller.access is not None:  # to read the list; its task gets only the shared folders
         folders = (*caller.access.folders, SharedFolder(str(own)))
-        caller = caller._replace(access=dataclasses.replace(caller.access, folders=folders))
+        theirs = (each for live, _ in shots for each in live.job.plan.within or ())
+        access = dataclasses.replace(caller.access.lending(theirs), folders=folders)
+        caller = caller._replace(access=access)
     add = Add([job], request.submission, folder, request.environment)
     terms = Terms(caller=caller, report=context.report, merging=False)
     added = await context.app.intake.add([add], context.inspector, terms)
