@@ -43,7 +43,8 @@ class FarGuest:
         self.disk = Path(f"/proc/{self._holder.pid}/root{self.folder}")
         self.before = [
             *("nsenter", f"--target={self._holder.pid}", "--mount", "--net"),
-            *("env", f"--chdir={self.folder}", f"PRIOQ_HOME={self.own.home}"),
+            *("env", f"--chdir={self.folder}", f"PWD={self.folder}"),
+            f"PRIOQ_HOME={self.own.home}",
         ]
         self._link = None
 

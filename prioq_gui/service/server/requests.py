@@ -14,8 +14,8 @@ from prioq_gui.api import joining, protocol
 from prioq_gui.api import phone as phoning
 from prioq_gui.api import review_requests as reviewing
 from prioq_gui.api import studio_requests as supervising
-from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.api import travel as travelling
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.server.context import Context

@@ -47,18 +47,17 @@ def test_a_sequence_and_its_sound_travel_and_a_supervisor_can_change_the_job(que
 
 
 def test_a_result_comes_home_through_a_cut_and_restarts_and_replaces_nothing(queue, artist):
-    noise = ("-vf", "noise=alls=100:allf=t", "-c:v", "ffv1")
-    shutil.move(make_video(queue.folder / "take.mkv", 2, "320x240", arguments=noise), artist.disk)
+    shutil.move(make_video(queue.folder / "take.mp4", 1, "640x480"), artist.disk)
     link = artist.through_a_link()
-    job = artist.add("take.mkv", "--hold", "--set", "format=prores422")
+    job = artist.add("take.mp4", "--hold", "--set", "format=prores422")
     wanted = artist.disk / os.path.basename(queue.show(job).stop_details[0].output)
     wanted.write_text("the artist's own, made meanwhile")
 
-    link.cut_after(600_000, "down")
+    link.cut_after(400_000, "down")
     queue.cli("resume", job)
-    eventually(lambda: link.is_cut)
     (made,) = queue.wait_for(job, "done").outputs
-    assert queue.show(job).bytes_to_fetch == os.path.getsize(made) > 1_500_000
+    eventually(lambda: link.is_cut)
+    assert queue.show(job).bytes_to_fetch == os.path.getsize(made) > 800_000
     artist.own.kill_everything()
     psutil.Process(queue.pid()).kill()
     (part,) = artist.disk.glob(".*/*.part")

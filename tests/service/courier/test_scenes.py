@@ -87,7 +87,6 @@ def test_a_scene_travels_through_breaks_and_a_new_version_sends_what_changed(que
     before, sent = contents_of(artist.disk), link.bytes["up"]
     added = artist.cli("add", "shots/shot.blend", "--set", "reuse=yes")
     sent = link.bytes["up"] - sent
-    print("SENT", sent, scene.stat().st_size + new_sky.stat().st_size)
     assert "2 files" in added.stderr
     assert sent <= 1.01 * (scene.stat().st_size + new_sky.stat().st_size)
 

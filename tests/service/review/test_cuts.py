@@ -88,7 +88,8 @@ def test_a_cut_reaches_no_further_than_its_maker_may(queue, tmp_path):
     )
     queue.client.send(protocol.ShareFolder(SharedFolder(str(tmp_path / "show"))))
     with invite(queue, "artist") as guest:
-        for job, folder in ((private, "show"), (shared, "own")):
+        for job, folder, room in ((private, "show", 1), (shared, "own", 0)):
+            queue.set("guest_gb", room)
             with pytest.raises(PrioQError, match=r"host (does not share|cannot see)"):
                 guest.send(requests.MakeCut([job], str(tmp_path / folder / "a.mp4"), folder))
         added = guest.send(requests.MakeCut([shared], str(tmp_path / "show" / "a.mp4"), "good"))
