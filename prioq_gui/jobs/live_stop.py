@@ -9,8 +9,7 @@ from prioq_gui.jobs.chunks import StopFrames
 from prioq_gui.jobs.records import Passenger, Stop, StopProgress, Task
 
 if TYPE_CHECKING:
-    from prioq_gui.api.machine_needs import Needs
-from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+    from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 
 _UNTROUBLED = StopProgress()
 

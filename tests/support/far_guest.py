@@ -1,10 +1,7 @@
 """A guest whose folder the host cannot see, and who cannot see the host's. It needs root."""
 
-import contextlib
 import json
-import socket
 import subprocess
-import threading
 from pathlib import Path
 
 import msgspec
@@ -13,6 +10,7 @@ from prioq_gui.api import protocol
 from prioq_gui.api.sharing import Guest
 from prioq_gui.client.invitations import join, parse_invitation
 from prioq_gui.home import Home
+from tests.support.link import Link
 from tests.support.real_queue import PRIOQ, RealQueue
 
 _HIDING = 'for each; do mount -t tmpfs none "$each" || exit; done; echo ready; exec cat'
@@ -82,50 +80,3 @@ class FarGuest:
             self._link.close()
         log = self.own.home / "logs" / "service.log"
         assert "Traceback" not in (log.read_text(errors="replace") if log.exists() else "")
-
-
-class Link:
-    """Passes connections on and counts their bytes, "up" to the host and "down" from it."""
-
-    def __init__(self, target):
-        self._target, self._listener = target, socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
-        self.bytes = {"up": 0, "down": 0}
-        self.is_cut = False
-        self._cut_at = {}
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def cut_after(self, count, way):
-        self._cut_at = {way: self.bytes[way] + count}
-
-    def mend(self):
-        self._cut_at, self.is_cut = {}, False
-
-    def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                near = self._listener.accept()[0]
-                threading.Thread(target=self._join, args=(near,), daemon=True).start()
-
-    def _join(self, near):
-        with contextlib.suppress(OSError), near, socket.create_connection(self._target) as far:
-            for end in (near, far):
-                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            back = threading.Thread(target=self._pass, args=(far, near, "down"), daemon=True)
-            back.start()
-            self._pass(near, far, "up")
-            back.join()
-
-    def _pass(self, source, target, way):
-        with contextlib.suppress(OSError):
-            while (data := source.recv(65536)) and not self.is_cut:
-                self.bytes[way] += len(data)
-                target.sendall(data)
-                self.is_cut |= self.bytes[way] >= self._cut_at.get(way, float("inf"))
-        for end in (source, target):
-            with contextlib.suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)

@@ -2,17 +2,16 @@
 
 import contextlib
 import os
-import select
 import shlex
-import socket
 import subprocess
-import threading
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from prioq_gui.api import protocol
-from prioq_gui.client.invitations import FarmInvitation, parse_farm_invitation
+from prioq_gui.client.invitations import parse_farm_invitation
+from tests.support.link import Link
 from tests.support.real_queue import PRIOQ, eventually
 
 
@@ -75,48 +74,15 @@ def attempts_of(job):
     return [attempt for task in job.tasks for attempt in task.attempts]
 
 
-class Relay:
-    """A worker's way to the scheduler. Cut, it drops its connections and takes no more."""
+class Relay(Link):
+    """A worker's way to the scheduler."""
 
     before = ()
 
     def __init__(self, invitation):
         farm = parse_farm_invitation(invitation)
-        self._farm = (farm.host, farm.port)
-        self._door = socket.create_server(("127.0.0.1", 0))
-        self.is_cut, self.bytes, self._cut_at = False, {"up": 0, "down": 0}, {}
-        self.invitation = FarmInvitation(
-            *self._door.getsockname(), farm.secret, farm.fingerprint
-        ).text
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def cut(self):
-        self.is_cut = True
-
-    def cut_after(self, count, way):
-        self._cut_at = {way: self.bytes[way] + count}
-
-    def mend(self):
-        self._cut_at, self.is_cut = {}, False
-
-    def close(self):
-        self.cut()
-        self._door.close()
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while near := self._door.accept()[0]:
-                threading.Thread(target=self._carry, args=(near,), daemon=True).start()
-
-    def _carry(self, near):
-        with contextlib.suppress(OSError), near, socket.create_connection(self._farm) as far:
-            while not self.is_cut:
-                for end in select.select([near, far], [], [], 0.1)[0]:
-                    if not (data := end.recv(1 << 16)):
-                        return
-                    (far if end is near else near).sendall(data)
-                    self.bytes[way := "up" if end is near else "down"] += len(data)
-                    self.is_cut |= self.bytes[way] >= self._cut_at.get(way, float("inf"))
+        super().__init__((farm.host, farm.port))
+        self.invitation = replace(farm, host="127.0.0.1", port=self.port).text
 
 
 class Cable:

@@ -58,7 +58,7 @@ def test_a_scene_travels_once_and_its_frames_come_back(queue, link, show, tmp_pa
     # Frames that it no longer has are reused all the same, and nothing else is sent again.
     sent = link.bytes["down"]
     again = queue.add(scene, "--set", "reuse=yes", "--output", show / "again", "--priority", 6)
-    assert queue.wait_for(again, "done").reused == 3
+    assert queue.wait_for(again, "done").frames_reused == 3
     assert media.pixels_in(show / "again") == media.pixels_in(render)
     assert link.bytes["down"] - sent < MB / 4
 
