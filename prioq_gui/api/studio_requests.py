@@ -57,6 +57,7 @@ class ChangeGuest(Request[None], tag="change_guest"):
     role: Role | None = None
     ceiling: int | None = None
     commands: bool | None = None
+    lends: bool | None = None
 
 
 class GetUsage(Request[list[Usage]], tag="usage"):

@@ -12,6 +12,7 @@ from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.output import print_json, print_table, say, short_time, warn
 from prioq_gui.client import Client
 from prioq_gui.client.invitations import join, parse_invitation
+from prioq_gui.client.lend_to_host import lend_to_host
 from prioq_gui.client.remote_queue import visit
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import full_path, parse_priority
@@ -41,6 +42,7 @@ _ROLES = click.Choice(get_args(Role), case_sensitive=False)
     is_flag=True,
     help="Allow their own commands and scene scripts: anything you could do here.",
 )
+@click.option("--lend", is_flag=True, help="Let them lend their computer, and start the farm.")
 @click.option("--folder", "folders", multiple=True, metavar="DIR", help="Share this folder too.")
 @click.pass_context
 def share_command(
@@ -50,6 +52,7 @@ def share_command(
     name: str | None,
     ceiling: str,
     allow_commands: bool,
+    lend: bool,
     folders: tuple[str, ...],
 ) -> None:
     """Share this computer's queue, and print an invitation.
@@ -67,7 +70,7 @@ def share_command(
             taken = {guest.name.casefold() for guest in before.guests}
             names = (f"{role} {number}" for number in range(1, len(taken) + 2))
             name = next(each for each in names if each not in taken)
-        guest = Guest(name=name, role=role, ceiling=highest, commands=allow_commands)
+        guest = Guest(name=name, role=role, ceiling=highest, commands=allow_commands, lends=lend)
         say(client.send(protocol.Invite(guest, listen)))
     if role != "viewer":
         warn(CAUTION)
@@ -123,21 +126,26 @@ def share_list(as_json: bool) -> None:
 @click.option("--role", type=_ROLES)
 @click.option("--ceiling", metavar="0-10")
 @click.option("--allow-commands/--no-commands", default=None)
+@click.option("--lend/--no-lend", default=None)
 def share_set(
-    name: str, role: Role | None, ceiling: str | None, allow_commands: bool | None
+    name: str,
+    role: Role | None,
+    ceiling: str | None,
+    allow_commands: bool | None,
+    lend: bool | None,
 ) -> None:
     """Change a guest's rights. Their invitation goes on working."""
-    if (role, ceiling, allow_commands) == (None, None, None):
-        raise BadInputError("Say what to change: --role, --ceiling or --allow-commands.")
+    if (role, ceiling, allow_commands, lend) == (None, None, None, None):
+        raise BadInputError("Say what to change: --role, --ceiling, --allow-commands or --lend.")
     highest = None if ceiling is None else parse_priority(ceiling)
     with Client(local=True) as client:
-        client.send(ChangeGuest(name, role, highest, allow_commands))
+        client.send(ChangeGuest(name, role, highest, allow_commands, lend))
 
 
 @share_command.command("revoke")
 @click.argument("name")
 def share_revoke(name: str) -> None:
-    """End an invitation, and its connections. That guest's jobs stay."""
+    """End an invitation, and lock out the computers that it lends. That guest's jobs stay."""
     with Client(local=True) as client:
         client.send(protocol.Revoke(name))
 
@@ -160,7 +168,8 @@ def share_on(listen: str) -> None:
 
 @click.command("connect")
 @click.argument("words", nargs=-1, required=True, metavar="INVITATION")
-def connect_command(words: tuple[str, ...]) -> None:
+@click.option("--lend", is_flag=True, help="Also let that queue run its jobs on this computer.")
+def connect_command(words: tuple[str, ...], lend: bool) -> None:
     """Use another computer's queue from now on. With -, read the invitation from standard input."""
     invitation = parse_invitation(sys.stdin.read(10_000) if words == ("-",) else " ".join(words))
     visit(invitation).close()
@@ -168,6 +177,9 @@ def connect_command(words: tuple[str, ...]) -> None:
     with Client() as client:
         if (standing := client.send(protocol.GetStatus()).visit) is not None:
             warn(_describe(standing))
+    if lend:
+        lend_to_host(Home.find(), invitation)
+        warn("This computer is lent to its farm. See: prioq lend --help")
 
 
 @click.command("disconnect")

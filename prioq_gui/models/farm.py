@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from prioq_gui.api import protocol
 from prioq_gui.api.farm import FarmView, LendingTerms, LendingView, MachineView
+from prioq_gui.api.joining import InviteMachine
 from prioq_gui.client import Client, invitations
 from prioq_gui.models.connection import QueueConnection
 from prioq_gui.models.formatting import counted, machine_name, tr
@@ -43,6 +44,9 @@ class FarmModel:
 
     async def start(self, listen: str = "", renew: bool = False) -> str:
         return await self._connection.send(protocol.StartFarm(listen, renew=renew))
+
+    async def invite(self, machine: str, listen: str) -> str:
+        return await self._connection.send(InviteMachine(machine, listen))
 
     async def stop(self) -> None:
         await self._connection.send(protocol.StopFarm())

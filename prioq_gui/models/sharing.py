@@ -1,11 +1,14 @@
 """Letting others into this queue, and joining another's."""
 
+import asyncio
+
 from msgspec.structs import asdict
 
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import Guest, SharedFolder, SharingView
 from prioq_gui.api.studio_requests import ChangeGuest
 from prioq_gui.client import invitations
+from prioq_gui.client.lend_to_host import lend_to_host
 from prioq_gui.models.connection import QueueConnection
 
 
@@ -36,5 +39,7 @@ class SharingModel:
     async def unshare_folder(self, path: str) -> None:
         await self._connection.send(protocol.UnshareFolder(path))
 
-    async def join(self, pasted: str) -> None:
-        await self._connection.join(invitations.parse_invitation(pasted))
+    async def join(self, pasted: str, lend: bool = False) -> None:
+        await self._connection.join(invitation := invitations.parse_invitation(pasted))
+        if lend:
+            await asyncio.to_thread(lend_to_host, self._connection.home, invitation)

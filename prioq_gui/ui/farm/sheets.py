@@ -1,7 +1,9 @@
 """Turning this queue's farm on, and lending this computer to another's."""
 
 import asyncio
+from collections.abc import Awaitable
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import QSize
 
@@ -13,11 +15,13 @@ from prioq_gui.ui.widgets.basic import Banner, OneLine, button, check_box, colum
 from prioq_gui.ui.widgets.fields import Form, InvitationBox, Number, Text
 from prioq_gui.ui.widgets.sheet import Sheet
 
+Result = TypeVar("Result")
+
 _POLL_SECONDS = 0.5
 
 
 class FarmSheet(Sheet):
-    """Turns the farm on or off and shows its invitation. Each change takes effect at once."""
+    """Turns the farm on or off, and invites computers. Each change takes effect at once."""
 
     def __init__(self, session: Session, farm: FarmView) -> None:
         super().__init__(session, tr("The farm"), tr("Done"), QSize(720, 0))
@@ -29,45 +33,79 @@ class FarmSheet(Sheet):
         self.listen.setToolTip(tr("To use one network only, type this computer's address on it."))
         self.listen.setFixedWidth(200)
         self.address, self.invitation = OneLine("muted"), InvitationBox(tr("The farm's invitation"))
-        renew = partial(self.run_request, partial(self._switch, True, renew=True), False)
-        self.renew = button(tr("Replace the invitation"), renew, "link")
-        self.renew.setToolTip(tr("Every lent computer then needs the new one."))
+        self.name = Text("", tr("A name for the computer, such as laptop"))
+        self.name.setAccessibleName(tr("The computer's name"))
+        common = partial(self.run_request, self._show_common, False)
+        self.common = button(tr("One invitation for many computers"), common, "link")
+        renew = partial(self.run_request, partial(self._show_common, renew=True), False)
+        self.renew = button(tr("Replace that invitation"), renew, "link")
+        self.renew.setToolTip(tr("Every computer that joined with it then needs the new one."))
+        self.renew.hide()
+        self.footer.insertWidget(0, self.common)
         self.footer.insertWidget(0, self.renew)
-        about = tr("The computers need a shared drive for the files, and their own Blender.")
+        about = tr("Each computer needs its own Blender. Files travel if there is no shared drive.")
         caution = Banner("warning")
         top = row(self.switch, self.address, self.listen, spacing=14)
-        self.set_body(
-            column(top, label(about, "muted", True), caution, self.invitation, spacing=12)
-        )
+        naming = row(self.name, button(tr("Invite it"), self.invite))
+        parts = top, label(about, "muted", True), caution, naming, self.invitation
+        self.set_body(column(*parts, spacing=12))
         caution.set_text(tr(CAUTION))
-        self._show(farm, "")
-        if farm.on and farm.cluster is None:
-            self.run_request(partial(self._switch, True), False)
+        self.setFocusProxy(self.name)
+        self._show(farm)
 
-    async def _switch(self, on: bool, renew: bool = False) -> None:
-        farm, invitation = self.session.farm, ""
+    def accept(self) -> None:
+        if self.name.hasFocus() and self.name.text().strip():
+            self.invite()
+        else:
+            super().accept()
+
+    def invite(self) -> None:
+        async def invite() -> None:
+            name = self.name.text().strip()
+            text = await self._changing(self.session.farm.invite(name, self._where()))
+            about = tr("Paste this into PrioQ on {} alone. It is shown only now.").format(name)
+            if self.is_open:
+                self._reveal(text, about, is_common=False)
+                self.name.clear()
+
+        self.run_request(invite, then_close=False)
+
+    async def _show_common(self, renew: bool = False) -> None:
+        text = await self._changing(self.session.farm.start(self._where(), renew))
+        about = tr("Paste this into PrioQ on each computer. Whoever has it can lend more of them.")
+        if self.is_open:
+            self._reveal(text, about, is_common=True)
+
+    def _reveal(self, text: str, about: str, is_common: bool) -> None:
+        self.invitation.reveal(text, about)
+        self.renew.setVisible(is_common)
+        self.common.setVisible(not is_common)
+
+    async def _switch(self, on: bool) -> None:
+        farm = self.session.farm
+        await self._changing(farm.start(self._where()) if on else farm.stop())
+
+    def _where(self) -> str:
+        return self.listen.text().strip() or "0.0.0.0"
+
+    async def _changing(self, change: Awaitable[Result]) -> Result:
         self.switch.setEnabled(False)
         try:
-            if on:
-                invitation = await farm.start(self.listen.text().strip() or "0.0.0.0", renew)
-            else:
-                await farm.stop()
+            return await change
         finally:
-            view = await farm.view()
+            view = await self.session.farm.view()
             if self.is_open:
-                self._show(view, invitation)
+                self._show(view)
 
-    def _show(self, farm: FarmView, invitation: str) -> None:
+    def _show(self, farm: FarmView) -> None:
         self.switch.setEnabled(True)
         self.switch.setChecked(farm.on)
         self.listen.setEnabled(not farm.on)
         self.address.setText(tr("at {}").format(farm.address) if farm.on else "")
-        self.renew.setVisible(bool(invitation))
-        if invitation:
-            about = tr("On each computer, paste this into PrioQ, or run: prioq worker INVITATION")
-            self.invitation.reveal(invitation, about)
-        else:
+        if not farm.on or farm.cluster:
             self.invitation.hide()
+            self.renew.hide()
+            self.common.setVisible(not farm.on)
 
 
 class LendSheet(Sheet):

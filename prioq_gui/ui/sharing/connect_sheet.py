@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize
 
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
-from prioq_gui.ui.widgets.basic import column, label
+from prioq_gui.ui.widgets.basic import check_box, column, label
 from prioq_gui.ui.widgets.fields import Text
 from prioq_gui.ui.widgets.sheet import Sheet
 
@@ -19,8 +19,15 @@ class ConnectSheet(Sheet):
         self.invitation = Text(pasted, "prioq://…")
         self.invitation.setAccessibleName(tr("Invitation"))
         self.invitation.setCursorPosition(0)
-        self.set_body(column(label(about, wrap=True), self.invitation, spacing=12))
+        self.lend = check_box(tr("Also lend this computer to their farm"))
+        lending = tr(
+            "Their queue can then run its jobs, and any program, here. You can take the computer "
+            "back at any time."
+        )
+        parts = label(about, wrap=True), self.invitation, self.lend, label(lending, "muted", True)
+        self.set_body(column(*parts, spacing=12))
         self.setFocusProxy(self.invitation)
 
     def accept(self) -> None:
-        self.run_request(lambda: self.session.sharing.join(self.invitation.text()))
+        pasted, lend = self.invitation.text(), self.lend.isChecked()
+        self.run_request(lambda: self.session.sharing.join(pasted, lend))

@@ -5,6 +5,7 @@ from typing import cast
 
 from PySide6.QtCore import QSize
 
+from prioq_gui.api import farm
 from prioq_gui.api.sharing import Guest, Role
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
@@ -29,6 +30,8 @@ class RightsForm:
         self.ceiling.setAccessibleName(tr("Highest priority"))
         about = tr("May run commands and scene scripts on this computer")
         self.commands = check_box(about, guest.commands)
+        self.lends = check_box(tr("May lend their computer to the farm"), guest.lends)
+        self.lends.setToolTip(tr(farm.CAUTION))
         self._role_chosen()
 
     def _role_chosen(self) -> None:
@@ -38,7 +41,8 @@ class RightsForm:
     def of(self, name: str) -> Guest:
         role = cast(Role, self.role.value)
         commands = role != "viewer" and self.commands.isChecked()
-        return Guest(name=name, role=role, ceiling=int(self.ceiling.value()), commands=commands)
+        ceiling, lends = int(self.ceiling.value()), self.lends.isChecked()
+        return Guest(name=name, role=role, ceiling=ceiling, commands=commands, lends=lends)
 
 
 class RightsSheet(Sheet):
@@ -49,7 +53,7 @@ class RightsSheet(Sheet):
         self.rights, self._name, self._save = RightsForm(guest), guest.name, save
         note = label(tr("Their invitation goes on working."), "muted")
         choices = row(self.rights.role, self.rights.ceiling)
-        self.set_body(column(choices, self.rights.commands, note, spacing=12))
+        self.set_body(column(choices, self.rights.commands, self.rights.lends, note, spacing=12))
 
     def accept(self) -> None:
         guest = self.rights.of(self._name)

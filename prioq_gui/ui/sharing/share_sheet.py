@@ -78,7 +78,7 @@ class ShareSheet(Sheet):
         invite = button(tr("Make an invitation"), self.invite)
         return (
             row(self.name, self.rights.role, self.rights.ceiling),
-            row(self.rights.commands, STRETCH, invite),
+            row(column(self.rights.commands, self.rights.lends, spacing=6), STRETCH, invite),
             self.invitation,
         )
 

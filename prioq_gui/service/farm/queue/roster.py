@@ -45,8 +45,8 @@ class Roster:
         raise BadInputError(f'There is no machine "{name}". See: prioq farm status')
 
     def lent_by(self, guest: str) -> list[str]:
-        guest = guest.strip().casefold()
-        return [each.name for each in self._members.values() if each.guest.casefold() == guest]
+        guest, members = " ".join(guest.split()).casefold(), self._members.values()
+        return [each.name for each in members if guest and each.guest.casefold() == guest]
 
     def invite(self, name: str, secret_hash: str, guest: str) -> None:
         """From now on, only this invitation lets the machine in. A guest's gets a free name."""
