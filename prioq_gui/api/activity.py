@@ -4,8 +4,8 @@ That depends on the whole queue. Clients work it out from its status, which spar
 every waiting job each time a lane fills.
 """
 
-from prioq_gui.api.farm import MachineView
-from prioq_gui.api.machine_needs import lack, program_title
+from prioq_gui.api.farm import MachineView, machine_titles
+from prioq_gui.api.machine_needs import is_among, lack, program_title
 from prioq_gui.api.studio import share_name
 from prioq_gui.api.views import JobView, QueueStatus
 from prioq_gui.common.wording import size_text
@@ -55,6 +55,8 @@ def _is_overtaken(job: JobView, queue: QueueStatus, lane: str = "") -> bool:
 
 
 def _obstacle(job: JobView, machine: MachineView) -> str:
+    if is_among(machine.name, job.kept_off) and not job.needs.at_home:
+        return "kept off"
     return job.passed_over.get(machine.name) or lack(machine.name, machine.capabilities, job.needs)
 
 
@@ -68,5 +70,7 @@ def _why_none_can(job: JobView, machines: list[MachineView], working: list[Machi
     for machine in machines:
         if machine.state == "away" and machine.programs is not None and not _obstacle(job, machine):
             return f"Waiting for {machine.name}, which is away"
+    if kept_off := [e.name for e in working if is_among(e.name, job.kept_off)]:
+        return f"Waiting for another machine, as it is kept off {machine_titles(kept_off)}"
     lacks = dict.fromkeys(_obstacle(job, machine) for machine in working)
     return f"No machine has {' with '.join(lacks)}"

@@ -1,5 +1,6 @@
 """The farm as clients see it, and what a lent computer offers."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -109,3 +110,7 @@ def machine_name(text: str) -> str:
     """The text as one word, so that a machine's name can stand as a tag."""
     words = "".join(each if each.isprintable() and each not in ",;" else " " for each in text)
     return "-".join(words.split())[: limits.MACHINE_NAME_CHARACTERS]
+
+
+def machine_titles(names: Iterable[str]) -> str:
+    return ", ".join(name or "the queue's computer" for name in names)

@@ -1,6 +1,7 @@
 """What a stop asks of a machine, and what a machine has to offer."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -34,6 +35,10 @@ def parse_tags(text: str) -> tuple[str, ...]:
             f"Tags are words, such as gpu, of at most {limits.NAME_CHARACTERS} characters in all."
         )
     return tags
+
+
+def is_among(machine: str, names: Iterable[str]) -> bool:
+    return any(machine.casefold() == name.casefold() for name in names)
 
 
 def is_version(version: str, wanted: str) -> bool:

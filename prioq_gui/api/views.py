@@ -66,6 +66,7 @@ class JobView(Struct, kw_only=True):
     ready_basis: Basis | None = None
     needs: Needs = NO_NEEDS  # of a machine, for its next task
     passed_over: dict[str, str] = {}  # machines that are not given it, each with the reason
+    kept_off: list[str] = []  # machines, by someone's decision; "" is the queue's own
     waiting_for: str = ""  # a drive or a file that is away
     missing: str = ""  # the file or folder whose loss made it fail; see `Locate`
     draft: bool = False

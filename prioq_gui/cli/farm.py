@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from prioq_gui.api import joining, protocol
+from prioq_gui.api.bad_machines import KeepOff, ListMade
 from prioq_gui.api.farm import CAUTION, Cluster, LendingTerms, MachineView, require_dask
 from prioq_gui.cli.job_info import json_flag
 from prioq_gui.cli.main import Programs
@@ -135,6 +136,31 @@ def farm_remove(name: str) -> None:
     """Lock a machine out and forget it. Its tasks go to the others."""
     with Client(local=True) as client:
         client.send(protocol.RemoveMachine(name))
+
+
+@farm_command.command("made")
+@click.argument("name")
+@json_flag
+def farm_made(name: str, as_json: bool) -> None:
+    """List the jobs and frames that a machine made. The queue's own is called here."""
+    with Client() as client:
+        jobs = client.send(ListMade(name))
+    if as_json:
+        return print_json(jobs)
+    if not jobs:
+        return say(f"No job has work from {name}.")
+    rows = [(str(e.id), e.state, e.name, ", ".join(map(str, e.stops))) for e in jobs]
+    return print_table([("ID", "STATE", "NAME", "MADE THERE"), *rows])
+
+
+@farm_command.command("keep-off")
+@click.argument("name")
+@click.argument("job_ids", type=int, nargs=-1, required=True, metavar="ID...")
+@click.option("--undo", is_flag=True, help="Let them run there again.")
+def farm_keep_off(name: str, job_ids: tuple[int, ...], undo: bool) -> None:
+    """Give a machine no more of these jobs. What it has made stays."""
+    with Client() as client:
+        client.send(KeepOff(name, list(job_ids), off=not undo))
 
 
 @click.command("worker")

@@ -8,11 +8,13 @@ from typing import Any
 import click
 
 from prioq_gui.api import protocol
+from prioq_gui.api.bad_machines import OWN_COMPUTER, MakeElsewhere
 from prioq_gui.api.filtering import FIELDS, checked_query
 from prioq_gui.cli.output import duration, print_ids, warn
 from prioq_gui.client import Client
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.parsing import parse_due, parse_priority
+from prioq_gui.common.wording import counted
 
 _one_job = click.argument("job_id", type=int, metavar="ID")
 _some_jobs = click.argument("job_ids", type=int, nargs=-1, required=True, metavar="ID...")
@@ -84,12 +86,24 @@ def cancel_command(job_ids: tuple[int, ...]) -> None:
 
 
 @click.command("retry")
-@_some_jobs
+@_any_jobs
 @click.option(
     "--frames", default="", metavar="RANGE", help="Render these again, and refresh what follows."
 )
-def retry_command(job_ids: tuple[int, ...], frames: str) -> None:
+@click.option(
+    "--machine",
+    metavar="NAME",
+    help="Make again elsewhere what it made, and keep the jobs off it. With no id, for all jobs.",
+)
+def retry_command(job_ids: tuple[int, ...], frames: str, machine: str | None) -> None:
     """Run the missing work of jobs again."""
+    if machine is not None:
+        if frames:
+            raise BadInputError("Give either --frames or --machine, not both.")
+        _make_elsewhere(list(job_ids), machine)
+        return
+    if not job_ids:
+        raise BadInputError("Name the jobs to retry, or give --machine NAME.")
     with Client() as client:
         shown = [client.send(protocol.Show(job, False, False)) for job in job_ids if frames]
         client.send(protocol.Retry(list(job_ids), frames))
@@ -99,6 +113,29 @@ def retry_command(job_ids: tuple[int, ...], frames: str) -> None:
                 f"{job.name}: It renders as it was queued, though it has been saved since. "
                 f"For the latest save: prioq update {job.id} --frames {frames}"
             )
+
+
+def _make_elsewhere(job_ids: list[int], machine: str) -> None:
+    """Prints the ids of the jobs that have something to make again."""
+    if not machine.strip():  # as from an unset variable, which must not mean this computer
+        raise BadInputError(f"Name a machine. The queue's own is called {OWN_COMPUTER}.")
+    with Client() as client:
+        jobs = client.send(MakeElsewhere(machine, job_ids))
+    print_ids([job.id for job in jobs if job.stops and not job.problem])
+    if not jobs:
+        warn(f"No job has work from {machine}.")
+    for job in jobs:
+        work = ", ".join(map(str, job.stops))
+        if job.problem:
+            warn(f"Job {job.id}, {job.name}: {job.problem}")
+        elif not work:
+            warn(f"Job {job.id}, {job.name}: It has nothing from {machine}, and is kept off it.")
+        elif job.state in ("cancelled", "failed"):
+            warn(f"Job {job.id}, {job.name}: If it is retried, it makes this again: {work}.")
+        else:
+            warn(f"Job {job.id}, {job.name}: It makes this again: {work}.")
+    if stuck := sum(bool(job.problem) for job in jobs):
+        raise PrioQError(f"{counted(stuck, 'job')} could not be retried.")
 
 
 @click.command("locate")

@@ -9,6 +9,7 @@ import click
 
 from prioq_gui.api import protocol
 from prioq_gui.api.activity import describe_activity
+from prioq_gui.api.farm import machine_titles
 from prioq_gui.api.review import FLAG_WORDS, Note
 from prioq_gui.api.views import JobDetail, JobView, TaskView
 from prioq_gui.cli.output import duration, print_json, print_table, say, short_time
@@ -86,6 +87,7 @@ def show_command(job_id: int, as_json: bool) -> None:
         ("Priority", str(job.priority)),
         ("What", shlex.join(job.command) or f"{job.summary}, {job.file}"),
         ("Locked", ", ".join(f"{lock} by {who}" for lock, who in job.locks.items())),
+        ("Kept off", machine_titles(job.kept_off)),
         ("Project", job.project),
         *(("Field", f"{key}={value}") for key, value in job.fields.items()),
         ("Added", f"{short_time(job.add_time)} by {job.owner}"),

@@ -8,6 +8,7 @@ from prioq_gui.common.frames import format_frames, unpack_frames
 from prioq_gui.jobs import task_messages, timings
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import RunningAttempt
+from prioq_gui.jobs.made_by import is_distrusted, makers
 from prioq_gui.jobs.records import MadeFile
 
 
@@ -37,7 +38,10 @@ def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -
         case task_messages.Reused():
             run.reused = news
         case task_messages.Known(known):
-            changes.known.append((live.job.plan.source.path, known))
+            made_by = makers(known.evidence.made_by, run.machine.name)
+            if not is_distrusted(run.at, made_by):
+                known = replace(known, evidence=replace(known.evidence, made_by=made_by))
+                changes.known.append((live.job.plan.source.path, known))
             changes.advanced(live)
         case task_messages.Leaving():
             run.giving_way = True
@@ -58,8 +62,10 @@ def hear_news(run: RunningAttempt, news: task_messages.News, changes: Changes) -
 
 def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes) -> None:
     live, passenger, at = run.live, news.passenger, run.at
-    if is_copy := run.reused is not None and run.reused.frame == passenger.frame:
-        passenger = replace(passenger, seconds_saved=run.reused and run.reused.seconds_saved)
+    if reused := run.reused if run.reused and run.reused.frame == passenger.frame else None:
+        passenger = replace(passenger, seconds_saved=reused.seconds_saved, made_by=reused.made_by)
+    if not passenger.kept:
+        passenger = replace(passenger, made_by=makers(passenger.made_by, run.machine.name))
     # Asked before the file is added, since the frames may be counted from the files just now.
     is_new = bool(run.frames) and passenger.frame not in at.frames.done
     file = MadeFile(run.task.stop, run.task.number, passenger)
@@ -70,9 +76,13 @@ def _count_file(run: RunningAttempt, news: task_messages.Made, changes: Changes)
     if not run.frames or frame is None or passenger.extra:
         return
     timings.time_frame(
-        run, frame, news.time, was_rendered=is_new and not (passenger.kept or is_copy)
+        run, frame, news.time, was_rendered=is_new and not (passenger.kept or reused)
     )
     if not is_new:
+        return
+    if is_distrusted(at, passenger.made_by):  # it was under way as that was decided
+        at.edit().redo = format_frames(sorted({*unpack_frames(at.progress.redo), frame}))
+        changes.ask_to_give_way(run)
         return
     at.count_frame(frame)
     if redo := at.progress.redo:

@@ -9,6 +9,7 @@ from prioq_gui.jobs import memory_faults, timings
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE
+from prioq_gui.jobs.made_by import is_distrusted
 from prioq_gui.jobs.records import Absence
 
 MOST_INTERRUPTIONS = 8
@@ -136,6 +137,8 @@ def is_hopeless(run: RunningAttempt, ending: Ending) -> bool:
 def _outcome(run: RunningAttempt, ending: Ending) -> Outcome:
     progress = run.live.progress
     clean = ending.problem is None and not ending.interrupted and run.failure is None
+    if not (run.frames or progress.cancelling) and is_distrusted(run.at, [run.machine.name]):
+        return "cancelled" if run.at.is_going_back else "yielded"
     # Checked frames are proof enough, even if the renderer then crashed on its way out.
     if not run.frames_left if run.frames else clean:
         return "done"

@@ -87,6 +87,7 @@ def view_job(live: LiveJob, forecast: Forecast | None, waits_for: str) -> JobVie
         by_guest=job.by_guest,
         needs=live.stop.needs,
         passed_over={machine: why.reason for machine, why in live.passed_over.items()},
+        kept_off=job.kept_off,
         waiting_for=awaited.path if (awaited := live.awaited) and state == "queued" else "",
         missing=progress.missing if state == "failed" else "",
         draft=job.is_draft,

@@ -78,6 +78,7 @@ class Passenger(Struct, kw_only=True, omit_defaults=True, frozen=True):
     extra: bool = False  # listed among the outputs, but neither proves a frame nor rides on
     kept: bool = False  # it was there already, so it is never ours to replace
     seconds_saved: float | None = None  # if it is a copy of a frame that came out the same
+    made_by: tuple[str, ...] = ()  # its machine, and those of what it is a copy of; none if unknown
 
     def is_still(self, found: os.stat_result) -> bool:
         """Whether the file is unchanged.
@@ -221,6 +222,8 @@ class Job(Stored, kw_only=True):
     locks: dict[Lock, str] = {}  # each with the supervisor who decided so
     decided_priority: int = 0  # to which it was "lowered" or "raised"
     earlier_owners: list[tuple[float, str]] = []  # each with the time until which it was theirs
+    kept_off: list[str] = []  # machines that get none of its tasks
+    distrusted: list[str] = []  # those of them whose work it makes again, even if more arrives
 
     @property
     def is_draft(self) -> bool:
@@ -244,6 +247,7 @@ class Evidence(Struct, kw_only=True, omit_defaults=True, frozen=True):
     probe: str = ""  # a digest of a quick render, if one was made
     is_partial: bool = False  # the state leaves something out, so only a probe can tell
     seconds: float = 0.0  # that it took to render
+    made_by: tuple[str, ...] = ()  # as in `Passenger`
 
 
 class KnownFrame(Struct, kw_only=True, frozen=True):

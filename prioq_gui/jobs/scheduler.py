@@ -15,6 +15,7 @@ from prioq_gui.jobs.fair_shares import FairShares
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE, Machine
+from prioq_gui.jobs.made_by import is_kept_off
 from prioq_gui.jobs.records import Lane
 
 
@@ -297,16 +298,16 @@ def _recipe_lanes(live: LiveJob) -> list[tuple[str, Lane]]:
 
 
 def _can_run(machine: Machine, at: LiveStop) -> bool:
-    is_wanted = machine.name not in at.live.passed_over
+    is_wanted = machine.name not in at.live.passed_over and not is_kept_off(at, machine.name)
     return is_wanted and not lack(machine.name, machine.capabilities, at.needs)
 
 
 def _line_of(at: LiveStop) -> tuple[Hashable, ...]:
     """Its lanes, and a mark if only some machines can run it, so that it blocks no other."""
     stop, live = at.stop, at.live
-    if at.needs is NO_NEEDS and not live.passed_over:
+    if at.needs is NO_NEEDS and not (live.passed_over or live.job.kept_off):
         return stop.lanes
-    return (*stop.lanes, (at.needs, frozenset(live.passed_over)))
+    return (*stop.lanes, (at.needs, frozenset((*live.passed_over, *live.job.kept_off))))
 
 
 def _turn_within_job(at: LiveStop) -> int:

@@ -6,11 +6,20 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal
 
+from prioq_gui.api.machine_needs import is_among
 from prioq_gui.api.reports import Report
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.frames import unpack_frames
-from prioq_gui.jobs import advance, attempt_news, attempts, machine_faults, task_messages, tasks
+from prioq_gui.jobs import (
+    advance,
+    attempt_news,
+    attempts,
+    machine_faults,
+    made_by,
+    task_messages,
+    tasks,
+)
 from prioq_gui.jobs.absences import Absences, explain_loss
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.changes import Changes
@@ -384,6 +393,34 @@ class StateMachine:
         live.recount()
         self.changes.advanced(live)
         self._edited(live)
+
+    def keep_off(self, live: LiveJob, machine: str, distrust: bool = False) -> None:
+        """A render there stops after its frame. With `distrust`, all its work there stops now."""
+        job = live.job
+        if not is_among(machine, job.kept_off):
+            job.kept_off = [*job.kept_off, machine]
+        if distrust and not is_among(machine, job.distrusted):
+            job.distrusted = [*job.distrusted, machine]
+        for run in live.runs:
+            if made_by.is_distrusted(run.at, [run.machine.name]):
+                self.interrupt(run)
+            elif made_by.is_kept_off(run.at, run.machine.name):
+                self.changes.ask_to_give_way(run)
+        self.relabel(live, job)
+
+    def let_on(self, live: LiveJob, machine: str) -> None:
+        """Undo `keep_off`."""
+        job = live.job
+        job.kept_off = [name for name in job.kept_off if not is_among(name, [machine])]
+        job.distrusted = [name for name in job.distrusted if name in job.kept_off]
+        self.relabel(live, job)
+
+    def redo_if_restored(self, live: LiveJob, work: made_by.Work) -> None:
+        """For a job that has ended, and stays so."""
+        for index, frames in work.items():
+            advance.ask_again(live.stops[index], frames, self.changes)
+        live.recount()
+        self.changes.advanced(live)
 
     def clear_machine_faults(self, machine: str) -> None:
         """Take a machine off the bench, and let it try every job that passed it over."""

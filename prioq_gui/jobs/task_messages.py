@@ -81,6 +81,7 @@ class Reused(Struct, tag="reused"):
 
     frame: int
     seconds_saved: float
+    made_by: tuple[str, ...] = ()  # the machines of the frame that it is a copy of
 
 
 class Known(Struct, tag="known"):

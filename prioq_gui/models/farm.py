@@ -4,9 +4,11 @@ import asyncio
 from typing import TypeVar
 
 from prioq_gui.api import protocol
+from prioq_gui.api.bad_machines import KeepOff, ListMade, MadeThere, MakeElsewhere
 from prioq_gui.api.farm import FarmView, LendingTerms, LendingView, MachineView
 from prioq_gui.api.joining import InviteMachine
 from prioq_gui.client import Client, invitations
+from prioq_gui.common.errors import PrioQError
 from prioq_gui.models.connection import QueueConnection
 from prioq_gui.models.formatting import counted, machine_name, tr
 from prioq_gui.models.queue_copy import QueueCopy
@@ -14,6 +16,7 @@ from prioq_gui.models.queue_copy import QueueCopy
 Result = TypeVar("Result")
 
 _JOBS_NAMED = 2
+_PROBLEMS_NAMED = 3
 
 
 class FarmModel:
@@ -63,6 +66,18 @@ class FarmModel:
 
     async def remove(self, machine: str) -> None:
         await self._connection.send(protocol.RemoveMachine(machine))
+
+    async def made_by(self, machine: str) -> list[MadeThere]:
+        return await self._connection.send(ListMade(machine))
+
+    async def make_elsewhere(self, machine: str, job_ids: list[int]) -> None:
+        """With no ids, for every job. It raises if any of them could not be retried."""
+        jobs = await self._connection.send(MakeElsewhere(machine, job_ids))
+        if stuck := [f"{job.name}: {job.problem}" for job in jobs if job.problem]:
+            raise PrioQError("\n".join(stuck[:_PROBLEMS_NAMED]))
+
+    async def keep_off(self, machine: str, job_ids: list[int], off: bool) -> None:
+        await self._connection.send(KeepOff(machine, job_ids, off))
 
     async def lending(self) -> LendingView:
         return await self._ask_this_computer(protocol.GetLending())

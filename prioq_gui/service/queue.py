@@ -19,6 +19,7 @@ from prioq_gui.jobs.clock import Clock
 from prioq_gui.jobs.dependencies import PastJob
 from prioq_gui.jobs.describe import view_job
 from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
+from prioq_gui.jobs.made_by import is_kept_off
 from prioq_gui.jobs.records import KnownFrame, Lane
 from prioq_gui.jobs.state_machine import StateMachine
 from prioq_gui.recipes.library import built_in_lanes
@@ -310,9 +311,12 @@ class Queue:
             return []
         files = [run.live.job.plan.source.path, *run.live.job.earlier_files]
         frames = run.frames_left
-        return self.store.with_history(
+        known = self.store.with_history(
             lambda history: history.known_frames(files, frames, limits.KNOWN_FRAMES)
         )
+        if not run.live.job.kept_off:
+            return known
+        return [e for e in known if not any(is_kept_off(run.at, m) for m in e.evidence.made_by)]
 
     def _announce_claims(self) -> None:
         """Announce the jobs whose turn now follows another job's than before.

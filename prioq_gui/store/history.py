@@ -169,6 +169,16 @@ class History:
         )
         return [_decode(record, KnownFrame) for record, _ in sorted(rows, key=lambda row: -row[1])]
 
+    def forget_frames(self, machines: list[str], paths: list[str]) -> None:
+        """No frame is copied from these files again, nor from any that these machines made."""
+        with self._db as db:
+            db.execute(
+                "DELETE FROM known_frames WHERE path IN (SELECT value FROM json_each(?)) OR EXISTS "
+                "(SELECT 1 FROM json_each(CAST(record AS TEXT), '$.evidence.made_by') "
+                "WHERE value IN (SELECT value FROM json_each(?)))",
+                (encode(paths).decode(), encode(machines).decode()),
+            )
+
     def frames_before(self, job: Job) -> dict[int, str]:
         """The newest path of each frame that it had made before it last started afresh."""
         rows = self._db.execute(

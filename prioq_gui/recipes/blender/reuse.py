@@ -126,7 +126,8 @@ class Reuse:
             if _copy(known, folder, report.stamps, self._task.order.within):
                 write_log(f"Frame {frame} is the same as {known.path}, so it is a copy of that.")
                 saved = max(known.evidence.seconds - report.seconds, 0)
-                self._task.tell(task_messages.Reused(frame, round(saved, 3)))
+                news = task_messages.Reused(frame, round(saved, 3), known.evidence.made_by)
+                self._task.tell(news)
                 self._earn(known)
                 self._last = replace(known.evidence, probe=probe or known.evidence.probe)
                 return self._last

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Collection
 
 from msgspec.structs import replace
 
+from prioq_gui.api.farm import machine_titles
 from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.drives import is_connected
 from prioq_gui.common.errors import BadInputError, DriveAwayError, PrioQError
@@ -13,6 +14,7 @@ from prioq_gui.common.frames import format_frames, parse_frames, unpack_frames
 from prioq_gui.common.uploads import at_home, folder_of
 from prioq_gui.jobs.absences import explain_loss
 from prioq_gui.jobs.live_job import LiveJob
+from prioq_gui.jobs.made_by import work_of
 from prioq_gui.jobs.records import Passenger, Plan, Source, Stop
 from prioq_gui.jobs.state_machine import check_not_cancelling
 from prioq_gui.recipes.library import Library
@@ -77,6 +79,24 @@ async def retry_jobs(
 
     async with _snapshots_renewed(editor, from_the_start, plans, latest, file):
         await editor.app.bulk.change_each(list(all_seen), check, retry, editor.caller.call)
+
+
+async def retry_elsewhere(queue: Queue, editor: JobEditor, job_id: int, machine: str) -> None:
+    """Make again what that machine made of a job, which must distrust it already."""
+    seen = Seen(live := queue.find(job_id))
+    check_not_cancelling(live)
+    editor.app.rights.admit(live)
+    redo = work_of(live, machine)
+    plans = {job_id: (await _look_at_disks(live, redo))[1]}
+    from_the_start = [live] if 0 in (live.trip.position, *redo) else []
+    async with _snapshots_renewed(editor, from_the_start, plans):
+        with queue.editing() as state_machine:
+            before = Standing.of(live := seen.unchanged(queue))
+            for back_to, again in work_of(live, machine).items():
+                state_machine.retry(live, back_to, again, plans[job_id])
+            editor.caller.decided(live, before)
+            what = f"asked again for what {machine_titles([machine])} made"
+            state_machine.note(live, editor.caller.name, what)
 
 
 async def restore_jobs(queue: Queue, editor: JobEditor, job_ids: list[int]) -> None:

@@ -15,6 +15,7 @@ from prioq_gui.api import phone as phoning
 from prioq_gui.api import review_requests as reviewing
 from prioq_gui.api import studio_requests as supervising
 from prioq_gui.api import travel as travelling
+from prioq_gui.api.bad_machines import KeepOff, ListMade, MakeElsewhere
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.queue import Queue
@@ -22,6 +23,7 @@ from prioq_gui.service.server.context import Context
 from prioq_gui.service.server.handlers import (
     add,
     alerts,
+    bad_machines,
     cut,
     farm,
     fit,
@@ -78,7 +80,7 @@ _READING = {
     *(reviewing.GetSound, reviewing.FindChanges, reviewing.GetOpener, reviewing.GetDrawing),
     *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView, protocol.TryPreset),
     *(supervising.GetShares, supervising.PlanSort, supervising.GetOwners, supervising.GetUsage),
-    *(alerting.ListAlerts, phoning.GetPhone),
+    *(alerting.ListAlerts, phoning.GetPhone, ListMade),
     *(travelling.Compare, travelling.ListResults, travelling.ReadResult),
 }
 # What a task on a worker may ask. None of these runs a program, or reads or names a file.
@@ -217,6 +219,9 @@ _RULES: list[Rule[Any]] = [
     Rule(protocol.StopFarm, farm.stop),
     Rule(protocol.SetMachine, farm.set_machine, "supervisor", no_paths),
     Rule(protocol.RemoveMachine, farm.remove_machine),
+    Rule(ListMade, bad_machines.list_made, "viewer", no_paths),
+    Rule(MakeElsewhere, bad_machines.make_elsewhere, "supervisor", no_paths),
+    Rule(KeepOff, bad_machines.keep_off, "supervisor", no_paths),
     Rule(protocol.GetLending, farm.view_lending),
     Rule(protocol.Lend, farm.lend),
 ]

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from prioq_gui.api.farm import MachineView
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
+from prioq_gui.ui.farm.bad_machine_sheet import BadMachineSheet
 from prioq_gui.ui.farm.sheets import FarmSheet, LendSheet
 from prioq_gui.ui.settings.hours_sheet import HoursSheet
 from prioq_gui.ui.theme import font
@@ -42,9 +43,10 @@ class MachinesPage(QStackedWidget):
         self.drain.setToolTip(tr("A drained machine gets no more work, and a render leaves it."))
         self.resume = button(tr("Put back to work"), self._resume)
         self.hours = button(tr("Hours…"), self._open_hours)
+        self.made = button(tr("What it made…"), self._open_made)
         self.remove = button(tr("Remove"), self._remove)
         self.invite = button(tr("Invite or turn off…"), self.open_farm)
-        own = (self.drain, self.resume, self.hours, self.remove)
+        own = (self.drain, self.resume, self.hours, self.made, self.remove)
         action_row = row(*own, STRETCH, button(lend, self.open_lending), self.invite)
         self.addWidget(
             frame(column(_Headings(self.machines), self.machines, self.note, action_row))
@@ -103,6 +105,11 @@ class MachinesPage(QStackedWidget):
             save = partial(self._farm.set_hours, machine.name)
             sheet = HoursSheet(self._session, title or tr("Working hours"), machine.hours, save)
             self._present(sheet)
+
+    def _open_made(self) -> None:
+        if (machine := self.machines.current) is not None:
+            names = dict.fromkeys(each.name for each in [machine, *self._farm.machines])
+            self._present(BadMachineSheet(self._session, list(names), []))
 
     def _remove(self) -> None:
         if (machine := self.machines.current) is not None:

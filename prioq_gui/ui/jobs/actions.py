@@ -15,6 +15,7 @@ from prioq_gui.api.views import JobView, Loss, TaskView
 from prioq_gui.models.drop_target import at_the_end, one_step
 from prioq_gui.models.formatting import counted, duration, named, tr
 from prioq_gui.models.session import Session
+from prioq_gui.ui.farm.bad_machine_sheet import BadMachineSheet
 from prioq_gui.ui.jobs import other_programs
 from prioq_gui.ui.jobs.edit_many_sheet import EditManySheet
 from prioq_gui.ui.jobs.fit_sheet import FitSheet
@@ -119,6 +120,9 @@ class JobActions(QObject):
         self.restart = jobs(
             tr("Restart its tasks"), "", actions.restart, lambda j: j.state == "running"
         )
+        self.machines = jobs(
+            tr("Redo or avoid a machine…"), "", self._ask_machine, self._has_machines
+        )
         self.edit = jobs(tr("Edit…"), "Ctrl+E", self._edit, lambda j: j.file or _waits(j))
         self.due = jobs(tr("Set a due time…"), "Ctrl+T", self._ask_due, _waits)
         self.duplicate = jobs(tr("Duplicate"), "Ctrl+D", actions.duplicate, lambda j: True)
@@ -153,6 +157,21 @@ class JobActions(QObject):
     def _can_run_now(self, job: JobView) -> bool:
         return job.state in ("queued", "held") and self._session.rights.may_supervise
 
+    def _machines_of(self, jobs: list[JobView]) -> list[str]:
+        """Those that they are kept off or have run on come first, and the queue's own last."""
+        names = [name for job in jobs for name in job.kept_off]
+        detail = self._session.selected_job.detail
+        if detail is not None and any(job.id == detail.id for job in jobs):
+            names += [e.machine for task in detail.tasks for e in task.attempts if e.machine]
+        names += [each.name for each in self._session.farm.machines if each.name]
+        return list(dict.fromkeys([*names, ""])) if names or self._session.farm.machines else []
+
+    def _has_machines(self, job: JobView) -> bool:
+        return self._session.rights.may_supervise and bool(self._machines_of([job]))
+
+    def _ask_machine(self, jobs: list[JobView]) -> None:
+        self._present(BadMachineSheet(self._session, self._machines_of(jobs), jobs))
+
     def _can_give(self, job: JobView) -> bool:
         return self._session.queue_copy.has_team and self._session.rights.may_supervise
 
@@ -163,7 +182,7 @@ class JobActions(QObject):
         groups = (
             (self.play, self.play_project, self.other_player, self.approve),
             (self.show_folder, self.open_scene, self.show_log),
-            (self.hold, self.resume, self.retry, self.locate, self.restart),
+            (self.hold, self.resume, self.retry, self.locate, self.restart, self.machines),
             (self.edit, self.due, self.fit, self.duplicate, self.refresh, self.final),
             (self.run_now, self.top, self.up, self.down, self.bottom, self.raise_, self.lower),
             (self.give, self.unlock),
@@ -200,6 +219,7 @@ class JobActions(QObject):
             action.setEnabled(action in self.applicable and not self._covered)
         for action in (self.give, self.unlock):
             action.setVisible(self._session.queue_copy.has_team)
+        self.machines.setVisible(self.machines in self.applicable)
         dismisses = jobs and all(job.state == "failed" for job in jobs)
         self.cancel.setText(tr("Dismiss") if dismisses else tr("Cancel"))
         self.changed.emit()

@@ -148,8 +148,10 @@ class DetailPanel(QFrame):
         self.silent.set_text(tr("A task has been silent for unusually long.") if job.silent else "")
         value = tr("Result: {}").format(job.value[:300]) if job.value else ""
         approved = tr("Approved by {}.").format(job.reviewed_by) * (job.review == "approved")
+        machines = ", ".join(map(self._session.farm.name_of, job.kept_off))
+        kept_off = machines and tr("It is kept off {}.").format(machines)
         self.result.set_text(
-            "\n".join(filter(None, (approved, locks_sentence(job), value, job.recovered)))
+            "\n".join(filter(None, (approved, locks_sentence(job), kept_off, value, job.recovered)))
         )
 
     def _show_lateness(self) -> None:

@@ -1,8 +1,9 @@
 from PySide6.QtWidgets import QApplication
 
+from prioq_gui.api import protocol
 from prioq_gui.common.hours import parse_hours
 from prioq_gui.ui.menus import MACHINES_TAB
-from tests.support.real_queue import until_exists
+from tests.support.real_queue import lines, until_exists
 
 
 def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tmp_path):
@@ -44,3 +45,20 @@ def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tm
     artist.until(lambda: len(rows.items) == 1)
     artist.until(lambda: "removed from the farm" in str(artist.session.queue_copy.status.notices))
     assert queue.show(job).state == "queued"
+
+
+def test_a_machines_work_is_made_again_and_the_job_let_back_on(artist, queue, tmp_path):
+    queue.client.send(protocol.StartFarm("127.0.0.1:0"))
+    job = queue.wait_for(queue.add_shell(f"echo x >> {tmp_path}/ran", name="<b>sim"), "done").id
+    artist.window.tabs.setCurrentIndex(MACHINES_TAB)
+    artist.until(lambda: artist.window.machines.machines.current)
+    artist.click("What it made…")
+    artist.until(lambda: artist.sheet and artist.sheet.made.toPlainText().startswith("<b>sim"))
+    artist.click("Make it again elsewhere")
+    artist.until(lambda: not artist.sheet and artist.session.queue_copy.find([job])[0].kept_off)
+    assert queue.show(job).state == "queued"
+
+    actions = artist.window.job_actions
+    actions.run(actions.machines, [job])
+    artist.click("Allow it there again")
+    artist.until(lambda: lines(tmp_path / "ran") == ["x", "x"])
