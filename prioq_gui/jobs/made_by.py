@@ -6,6 +6,7 @@ from prioq_gui.api.machine_needs import is_among
 from prioq_gui.common.frames import unpack_frames
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.live_stop import LiveStop
+from prioq_gui.jobs.machines import HERE
 from prioq_gui.jobs.records import MadeFile, Task
 
 Work = dict[int, list[int]]  # by stop, its frames; none for a stop that works as a whole
@@ -20,20 +21,24 @@ def makers(earlier: Iterable[str], machine: str) -> tuple[str, ...]:
 
 
 def is_kept_off(at: LiveStop, machine: str) -> bool:
-    """A stop that only the queue's own computer can do is never kept off it."""
-    return is_among(machine, at.live.job.kept_off) and not at.stop.needs.at_home
+    return is_among(machine, at.live.job.kept_off) and not _is_the_only_one(at, machine)
 
 
 def is_distrusted(at: LiveStop, machines: Iterable[str]) -> bool:
     names = at.live.job.distrusted
-    return any(is_among(each, names) for each in machines) and not at.stop.needs.at_home
+    return any(is_among(each, names) and not _is_the_only_one(at, each) for each in machines)
+
+
+def _is_the_only_one(at: LiveStop, machine: str) -> bool:
+    """A stop that only the queue's own computer can do is never kept off it."""
+    return machine == HERE and at.needs.at_home
 
 
 def work_of(live: LiveJob, machine: str) -> Work:
     """What of the job's present results comes from that machine, less what is to be made again."""
     tasks, found = {task.number: task for task in live.tasks}, {}
     for at in live.stops:
-        if at.stop.needs.at_home:
+        if _is_the_only_one(at, machine):
             continue
         files = [
             file

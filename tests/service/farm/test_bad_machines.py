@@ -18,9 +18,8 @@ def activity(queue, job):
 
 def test_only_its_frames_of_a_shared_task_are_made_again(queue, farm, tmp_path):
     ran, gate = tmp_path / "ran", until_exists(tmp_path / "go")
-    queue.frame_recipe(
-        f'echo "$3$WORKER" >> {ran}; [ "$3$WORKER" != 3Bad ] || {{ {gate}; }}', chunk=4
-    )
+    before_each = f'echo "$3$WORKER" >> {ran}; [ "$3$WORKER" != 3Bad ] || {{ {gate}; }}'
+    queue.frame_recipe(before_each, chunk=4)
     farm.join("Bad", "--slots", 1)
     job = queue.add(write(tmp_path / "a.anim", "a"), "--frames", "1-4")
     eventually(lambda: "3Bad" in lines(ran))
@@ -64,10 +63,8 @@ def test_copies_of_its_frames_and_their_movie_are_made_again_after_it_is_removed
 
 
 def test_jobs_are_kept_off_the_queues_own_computer_and_let_on_again(queue, tmp_path):
-    ran = tmp_path / "ran"
-    queue.frame_recipe(
-        f"echo $3 >> {ran}; [ $3 != 2 ] || {{ {until_exists(tmp_path / 'go')}; }}", chunk=2
-    )
+    ran, gate = tmp_path / "ran", until_exists(tmp_path / "go")
+    queue.frame_recipe(f"echo $3 >> {ran}; [ $3 != 2 ] || {{ {gate}; }}", chunk=2)
     given_up = queue.add(write(tmp_path / "a.anim", "a"), "--frames", "1-2")
     eventually(lambda: lines(ran) == ["1", "2"])
     queue.cli("cancel", given_up)
