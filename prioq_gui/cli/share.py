@@ -145,7 +145,7 @@ def share_set(
 @share_command.command("revoke")
 @click.argument("name")
 def share_revoke(name: str) -> None:
-    """End an invitation, and lock out the computers that it lends. That guest's jobs stay."""
+    """End an invitation, and lock out the computers that it lends. Their jobs stay."""
     with Client(local=True) as client:
         client.send(protocol.Revoke(name))
 

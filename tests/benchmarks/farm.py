@@ -17,7 +17,7 @@ def main(workers=8, slots_each=25, seconds=10, rounds=6):
             farm.wait_for(f"worker{number}")
         parts = {
             "queue process": [queue.status().pid],
-            "foreman": [farm.foreman().pid],
+            "bridge": [farm.bridge().pid],
             "workers": [each.pid for each in farm.workers.values()],
         }
         before = {name: sum(map(cpu_seconds, pids)) for name, pids in parts.items()}

@@ -81,7 +81,7 @@ def test_this_version_takes_over_a_release_s_render_and_finishes_it(queue, relea
 def test_a_release_s_worker_is_told_apart_by_its_version_and_given_no_work(queue, release):
     version, older = release
     farm = RealFarm(queue)
-    farm.join("old", program=older)
+    farm.join("old", program=older, invitation=farm.invitation.rpartition("/")[0])
     note = farm.wait_for("old", "benched").note
     assert note == f"It has PrioQ {version}, and the queue {__version__}. Install the same."
     job = queue.add_command("true")
@@ -89,12 +89,14 @@ def test_a_release_s_worker_is_told_apart_by_its_version_and_given_no_work(queue
     assert [each.machine for each in attempts_of(queue.wait_for(job, "done"))] == ["new"]
 
 
-def test_a_release_s_queue_says_the_same_of_this_version_s_worker(queue, release):
-    version, older = release
-    invitation = queue.cli("farm", "start", "--listen", "127.0.0.1:0", program=older).stdout
-    with subprocess.Popen([*PRIOQ, "worker", invitation], stdout=subprocess.DEVNULL) as worker:
-        wanted = f"It has PrioQ {__version__}, and the queue {version}."
+def test_this_version_s_worker_waits_for_a_release_s_queue_to_be_upgraded(queue, release):
+    _, older = release
+    invitation = queue.cli("farm", "start", "--listen", "127.0.0.1:0", program=older).stdout.strip()
+    with subprocess.Popen([*PRIOQ, "worker", invitation], stdout=subprocess.PIPE) as worker:
         try:
-            eventually(lambda: wanted in queue.cli("farm", "status", program=older).stdout)
+            assert b"has an older PrioQ" in worker.stdout.readline()
+            assert queue.cli("farm", "start").stdout.strip() == invitation
+            queue.set("slots", 0)
+            assert attempts_of(queue.wait_for(queue.add_command("true"), "done"))[0].machine
         finally:
             worker.kill()

@@ -90,9 +90,9 @@ class Cable:
 
     invitation = None
 
-    def __init__(self):
-        self._name = name = f"prioq{os.getpid()}"
-        network = f"10.231.{os.getpid() % 250}"
+    def __init__(self, number=0):
+        self._name = name = f"prioq{os.getpid()}-{number}"
+        network = f"10.{231 + number}.{os.getpid() % 250}"
         self.host, self.before = f"{network}.1", ("ip", "netns", "exec", name)
         made = subprocess.run(["ip", "netns", "add", name], capture_output=True, text=True)
         if made.returncode:
@@ -109,6 +109,16 @@ class Cable:
 
     def mend(self):
         _ip(f"-n {self._name} link set far up")
+        _ip(f"-n {self._name} route replace default via {self.host}")
+
+    def limit(self, megabits):
+        """Of a second, towards the far end."""
+        bucket = f"rate {megabits}mbit burst {max(megabits, 32)}k latency 50ms"
+        subprocess.run(f"tc qdisc replace dev {self._name} root tbf {bucket}".split(), check=True)
+
+    @property
+    def bytes_sent(self):
+        return psutil.net_io_counters(pernic=True)[self._name].bytes_sent
 
     def close(self):
         _ip(f"link delete {self._name}")

@@ -116,10 +116,8 @@ def test_a_scene_needs_its_own_blender_and_its_textures(queue, farm, tmp_path):
     hidden = f"mount --bind {tmp_path}/show {tmp_path}/bin && mount -t tmpfs none {tmp_path}/show"
     apart = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'{hidden} && exec "$@"', "sh"]
     farm.join("apart", f"--map={tmp_path}/show={tmp_path}/bin", before=apart)
-    assert "Make Paths Relative" in eventually(lambda: queue.show(job).passed_over)["apart"]
-    queue.client.send(protocol.Cancel([job]))
-    relative = make_scene(tmp_path / "show" / "b.blend", 1, f"{use}\nimage.filepath = '//wood.png'")
-    done = queue.wait_for(queue.add(relative), "done")
+    done = queue.wait_for(job, "done")
+    assert not list(queue.home.glob("workers/*/contents/*"))  # the drive still served
     assert (attempts_of(done)[0].machine, done.warnings) == ("apart", [])
     assert done.outputs[0] == f"{tmp_path}/show/render/shot_0001.png"
 

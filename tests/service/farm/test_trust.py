@@ -1,18 +1,35 @@
+import asyncio
+import contextlib
 import json
 import os
+import pickle
 import socket
 import ssl
 import subprocess
 import sys
 
+import msgspec
 import psutil
+import pytest
+from distributed.comm.core import connect
+from distributed.protocol.serialize import ToPickle
+from msgspec.structs import replace
 
 from prioq_gui.api import protocol
+from prioq_gui.api.reports import SECRET_VARIABLE
 from prioq_gui.client.invitations import parse_farm_invitation
+from prioq_gui.jobs.records import Passenger
+from prioq_gui.jobs.task_messages import Failed, Made
+from prioq_gui.service.farm import file_messages as files
 from prioq_gui.service.farm.certificates import credentials_from
+from prioq_gui.service.farm.channel import Dialler, Refused, RefusedError
+from prioq_gui.service.farm.dask_setup import Security
+from prioq_gui.service.farm.grants import Grant
+from prioq_gui.service.farm.worker.dask_link import SCHEDULER, DaskLink
 from prioq_gui.service.sharing.certificates import make_identity
-from tests.support.real_farm import attempts_of
-from tests.support.real_queue import eventually, write
+from tests.support.media import make_scene, on_each_frame
+from tests.support.real_farm import attempts_of, blind_to
+from tests.support.real_queue import PRIOQ, eventually, write
 
 
 def hears_from(port, pem=None):
@@ -35,16 +52,16 @@ def greeting_from(port, token):
         return connection.recv(4096)
 
 
-def test_nothing_of_the_farm_answers_without_a_member_s_certificate(queue, farm, tmp_path):
+def test_a_worker_opens_no_port_and_the_farm_s_one_needs_an_invitation(queue, farm, tmp_path):
     worker = psutil.Process(farm.join("member").pid)
-    forged = farm.join("forged", invitation=farm.invitation[:-8] + "0" * 8)
+    real = parse_farm_invitation(farm.invitation)
+    for part in ("secret", "fingerprint"):
+        farm.join(part, invitation=replace(real, **{part: "0" * 64}).text)
     farm.wait_for("member")
-    assert forged.wait() == 1
-    assert "does not accept this invitation" in farm.said("forged")
+    for part in ("secret", "fingerprint"):
+        assert farm.workers[part].wait() == 1
+        assert "does not accept this invitation" in farm.said(part)
 
-    ours = credentials_from(parse_farm_invitation(farm.invitation).secret)
-    member = write(tmp_path / "member.pem", ours.key + ours.cert)
-    stranger = write(tmp_path / "stranger.pem", "".join(make_identity("PrioQ farm")))
     [endpoint] = (
         file
         for file in queue.home.glob("workers/*/endpoint.json")
@@ -54,19 +71,133 @@ def test_nothing_of_the_farm_answers_without_a_member_s_certificate(queue, farm,
     relay = json.loads(endpoint.read_text())
     assert b"welcome" in greeting_from(relay["port"], relay["token"])
     assert greeting_from(relay["port"], "0" * 64) == b""
-    for process in (farm.bridge(), worker):
-        doors = [each.laddr for each in process.net_connections() if each.status == "LISTEN"]
-        [door] = [each for each in doors if each != ("127.0.0.1", relay["port"])]
-        assert door.ip == "127.0.0.1"
-        assert hears_from(door.port, member)
-        assert not hears_from(door.port)
-        assert not hears_from(door.port, stranger)
+    assert doors_of(worker) == [("127.0.0.1", relay["port"])]
+    assert doors_of(farm.bridge()) == [("127.0.0.1", real.port)]
+    stranger = write(tmp_path / "stranger.pem", "".join(make_identity("PrioQ farm")))
+    assert not hears_from(real.port) and not hears_from(real.port, stranger)
     assert list(farm.machines()) == ["member"]
     assert (queue.home / "farm.json").stat().st_mode & 0o077 == 0
 
+
+def doors_of(process):
+    return [tuple(each.laddr) for each in process.net_connections() if each.status == "LISTEN"]
+
+
+def test_removing_a_machine_locks_out_that_one_alone(queue, farm):
+    def invite(name):
+        return queue.cli("farm", "invite", "--name", name).stdout.splitlines()[-1]
+
+    lost, kept = invite("lost laptop"), invite("desk")
+    assert {each.state for each in farm.machines().values()} == {"away"}
+    farm.join("lost", invitation=lost)
+    farm.join("any name", invitation=kept)
+    # As 0.1.0 printed it.
+    farm.join(
+        "common", invitation=replace(parse_farm_invitation(farm.invitation), fingerprint="").text
+    )
+    for name in ("lost-laptop", "desk", "common"):
+        farm.wait_for(name)
+    busy = queue.add_command("sleep", "1000", needs="desk")
+    queue.wait_for(busy, "running")
+    queue.cli("farm", "remove", "lost-laptop")
+    assert farm.workers["lost"].wait() == 0
+    assert farm.join("again", invitation=lost).wait() == 1
+    assert "does not accept this invitation" in farm.said("again")
+
     assert queue.cli("farm", "start").stdout.strip() == farm.invitation
     assert queue.cli("farm", "start", "--renew").stdout.strip() != farm.invitation
-    assert farm.workers["member"].wait() == 1
+    assert farm.workers["common"].wait() == 1
+    farm.wait_for("desk")
+    assert [each.outcome for each in attempts_of(queue.show(busy))] == [None]
+
+
+class Touch:
+    """Unpickling it makes a file."""
+
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mknod, (self.path,)
+
+
+def test_an_invitation_lets_nobody_hand_out_work(queue, farm, tmp_path):
+    farm.join("member")
+    farm.wait_for("member")
+    invitation, ran = parse_farm_invitation(farm.invitation), tmp_path / "ran"
+    call = {"op": "run", "function": pickle.dumps(Touch(ran))}
+    messages = [
+        call | {"op": "run_function"},
+        {"op": "broadcast", "msg": call},
+        {"op": "register-client", "client": "stranger", "versions": {}},
+        {"op": "heartbeat_worker", "address": "tls://127.0.0.1:1", "metrics": ToPickle(Touch(ran))},
+    ]
+
+    async def as_a_worker(message):
+        link = DaskLink(Dialler(invitation, "stranger"))
+        await link.knock()
+        return await answer_to(await connect(SCHEDULER), message)
+
+    async def as_in_the_first_release(message):
+        security = Security(credentials_from(invitation.secret)).get_connection_args("client")
+        return await answer_to(await connect(f"tls://{invitation.address}", **security), message)
+
+    for ask in (as_a_worker, as_in_the_first_release):
+        answers = [asyncio.run(ask(each)) for each in messages]
+        assert answers == [None, None, None, {"status": "missing"}]
+    assert not ran.exists()
+
+    line = f"{' '.join(PRIOQ)} add -- touch {ran}"
+    assert "A task on a worker can only" in queue.wait_for(queue.add_shell(line), "failed").error
+
+
+async def answer_to(comm, message):
+    try:
+        await comm.write(message)
+        return await comm.read()
+    except OSError:
+        return None
+    finally:
+        comm.abort()
+
+
+def test_a_machine_reaches_only_the_files_of_its_own_task(queue, farm, tmp_path):
+    private = write(tmp_path / "show" / "budget.txt")
+    scene = make_scene(tmp_path / "show" / "shot.blend", 1, on_each_frame("time.sleep(1000)"))
+    farm.join("ws1", before=blind_to(scene.parent))
+    job = queue.add(scene, "--set", "scripts=yes")
+    secret = eventually(lambda: farm.tasks_of("ws1"))[0].environ()[SECRET_VARIABLE]
+    [member] = json.loads((queue.home / "farm.json").read_text())["members"]
+
+    def ask(request, computer=member["identity"]):
+        dialler = Dialler(parse_farm_invitation(farm.invitation), computer)
+        with contextlib.closing(dialler.dial("files")) as channel:
+            channel.send(request)
+            return channel.receive(files.Inputs | files.Part | files.From | Refused)
+
+    def put(path, frame=1):
+        file = Passenger(path=str(path), size=4, mtime_ns=0, frame=frame)
+        return ask(files.Put(secret=secret, file=file, digest="0" * 64, time=0, after=0))
+
+    [snapshot] = ask(files.ListInputs(secret)).files
+    assert ask(files.Fetch(secret, [(snapshot.path, 0)])).size == scene.stat().st_size
+    with pytest.raises(RefusedError, match="no such task"):
+        ask(files.ListInputs(secret), "another")
+    for path in (private, queue.home / "farm.json", f"{snapshot.path}/../budget.txt"):
+        with pytest.raises(RefusedError, match="not a file of this task"):
+            ask(files.Fetch(secret, [(str(path), 0)]))
+    render = scene.parent / "render"
+    assert put(render / "shot_0001.png") == files.From(0)
+    for path in (scene, render / "shot_0002.png", render / "a.png", f"{render}/../shot_0001.png"):
+        with pytest.raises(RefusedError, match="not among the outputs"):
+            put(path)
+
+    # Nor can it pass a file off as its output, to be given it at the next stop.
+    grant = msgspec.json.decode(next(queue.home.glob("attempts/*.grant")).read_bytes(), type=Grant)
+    for path in (private, render / "shot_0001.png"):
+        made = Made(Passenger(path=str(path), size=4, mtime_ns=0, frame=1), 0)
+        assert isinstance(grant.believed(made), Failed)
+    assert queue.show(job).outputs == []
 
 
 def test_dask_s_own_worker_without_a_certificate_is_refused(queue, farm):

@@ -30,6 +30,7 @@ from prioq_gui.service.sharing.listening import hash_of
 
 _REMOVED = "This computer was removed from the farm. Ask for an invitation of its own."
 _IN_USE = "Another computer is using this invitation, which is for one machine."
+_CALLER = f"{dask_setup.SCHEME}://worker:0"
 _SECONDS_TO_LEAVE = 2.0  # in which a removed machine is told to stop its tasks
 _log = logging.getLogger(__name__)
 _log.addFilter(RepeatFilter())
@@ -176,40 +177,44 @@ class Gate(Connector):
         if greeting.purpose == "wait":
             session.waiting.put_nowait(secure)
         else:
-            self._spawn(self._serve_calls(session, secure, lambda _: None))
+            self._spawn(self._serve_calls(secure, lambda _: session))
 
     async def _serve_calls(
-        self, session: _Session, secure: ssl.SSLSocket, on_register: Callable[[Any], None]
+        self, secure: ssl.SSLSocket, session_of: Callable[[Any], _Session]
     ) -> None:
-        calls, is_stream = dask_filter.calls_of(session.address, topic_of(self._setup.farm)), False
+        """`session_of` is given the first message."""
+        session: _Session | None = None
+        is_stream = False
 
         def rewrite(message: Any) -> Any:
-            nonlocal is_stream
-            call = calls(message)
-            if isinstance(call, dict) and call["op"] == "register-worker":
-                is_stream = True
-                on_register(message)
+            nonlocal session, is_stream
+            session = session or session_of(message)
+            call = dask_filter.calls_of(session.address, topic_of(self._setup.farm))(message)
+            is_stream |= isinstance(call, dict) and call["op"] == "register-worker"
             return call
 
-        comm = FilteredComm(dask_setup.stream_of(secure), session.address, rewrite)
+        comm = FilteredComm(dask_setup.stream_of(secure), _CALLER, rewrite)
         try:
             with contextlib.suppress(CommClosedError):
                 await dask_setup.shake_hands(comm)
                 await self._serve(comm)
         finally:
             comm.abort()
-            if is_stream:
+            if session is not None and is_stream:
                 self._end(session)
 
     async def _serve_old(self, secure: ssl.SSLSocket, host: str) -> None:
         """It is heard through the same filter, so that it can say who it is. It gets no work."""
-        session = _Session("", "", "")
 
-        def on_register(message: Any) -> None:
-            port = int(msgspec.convert(message["address"], str).rpartition(":")[2])
-            session.listens_at, self._at[session.address] = (host, port), session
+        def session_of(message: Any) -> _Session:
+            at = host, int(msgspec.convert(message["address"], str).rpartition(":")[2])
+            known = next((each for each in self._at.values() if each.listens_at == at), None)
+            session = known or _Session("", "", "", listens_at=at)
+            if message["op"] == "register-worker":
+                self._at[session.address] = session
+            return session
 
-        await self._serve_calls(session, secure, on_register)
+        await self._serve_calls(secure, session_of)
 
     async def connect(self, address: str, deserialize: bool = True, **_: Any) -> Comm:
         if (session := self._at.get(f"{dask_setup.SCHEME}://{address}")) is None:

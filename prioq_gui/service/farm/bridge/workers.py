@@ -14,6 +14,7 @@ from typing import Any
 import distributed
 import msgspec
 
+from prioq_gui import __version__
 from prioq_gui.api.farm import machine_name
 from prioq_gui.api.machine_needs import Capabilities
 from prioq_gui.home import Home
@@ -246,8 +247,8 @@ class Workers:
             return info
         if link.identity:
             return msgspec.structs.replace(info, identity=link.identity)
-        is_known = info.version and self._gate.may_claim(info.identity)
-        return msgspec.structs.replace(info, slots=0) if is_known else None
+        is_older = info.version not in ("", __version__)  # so the queue gives it no work
+        return info if is_older and self._gate.may_claim(info.identity) else None
 
     def _announce(self, link: _Link, info: WorkerInfo, load: float) -> None:
         if link.info and link.info.identity != info.identity:
