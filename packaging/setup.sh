@@ -9,6 +9,7 @@ qt=(libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0
     libegl1 libgl1 libdbus-1-3 libfontconfig1 libglib2.0-0 fonts-dejavu-core)
 # Without a graphics card, Blender's Eevee and Workbench draw through Mesa.
 packages=("${qt[@]}" libgl1-mesa-dri libegl-mesa0)
+packages+=(libxss1)  # tells a lent computer whether anyone is using it
 programs=(ffmpeg blender)
 project=.
 wanted=(pyproject.toml)

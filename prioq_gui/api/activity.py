@@ -21,7 +21,10 @@ def describe_activity(job: JobView, queue: QueueStatus) -> str:
     if queue.paused:
         return "Queue is paused"
     working = [machine for machine in queue.machines if machine.slots]
-    if not working and any(machine.state == "resting" for machine in queue.machines):
+    owned = (e for e in queue.machines if e.rest and e.state == "resting" and not _obstacle(job, e))
+    if not working and (resting := next(owned, None)):
+        return f"Waiting for {resting.name}, which its owner has"
+    if not working and any(e.state == "resting" and not e.rest for e in queue.machines):
         return "Outside working hours"
     if not working:
         return "Waiting for a machine" if queue.farm_at else "Waiting for a slot"

@@ -1,6 +1,7 @@
 """The farm as clients see it, and what a lent computer offers."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -15,6 +16,12 @@ CAUTION = (
     "A lent computer runs what this queue gives it, and sees the files and the environment "
     "variables of those tasks."
 )
+LENDING_CAUTION = (
+    "The queue's host, and any guest who may run commands there, can run programs on this computer."
+)
+STARTING = "Starting…"  # the news of a loan until its worker has any
+BACK_HOURS = 2.0  # for which a computer is taken back, unless its owner says
+_LINE_CHARACTERS = 200
 
 MachineState = Literal["idle", "working", "resting", "draining", "drained", "benched", "away"]
 
@@ -32,6 +39,7 @@ class MachineView(Struct, kw_only=True):
     speed: float | None = None  # of its frames, against the average frame of the same jobs
     note: str = ""  # what went wrong there last
     titles: Titles = ()
+    rest: str = ""  # a sentence, while its owner has it
 
     @property
     def capabilities(self) -> Capabilities:
@@ -80,10 +88,20 @@ class LendingTerms(Struct, frozen=True, kw_only=True):
     cache_gb: float = 50  # for copies of the files that it cannot see on a shared drive
 
 
+class LentTask(Struct, frozen=True):
+    job: str  # its name
+    owner: str
+
+
 class LendingView(Struct, kw_only=True):
     on: bool
     offer: LendingTerms  # the last one made
     news: str  # how it is going
+    connected: bool = False
+    tasks: list[LentTask] = []
+    rest: str = ""  # why it takes no work, as the farm is told
+    in_use: bool = False  # which it looks for only with `idle_minutes`
+    back_until: datetime | None = None  # while its owner has taken it back
 
 
 def require_dask() -> None:
@@ -110,6 +128,11 @@ def machine_name(text: str) -> str:
     """The text as one word, so that a machine's name can stand as a tag."""
     words = "".join(each if each.isprintable() and each not in ",;" else " " for each in text)
     return "-".join(words.split())[: limits.MACHINE_NAME_CHARACTERS]
+
+
+def one_line(text: str) -> str:
+    """Another computer's text, fit to be shown."""
+    return "".join(each if each.isprintable() else " " for each in text[:_LINE_CHARACTERS])
 
 
 def machine_titles(names: Iterable[str]) -> str:

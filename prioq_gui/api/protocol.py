@@ -408,6 +408,12 @@ class Lend(Request[None], tag="lend"):
     offer: LendingTerms | None
 
 
+class TakeBack(Request[None], tag="take_back"):
+    """Stop the farm's work on this computer now, for so long. With 0, lend it again."""
+
+    hours: float
+
+
 class Ping(Request[None], tag="ping"):
     pass
 

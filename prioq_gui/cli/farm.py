@@ -1,20 +1,16 @@
-"""`prioq farm` and `prioq worker`."""
+"""`prioq farm`."""
 
 import contextlib
-import sys
 
 import click
-import msgspec
 
 from prioq_gui.api import joining, protocol
 from prioq_gui.api.bad_machines import KeepOff, ListMade
-from prioq_gui.api.farm import CAUTION, Cluster, LendingTerms, MachineView, require_dask
+from prioq_gui.api.farm import CAUTION, Cluster, MachineView
 from prioq_gui.cli.job_info import json_flag
-from prioq_gui.cli.main import Programs
 from prioq_gui.cli.output import print_json, print_table, say, warn
 from prioq_gui.client import Client
 from prioq_gui.client.connection import NotRunningError
-from prioq_gui.client.invitations import checked_terms
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.parsing import full_path
 
@@ -87,8 +83,8 @@ def farm_status(as_json: bool) -> None:
     heading = ("MACHINE", "STATE", "SLOTS", "JOBS", "LOAD", "SPEED", "HAS", "HOURS")
     print_table([heading, *map(_row, farm.machines)])
     for machine in farm.machines:
-        if machine.note:
-            say(f"{machine.name}: {machine.note}")
+        for sentence in filter(None, (machine.rest, machine.note)):
+            say(f"{machine.name}: {sentence}")
     return None
 
 
@@ -161,38 +157,3 @@ def farm_keep_off(name: str, job_ids: tuple[int, ...], undo: bool) -> None:
     """Give a machine no more of these jobs. What it has made stays."""
     with Client() as client:
         client.send(KeepOff(name, list(job_ids), off=not undo))
-
-
-@click.command("worker")
-@click.argument("words", nargs=-1, required=True, metavar="INVITATION")
-@click.option(
-    "--listen", default="", metavar="HOST[:PORT]", help="The network that leads to the farm."
-)
-@click.option("--slots", type=int, default=LendingTerms().slots, metavar="N", help="4 by default.")
-@click.option("--name", default="", help="The computer's own by default.")
-@click.option("--tag", "tags", multiple=True, help="Something that jobs can ask for, such as gpu.")
-@click.option(
-    "--map",
-    "maps",
-    multiple=True,
-    metavar="THEIRS=OURS",
-    help="A folder's path for the queue and here, such as /mnt/show=P:\\show. Repeatable.",
-)
-@click.pass_obj
-def worker_command(
-    programs: Programs,
-    words: tuple[str, ...],
-    listen: str,
-    slots: int,
-    name: str,
-    tags: tuple[str, ...],
-    maps: tuple[str, ...],
-) -> int:
-    """Lend this computer until interrupted. With -, read the invitation from standard input."""
-    invitation = sys.stdin.read(10_000) if words == ("-",) else " ".join(words)
-    offer = LendingTerms(
-        invitation=invitation, listen=listen, name=name, slots=slots, tags=",".join(tags), maps=maps
-    )
-    encoded = msgspec.json.encode(checked_terms(offer)).decode()
-    require_dask()
-    return programs("worker", [encoded])

@@ -88,3 +88,15 @@ def sleep() -> None:
         is_done = power.SetSuspendState(False, False, False)
     if not is_done:
         raise ctypes.WinError(ctypes.get_last_error())
+
+
+def idle_seconds() -> float | None:
+    """Since the last input in this session. None in that of services, which never gets any."""
+    session = wintypes.DWORD()
+    _kernel.ProcessIdToSessionId(os.getpid(), ctypes.byref(session))
+    last = (wintypes.DWORD * 2)(8, 0)  # LASTINPUTINFO: its own size, and a tick count
+    if not (session.value and ctypes.WinDLL("user32").GetLastInputInfo(last)):
+        return None
+    # The count wraps every 49 days, and an input may be stamped a little ahead of it.
+    ahead = 60_000
+    return max(int((_kernel.GetTickCount() - last[1] + ahead) & 0xFFFFFFFF) - ahead, 0) / 1000

@@ -145,7 +145,7 @@ def _outcome(run: RunningAttempt, ending: Ending) -> Outcome:
     if progress.cancelling or run.at.is_going_back:
         return "cancelled"
     if ending.interrupted:
-        return "yielded" if run.interrupted_on_purpose else "interrupted"
+        return "yielded" if run.interrupted_on_purpose or ending.gave_way else "interrupted"
     return "yielded" if clean and (ending.gave_way or run.giving_way) else "failed"
 
 

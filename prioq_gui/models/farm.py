@@ -1,6 +1,9 @@
 """Running a farm for this queue, and lending this computer to another's."""
 
 import asyncio
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from prioq_gui.api import protocol
@@ -16,6 +19,7 @@ from prioq_gui.models.queue_copy import QueueCopy
 Result = TypeVar("Result")
 
 _JOBS_NAMED = 2
+_LOAN_POLL_SECONDS = 1.0
 _PROBLEMS_NAMED = 3
 
 
@@ -85,13 +89,39 @@ class FarmModel:
     async def lend(self, terms: LendingTerms | None) -> None:
         await self._ask_this_computer(protocol.Lend(terms))
 
-    async def _ask_this_computer(self, request: protocol.Request[Result]) -> Result:
+    async def take_back(self, hours: float) -> None:
+        """With 0, lend this computer again."""
+        await self._ask_this_computer(protocol.TakeBack(hours))
+
+    async def follow_lending(self, show: Callable[[LendingView | None], None]) -> None:
+        """Asks only while it is lent, or once the file that says so has changed."""
+        file, seen = self._connection.home.config / "lending.json", 0
+        while True:
+            if (written := await asyncio.to_thread(_time_of, file)) != seen:
+                loan = None
+                with contextlib.suppress(PrioQError, OSError):
+                    if self._connection.is_guest or self._connection.state == "up":
+                        loan = await self._ask_this_computer(protocol.GetLending(), start=False)
+                seen = written if loan is not None and not loan.on else -1
+                show(loan)
+            await asyncio.sleep(_LOAN_POLL_SECONDS)
+
+    async def _ask_this_computer(
+        self, request: protocol.Request[Result], start: bool = True
+    ) -> Result:
         """Send a request to this computer's own queue, even while the window shows another."""
         if not self._connection.is_guest:
             return await self._connection.send(request)
 
         def ask() -> Result:
-            with Client(self._connection.home.chosen or None, local=True) as client:
+            with Client(self._connection.home.chosen or None, local=True, start=start) as client:
                 return client.send(request)
 
         return await asyncio.to_thread(ask)
+
+
+def _time_of(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0

@@ -31,3 +31,4 @@ class FarmFile(Document, kw_only=True, frozen=True):
 class LendingFile(Document, kw_only=True, frozen=True):
     on: bool = False
     offer: LendingTerms = LendingTerms()
+    back_until: float = 0.0  # its owner has taken it back until this time

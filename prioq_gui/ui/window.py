@@ -24,6 +24,7 @@ from prioq_gui.models.session import Session
 from prioq_gui.models.sounds import lone_sound
 from prioq_gui.models.watching import watches_in
 from prioq_gui.ui.counts import Counts
+from prioq_gui.ui.farm.loan_banner import LoanBanner
 from prioq_gui.ui.farm.machines_page import MachinesPage
 from prioq_gui.ui.jobs.actions import JobActions
 from prioq_gui.ui.jobs.page import JobsPage
@@ -80,8 +81,9 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         for page in (self.jobs, self.watches, self.machines):
             self._pages.addWidget(page)
-        middle = column(self.notices, self.filter_error, self._pages, margins=(14, 12))
-        middle.setStretch(2, 1)
+        self.loan = LoanBanner(session)
+        middle = column(self.notices, self.loan, self.filter_error, self._pages, margins=(14, 12))
+        middle.setStretch(3, 1)
         contents.setLayout(column(top_bar, middle, spacing=0))
         whole = column(self.sheet_stack, self.status, spacing=0)
         whole.setStretch(0, 1)

@@ -224,6 +224,7 @@ _RULES: list[Rule[Any]] = [
     Rule(KeepOff, bad_machines.keep_off, "supervisor", no_paths),
     Rule(protocol.GetLending, farm.view_lending),
     Rule(protocol.Lend, farm.lend),
+    Rule(protocol.TakeBack, farm.take_back),
 ]
 RULES: dict[type, Rule[Any]] = {rule.message: rule for rule in _RULES}
 

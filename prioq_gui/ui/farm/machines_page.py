@@ -38,7 +38,7 @@ class MachinesPage(QStackedWidget):
         buttons = self.start, button(lend, self.open_lending)
         self.addWidget(EmptyPage(tr("One computer not enough?"), about, *buttons, icons="machine"))
         self.machines = PaintedList[MachineView](tr("Machines"), 3.6, self._describe, self._draw)
-        self.note = Banner("warning")
+        self.note, self.rest = Banner("warning"), Banner("note")
         self.drain = button(tr("Drain"), self._drain)
         self.drain.setToolTip(tr("A drained machine gets no more work, and a render leaves it."))
         self.resume = button(tr("Put back to work"), self._resume)
@@ -49,7 +49,7 @@ class MachinesPage(QStackedWidget):
         own = (self.drain, self.resume, self.hours, self.made, self.remove)
         action_row = row(*own, STRETCH, button(lend, self.open_lending), self.invite)
         self.addWidget(
-            frame(column(_Headings(self.machines), self.machines, self.note, action_row))
+            frame(column(_Headings(self.machines), self.machines, self.note, self.rest, action_row))
         )
         session.queue_copy.status_changed.connect(self._show)
         self.machines.current_changed.connect(self._show_actions)
@@ -85,6 +85,7 @@ class MachinesPage(QStackedWidget):
         state = machine.state if machine and machine.name and rights.may_supervise else None
         note = machine.note if machine else ""
         self.note.set_text(note)
+        self.rest.set_text(machine.rest if machine else "")
         self.drain.setEnabled(state in ("idle", "working", "resting", "benched"))
         self.resume.setEnabled(state in ("draining", "drained", "benched") or bool(state and note))
         self.remove.setEnabled(state is not None and rights.is_host)
@@ -128,7 +129,7 @@ class MachinesPage(QStackedWidget):
 
     def _describe(self, machine: MachineView) -> str:
         parts = (self._farm.name_of(machine.name), _state(machine), self._farm.work_of(machine))
-        return ", ".join(filter(None, parts))
+        return ", ".join(filter(None, (*parts, machine.rest)))
 
     def _draw(self, painter: QPainter, rect: QRectF, machine: MachineView) -> None:
         name, state, work, load, speed, hours = _cells(rect)
@@ -141,7 +142,7 @@ class MachinesPage(QStackedWidget):
         if machine.note:
             paint.two_lines(painter, state, _state(machine), machine.note, "warning")
         else:
-            paint.two_lines(painter, state, _state(machine), slots)
+            paint.two_lines(painter, state, _state(machine), machine.rest or slots)
         paint.text(painter, work, self._farm.work_of(machine))
         if machine.load is not None:
             track = QRectF(load.left(), load.center().y() - 3, load.width() - 46, 6)
@@ -175,7 +176,7 @@ def _state(machine: MachineView) -> str:
     return {
         "idle": tr("Ready") if machine.slots else tr("Takes no work"),
         "working": tr("Working"),
-        "resting": tr("Outside its hours"),
+        "resting": tr("Resting") if machine.rest else tr("Outside its hours"),
         "draining": tr("Draining"),
         "drained": tr("Drained"),
         "benched": tr("Benched"),

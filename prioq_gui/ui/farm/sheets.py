@@ -7,17 +7,18 @@ from typing import TypeVar
 
 from PySide6.QtCore import QSize
 
-from prioq_gui.api.farm import CAUTION, FarmView, LendingTerms, LendingView
+from prioq_gui.api.farm import CAUTION, LENDING_CAUTION, FarmView, LendingTerms, LendingView
 from prioq_gui.common import limits
 from prioq_gui.models.formatting import tr
 from prioq_gui.models.session import Session
 from prioq_gui.ui.widgets.basic import Banner, OneLine, button, check_box, column, label, row
-from prioq_gui.ui.widgets.fields import Form, InvitationBox, Number, Text
+from prioq_gui.ui.widgets.fields import Choice, Form, InvitationBox, Number, Text
 from prioq_gui.ui.widgets.sheet import Sheet
 
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.5
+_IDLE_MINUTES = (0, 5, 15, 30, 60)
 
 
 class FarmSheet(Sheet):
@@ -111,20 +112,29 @@ class FarmSheet(Sheet):
 class LendSheet(Sheet):
     def __init__(self, session: Session, lending: LendingView, pasted: str = "") -> None:
         super().__init__(session, tr("Lend this computer"), tr("Lend it"), QSize(720, 0))
-        terms = self._terms = lending.offer
+        terms = lending.offer
         self.invitation = Text(pasted or terms.invitation, "prioq-farm://…")
         self.invitation.setCursorPosition(0)
         self.slots = Number(1, limits.SLOTS, terms.slots)
         self.name = Text(terms.name, tr("The computer's own"))
         self.tags = Text(terms.tags, tr("Such as gpu"))
         self.maps = Text("; ".join(terms.maps), "/mnt/show=P:\\show")
+        minutes = sorted({*_IDLE_MINUTES, terms.idle_minutes})
+        self.idle = Choice(
+            {f"{each:g}": _idle_title(each) for each in minutes}, f"{terms.idle_minutes:g}"
+        )
+        self.room = Number(0, 1e6, terms.cache_gb, int(terms.cache_gb % 1 > 0), tr("None"))
+        self.room.setSuffix(tr(" GB"))
         form = Form()
         form.add(tr("Invitation"), self.invitation)
+        form.add(tr("Lend it"), self.idle, tr("When you return, a render stops after its frame"))
+        room = tr("For copies of the jobs' files, where this computer has no shared drive")
+        form.add(tr("Room for files"), self.room, room)
         form.add(tr("Slots"), self.slots, tr("How many of the farm's tasks may run here at once"))
         form.add(tr("Name"), self.name)
         form.add(tr("Tags"), self.tags, tr("What this computer has that jobs can ask for"))
         mapping = tr(
-            "Only if the shared drive has another name here: its path for the queue, =, and its "
+            "Only if a shared drive has another name here: its path for the queue, =, and its "
             "path on this computer. Put ; between several."
         )
         form.add(tr("Folder names"), self.maps, mapping)
@@ -134,9 +144,7 @@ class LendSheet(Sheet):
         )
         self.footer.insertWidget(0, self.stop)
         self.set_body(column(caution, form, self.message, spacing=12))
-        caution.set_text(
-            tr("The farm's queue, and every computer on it, can then run any program here.")
-        )
+        caution.set_text(tr(LENDING_CAUTION))
         self.setFocusProxy(self.invitation)
         self._show(lending)
         self.closed.connect(session.spawn(self._follow()).cancel)
@@ -144,7 +152,8 @@ class LendSheet(Sheet):
     def accept(self) -> None:
         terms = LendingTerms(
             invitation=self.invitation.text(),
-            listen=self._terms.listen,
+            idle_minutes=float(self.idle.value),
+            cache_gb=self.room.value(),
             name=self.name.text(),
             slots=int(self.slots.value()),
             tags=self.tags.text(),
@@ -163,7 +172,13 @@ class LendSheet(Sheet):
 
     def _show(self, lending: LendingView) -> None:
         if self.is_open:
-            self.message.set_text(lending.news)
+            self.message.set_text(f"{lending.news} {lending.rest}".strip())
             self.stop.setVisible(lending.on)
             self.accept_button.setText(tr("Apply changes") if lending.on else tr("Lend it"))
             self.close_button.setText(tr("Close") if lending.on else tr("Cancel"))
+
+
+def _idle_title(minutes: float) -> str:
+    if not minutes:
+        return tr("At any time")
+    return tr("Once nobody has used it for {:g} min").format(minutes)

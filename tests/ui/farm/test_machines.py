@@ -32,6 +32,12 @@ def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tm
     job = queue.add_shell(until_exists(tmp_path / "go"), name="sim")
     rows = page.machines.rows
     artist.until(lambda: rows.index(1).data() == "<b>desk, Working, sim")
+    banner = artist.window.loan.label
+    artist.until(lambda: "is lent to the farm, and works on sim for " in banner.text())
+    artist.click("Take back now")
+    artist.until(lambda: "is yours until" in banner.text() and "Resting" in rows.index(1).data())
+    artist.click("Lend it again")
+    artist.until(lambda: rows.index(1).data() == "<b>desk, Working, sim")
     assert not page.remove.isEnabled()  # this computer's row is the chosen one
     page.machines.go_to(1)
     artist.click("Drain")
@@ -45,6 +51,7 @@ def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tm
     artist.until(lambda: len(rows.items) == 1)
     artist.until(lambda: "removed from the farm" in str(artist.session.queue_copy.status.notices))
     assert queue.show(job).state == "queued"
+    artist.until(artist.window.loan.isHidden)
 
 
 def test_a_machines_work_is_made_again_and_the_job_let_back_on(artist, queue, tmp_path):

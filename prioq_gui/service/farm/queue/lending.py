@@ -3,12 +3,18 @@
 import asyncio
 import contextlib
 import logging
+import time
+from datetime import datetime
 
 import msgspec
+from msgspec.structs import asdict, replace
 
-from prioq_gui.api.farm import LendingTerms, LendingView, require_dask
+from prioq_gui.api.farm import STARTING, LendingTerms, LendingView, require_dask
 from prioq_gui.client.invitations import checked_terms
+from prioq_gui.common import limits
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.service.farm.child_process import ChildProcess
+from prioq_gui.service.farm.loan_messages import LoanNews, TakenBack
 from prioq_gui.service.problem import Problem
 from prioq_gui.service.queue import Queue
 from prioq_gui.store.documents import load_document, save_document
@@ -27,7 +33,7 @@ class Lending:
         self._stored = load_document(self._file, LendingFile, queue.home.data / "damaged")
         self._worker: ChildProcess | None = None
         self._switching = asyncio.Lock()
-        self._news = ""
+        self._news = LoanNews(text="")
         self._keeping = asyncio.create_task(self._keep_worker_running())
 
     @property
@@ -35,7 +41,32 @@ class Lending:
         return self._stored.on
 
     def view(self) -> LendingView:
-        return LendingView(on=self.is_on, offer=self._stored.offer, news=self._news)
+        news, until = self._news, self._stored.back_until
+        return LendingView(
+            on=self.is_on,
+            offer=self._stored.offer,
+            news=news.text,
+            connected=news.connected,
+            tasks=news.tasks,
+            rest=news.rest,
+            in_use=news.in_use,
+            back_until=datetime.fromtimestamp(until).astimezone() if until > time.time() else None,
+        )
+
+    async def take_back(self, hours: float) -> None:
+        """Stop the farm's work here now, for so long. With 0, lend this computer again."""
+        if not 0 <= hours <= limits.TAKEN_BACK_HOURS:
+            raise BadInputError(
+                f"A computer can be taken back for up to {limits.TAKEN_BACK_HOURS} hours. "
+                "For longer, stop lending it."
+            )
+        async with self._switching:
+            if not self.is_on:
+                raise PrioQError("This computer is not lent.")
+            until = hours and time.time() + hours * 3600
+            if self._worker is not None:  # first, so that a full disk cannot keep it from its owner
+                self._worker.send(msgspec.json.encode(TakenBack(until)))
+            self._save(replace(self._stored, back_until=until))
 
     async def lend(self, offer: LendingTerms | None) -> None:
         """Lend this computer on these terms, or with none stop lending it."""
@@ -43,31 +74,42 @@ class Lending:
             require_dask()
             offer = checked_terms(offer)
         async with self._switching:
+            back_until = self._stored.back_until  # new terms do not end that
             self._save(LendingFile(on=False, offer=self._stored.offer))
             if self._worker is not None:
                 self._worker.close()
             await self._keeping
             self.problem.clear()
-            self._news = ""
+            self._news = LoanNews(text="")
             if offer is not None:
-                self._save(LendingFile(on=True, offer=offer))
+                self._save(LendingFile(on=True, offer=offer, back_until=back_until))
                 self._keeping = asyncio.create_task(self._keep_worker_running())
 
     async def _keep_worker_running(self) -> None:
         while self.is_on:
-            self._news = "Starting…"
+            self._news = LoanNews(text=STARTING)
             self._worker = worker = ChildProcess("worker")
-            worker.send(msgspec.json.encode(self._stored.offer))
+            first = asdict(self._stored.offer) | asdict(TakenBack(self._stored.back_until))
+            worker.send(msgspec.json.encode(first))
             async for line in worker.lines():
-                self._news = line.decode(errors="replace").strip()
-                _log.info("Lending: %s", self._news)
+                self._hear(line)
+            self._news = LoanNews(text=self._news.text)
             if self.is_on and worker.exit_status in (0, 1):  # sent away, or refused
-                self.problem.report(self._news)
+                self.problem.report(self._news.text)
                 with contextlib.suppress(SaveError):
                     self._save(LendingFile(on=False, offer=self._stored.offer))
                 return
             if self.is_on:
                 await asyncio.sleep(_SECONDS_BETWEEN_WORKERS)
+
+    def _hear(self, line: bytes) -> None:
+        try:
+            news = msgspec.json.decode(line, type=LoanNews)
+        except msgspec.DecodeError:  # a worker's last words are plain
+            news = LoanNews(text=line.decode(errors="replace").strip())
+        if news.text != self._news.text:
+            _log.info("Lending: %s", news.text)
+        self._news = news
 
     def _save(self, stored: LendingFile) -> None:
         save_document(self._file, stored)

@@ -9,7 +9,7 @@ from itertools import chain, count
 from msgspec.structs import replace
 
 from prioq_gui import __version__
-from prioq_gui.api.farm import MachineState, MachineView
+from prioq_gui.api.farm import MachineState, MachineView, one_line
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.hours import parse_hours
@@ -133,7 +133,7 @@ class Roster:
         slots = 0
         if present is not None:
             machine.capabilities = present.info.capabilities
-            if not (member.drained or _problem(present.info)):
+            if not (member.drained or present.info.rest or _problem(present.info)):
                 slots = min(present.info.slots, limits.SLOTS)
         machine.set_up(slots, parse_hours(member.hours))
         machine.keep_hours(time.time())
@@ -145,6 +145,7 @@ class Roster:
         view.state, view.hours = _state(member, machine, present) or view.state, member.hours
         if present is not None:
             view.load, view.note = present.load, _problem(present.info) or view.note
+            view.rest = one_line(present.info.rest)
         return view
 
 
@@ -171,4 +172,4 @@ def _state(
         return "draining" if machine.pace.busy else "drained"
     if _problem(present.info) or machine.benched_until > time.time():
         return "benched"
-    return None
+    return "resting" if present.info.rest and not machine.tasks else None

@@ -111,6 +111,7 @@ class Agent:
         self.heard = asyncio.Event()  # set by each heartbeat
         self.last: Heartbeat | None = None
         self.attempts: dict[str, WorkerAttempt] = {}
+        self._taken_back: set[WorkerAttempt] = set()
         self._port = ReportPort(home.data / "report-port", self._hear)
         self._relay = WorkerRelay(self._nudge)
         paths = PathMap([*map(parse_map, offer.maps)])
@@ -192,6 +193,8 @@ class Agent:
     async def run(self, request: AttemptRequest) -> AttemptUpdate:
         if request.secret in self.attempts or self._is_unwanted(request):
             return AttemptUpdate(secret=request.secret, more=True)
+        if self.info.rest:  # the queue had not heard yet
+            return AttemptUpdate(secret=request.secret, ending=_handed_back(self._clock_offset))
         nudge = partial(asyncio.get_running_loop().call_soon_threadsafe, self._nudge)
         attempt = self.attempts[request.secret] = WorkerAttempt(self._context, request, nudge)
         self._steer(attempt)
@@ -206,7 +209,9 @@ class Agent:
 
     def _finish(self, attempt: WorkerAttempt, ending: Ending) -> None:
         self._port.drain()
-        attempt.ending = ending
+        is_cut_short = attempt in self._taken_back and (ending.interrupted or ending.problem)
+        self._taken_back.discard(attempt)
+        attempt.ending = _handed_back() if is_cut_short else ending
 
     def _hear(self, report: Report) -> None:
         if (attempt := self.attempts.get(report.secret)) is None:
@@ -226,9 +231,23 @@ class Agent:
         self.info = msgspec.structs.replace(self.info, slots=0)
         self._nudge()
 
+    def rest(self, why: str, at_once: bool = False) -> None:
+        """Take no work while there is a reason. The queue then has renders give way."""
+        if why != self.info.rest:
+            self.info = msgspec.structs.replace(self.info, rest=why)
+            self._nudge()
+        for attempt in self.attempts.values() if at_once else ():
+            if attempt.ending is None and attempt not in self._taken_back:
+                self._taken_back.add(attempt)
+                self._threads.submit(attempt.stop)
+
     def stop_all(self) -> None:
         for attempt in self.attempts.values():
             self._threads.submit(attempt.stop)
+
+
+def _handed_back(clock_offset: float = 0.0) -> Ending:
+    return Ending(time.time() + clock_offset, interrupted=True, gave_way=True)
 
 
 def _prepare(home: Home) -> tuple[dict[str, dict[str, str]], Titles]:

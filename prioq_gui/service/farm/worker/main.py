@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import secrets
 import signal
@@ -24,15 +23,17 @@ from prioq_gui.home import Home
 from prioq_gui.service.farm import dask_setup
 from prioq_gui.service.farm.channel import Dialler, RefusedError
 from prioq_gui.service.farm.child_process import lines_from_parent
+from prioq_gui.service.farm.loan_messages import TakenBack
 from prioq_gui.service.farm.worker import dask_link
 from prioq_gui.service.farm.worker.agent import LENT, Agent, agents
+from prioq_gui.service.farm.worker.etiquette import Etiquette
+from prioq_gui.service.farm.worker.teller import Teller
 
 _SECONDS_BETWEEN_TRIES = 1.0
 _SECONDS_TO_JOIN = 10.0
 _SECONDS_TO_HAND_BACK = 8.0
 _SECONDS_FOR_A_HEARTBEAT = 30.0
 _START_AGAIN = 3  # an exit status
-_log = logging.getLogger(__name__)
 
 
 def main(arguments: list[str]) -> int:
@@ -50,12 +51,9 @@ def main(arguments: list[str]) -> int:
 async def _work(arguments: list[str]) -> bool:
     """Work for the farm until told to stop. True if the farm sent this worker away."""
     loop, parent, leaving = asyncio.get_running_loop(), lines_from_parent(), asyncio.Event()
-    offer = msgspec.json.decode(
-        arguments[0] if arguments else await anext(parent), type=LendingTerms
-    )
+    first = arguments[0] if arguments else await anext(parent)
+    offer = msgspec.json.decode(first, type=LendingTerms)
     waits: list[asyncio.Future[Any]] = [asyncio.ensure_future(leaving.wait())]
-    if not arguments:
-        waits.append(asyncio.ensure_future(_until_end(parent)))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(leaving.set))
     folder, lock = _claim_folder(Home.find(), is_lent=not arguments)
@@ -63,7 +61,14 @@ async def _work(arguments: list[str]) -> bool:
     dask_setup.log_to(log)
     with lock:
         agents[LENT] = asyncio.ensure_future(Agent.start(offer, folder, _mark_of(folder)))
-        connection = _FarmConnection(offer, await agents[LENT], folder)
+        agent, taken_back = await agents[LENT], msgspec.json.decode(first, type=TakenBack)
+        etiquette = Etiquette(agent, offer.idle_minutes, taken_back.back_until)
+        await etiquette.look()
+        teller = Teller(agent, etiquette, as_json=not arguments)
+        connection = _FarmConnection(offer, agent, folder, teller)
+        waits.append(asyncio.ensure_future(etiquette.keep(teller.tell_changes)))
+        if not arguments:
+            waits.append(asyncio.ensure_future(_obey(parent, etiquette)))
         staying = asyncio.create_task(connection.stay())
         await asyncio.wait([staying, *waits], return_when=asyncio.FIRST_COMPLETED)
         if staying.done():
@@ -75,9 +80,10 @@ async def _work(arguments: list[str]) -> bool:
         return False
 
 
-async def _until_end(lines: AsyncIterator[bytes]) -> None:
-    async for _ in lines:
-        pass
+async def _obey(parent: AsyncIterator[bytes], etiquette: Etiquette) -> None:
+    """Ends when the queue process does."""
+    async for line in parent:
+        etiquette.take_back(msgspec.json.decode(line, type=TakenBack).back_until)
 
 
 def _claim_folder(home: Home, is_lent: bool) -> tuple[Path, BaseFileLock]:
@@ -103,20 +109,13 @@ def _mark_of(folder: Path) -> str:
 
 
 class _FarmConnection:
-    def __init__(self, offer: LendingTerms, agent: Agent, folder: Path) -> None:
+    def __init__(self, offer: LendingTerms, agent: Agent, folder: Path, teller: Teller) -> None:
         self._offer, self._agent, self._folder = offer, agent, folder
         self._invitation = parse_farm_invitation(offer.invitation)
         self._dialler = Dialler(self._invitation, agent.info.identity)
         agent.fetch_with(self._dialler)
         self._is_connected = False
-        self._told = ""
-
-    def tell(self, news: str) -> None:
-        if news != self._told:
-            self._told = news
-            _log.info("%s", news)
-            with contextlib.suppress(OSError):
-                print(news, flush=True)
+        self.tell = teller.tell
 
     async def stay(self) -> None:
         """Keep connecting to the farm, until the queue sends this worker away."""
@@ -167,7 +166,7 @@ class _FarmConnection:
             if heard.cancel():
                 return self.tell(f"The connection to {farm} broke. Still trying.")
             self._is_connected = True
-            self.tell(f"Working for the farm at {farm}.")
+            self.tell(f"Working for the farm at {farm}.", connected=True)
         return None
 
     async def hand_back(self) -> None:

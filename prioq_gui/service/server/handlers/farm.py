@@ -45,3 +45,7 @@ async def view_lending(context: Context, request: protocol.GetLending) -> Lendin
 
 async def lend(context: Context, request: protocol.Lend) -> None:
     await context.app.lending.lend(request.offer)
+
+
+async def take_back(context: Context, request: protocol.TakeBack) -> None:
+    await context.app.lending.take_back(request.hours)
