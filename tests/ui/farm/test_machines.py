@@ -13,7 +13,7 @@ def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tm
     artist.click("Start a farm…")
     sheet = artist.until(lambda: artist.sheet)
     artist.type(sheet.listen, "127.0.0.1:0")
-    artist.click("Let other computers work for this queue")
+    artist.click("One invitation for many computers")
     artist.until(sheet.invitation.isVisible)
     QApplication.clipboard().setText(f"Here you go: {sheet.invitation.text.text()}")
     artist.press("Escape")
