@@ -6,18 +6,19 @@ from collections.abc import Iterable
 
 from prioq_gui.api.views import JobView
 from prioq_gui.common.file_versions import split_versions
+from prioq_gui.common.uploads import at_home
 
 _NOT_SHOTS = ("command", "cut")
 
 
 def shot_key(file: str, variant: str) -> str:
     """The same for every version of a file. Each of its cameras is a shot of its own."""
-    return f"{split_versions(file)[0]}\n{variant}".replace("\0", "*")
+    return f"{split_versions(at_home(file))[0]}\n{variant}".replace("\0", "*")
 
 
 def shared_start(file: str) -> str:
     """How the paths of all its versions begin, which is quick to test."""
-    return os.path.splitext(split_versions(file)[0])[0].partition("\0")[0]
+    return os.path.splitext(split_versions(at_home(file))[0])[0].partition("\0")[0]
 
 
 def is_viewable(job: JobView) -> bool:

@@ -46,6 +46,13 @@ class FetchResults(Request[None], tag="fetch_results"):
     invitation: str
 
 
+class GetNewer(Request[tuple[bool, str]], tag="get_newer"):
+    """Whether a file was saved since it went into this parcel, and any higher version of it."""
+
+    parcel: str
+    file: str
+
+
 # From the courier to the host
 
 
@@ -132,3 +139,9 @@ class TellHome(Request[None], tag="tell_home"):
     problems: dict[int, str] = {}  # by job, why the rest cannot come
     notes: dict[int, str] = {}  # by job, that some came under other names
     rate: float = 0.0  # bytes a second
+
+
+class ForgetResults(Request[None], tag="forget_results"):
+    """These came home, and have since been deleted or moved."""
+
+    paths: list[str]

@@ -185,6 +185,7 @@ class JobDetail(JobView, kw_only=True):
     cwd: str = ""  # the request's paths are relative to this
     newer_save: bool = False  # its file has changed since it was queued; see `Refresh`
     newer_version: str = ""  # a file beside its own with a higher version number
+    parcel: str = ""  # that its file came in, if a guest sent it
     frames_reused: int = 0  # by its newest run
     seconds_saved: float = 0.0  # by those
     earlier_frames: str = ""  # a folder with the frames as they were before that run

@@ -132,8 +132,9 @@ class Client:
             if self._invitation is None or not can_forward(request):
                 raise
         else:
-            if self._invitation is not None and request.__struct_config__.tag in _MAKING_MORE:
-                self.fetch_results()
+            if self.has_sent_files:
+                with contextlib.suppress(PrioQError):  # the request itself was carried out
+                    self._follow_up(request, result)
             return result
         self._was_refused = True
         self._forwarding = forwarding = Forwarding(self._invitation, request, caller_environment())
@@ -144,6 +145,16 @@ class Client:
             forwarding.agree(leaving)
             self._forwarding = forwarding
         return forwarding.result(answer)
+
+    def _follow_up(self, request: Request[Any], result: object) -> None:
+        from prioq_gui.api.travel import GetNewer
+        from prioq_gui.api.views import JobDetail
+
+        if request.__struct_config__.tag in _MAKING_MORE:
+            self.fetch_results()
+        elif isinstance(result, JobDetail) and result.parcel:
+            newer = self._courier().send(GetNewer(result.parcel, result.file))
+            result.newer_save, result.newer_version = newer
 
     @property
     def has_sent_files(self) -> bool:

@@ -12,14 +12,18 @@ from pathlib import Path
 from prioq_gui.common.copies import FOLDER, in_copy, original_of, without_root
 from prioq_gui.common.errors import BadInputError
 
-UPLOADS = "uploads"
-_RESULTS, _PARCEL = "results", "[0-9a-f]{32}"
+_UPLOADS, _RESULTS, _PARCEL = "uploads", "results", "[0-9a-f]{32}"
 _INSIDE = rf"([/\\]+)[0-9a-f]{{16}}[/\\]+(?:{_RESULTS}|{_PARCEL})[/\\]+{FOLDER}"
-_ROOT = re.compile(rf".*?[/\\]{UPLOADS}{_INSIDE}(?=[/\\].)", re.DOTALL)
+_ROOT = re.compile(rf".*?[/\\]{_UPLOADS}{_INSIDE}(?=[/\\].)", re.DOTALL)
+
+
+def uploads_folder(data: Path) -> str:
+    return os.path.normpath(data / _UPLOADS)
 
 
 def guests_folder(data: Path, guest: str) -> str:
-    return str(data / UPLOADS / hashlib.sha256(guest.casefold().encode()).hexdigest()[:16])
+    key = hashlib.sha256(guest.casefold().encode()).hexdigest()[:16]
+    return os.path.join(uploads_folder(data), key)
 
 
 def is_parcel(name: str) -> bool:
@@ -45,6 +49,10 @@ def root_of(path: str) -> str:
 def folder_of(path: str) -> str:
     """The guest's folder that this path lies in, or nothing."""
     return os.path.dirname(os.path.dirname(root_of(path)))
+
+
+def parcel_of(path: str) -> str:
+    return os.path.basename(os.path.dirname(root_of(path)))
 
 
 def at_home(path: str) -> str:

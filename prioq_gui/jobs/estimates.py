@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from prioq_gui.api.views import Basis
 from prioq_gui.common import limits
+from prioq_gui.common.uploads import at_home
 from prioq_gui.jobs.frame_cost import FrameCost
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Stop, Timing
@@ -122,6 +123,6 @@ def _likenesses(live: LiveJob, stop: Stop) -> tuple[tuple[Basis, str], ...]:
     if stop.command:
         shot, kind = "\0".join(stop.command), os.path.basename(stop.command[0])
     else:
-        shot, kind = _VERSION.sub("", live.job.plan.source.path.casefold()), stop.method
+        shot, kind = _VERSION.sub("", at_home(live.job.plan.source.path).casefold()), stop.method
     kind = f"{stop.recipe}\0{kind}"
     return ("earlier", f"{kind}\0{stop.name}\0{shot}"), ("similar", kind)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from prioq_gui.api.protocol import Request, Update
+from prioq_gui.api.views import JobDetail
 from prioq_gui.client import invitations
 from prioq_gui.client.forwarding import can_forward
 from prioq_gui.client.frozen import end_frozen_queue
@@ -46,11 +47,14 @@ class QueueConnection(QObject):
     ) -> Result:
         """A guest's request goes with the files that the host cannot see."""
         try:
-            return await self._client.send(request, on_progress)
+            result = await self._client.send(request, on_progress)
         except UnsharedError:
             if (invitation := self._client.invitation) is None or not can_forward(request):
                 raise
-        return await self.sender_of_files.forward(invitation, request, on_progress)
+            return await self.sender_of_files.forward(invitation, request, on_progress)
+        if self.is_guest and isinstance(result, JobDetail) and result.parcel:
+            await self.sender_of_files.note_newer(result)
+        return result
 
     def _follow_results(self, update: Update) -> None:
         if self._client.invitation is not None:

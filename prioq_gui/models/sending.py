@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Signal
 
 from prioq_gui.api.protocol import Request, Update
-from prioq_gui.api.travel import FetchResults, Forwarded, Leaving
+from prioq_gui.api.travel import FetchResults, Forwarded, GetNewer, Leaving
+from prioq_gui.api.views import JobDetail
 from prioq_gui.client.blocking import caller_environment
 from prioq_gui.client.forwarding import DeclinedError, Forwarding
 from prioq_gui.client.invitations import Invitation
@@ -104,6 +105,13 @@ class Sender(QObject):
         if waiting - self._fetching:
             self._spawn(self._fetch(invitation))
         self._fetching = self._fetching.difference(job.id for job in update.jobs) | waiting
+
+    async def note_newer(self, job: JobDetail) -> None:
+        """The host has only a copy, so it cannot tell that the file was saved again."""
+        if await asyncio.to_thread(os.path.exists, self._home.courier_file):
+            with contextlib.suppress(PrioQError):
+                newer = await self._send(GetNewer(job.parcel, job.file), None)
+                job.newer_save, job.newer_version = newer
 
     async def _fetch(self, invitation: Invitation) -> None:
         if await asyncio.to_thread(os.path.exists, self._home.courier_file):

@@ -40,7 +40,8 @@ async def do_rounds(app: App, server: Server) -> None:
         app.farm.tick()
         app.notifier.tick()
         app.phone.keep_serving()
-        app.power.tick(busy=app.previews.is_busy or app.watches.is_busy or app.alerts.is_sending)
+        is_sending = app.alerts.is_sending or app.uploads.results.are_under_way
+        app.power.tick(busy=app.previews.is_busy or app.watches.is_busy or is_sending)
         keep_awake.keep(queue.has_work or app.power.countdown_end is not None)
         queue.dispatcher.catch_up()
         queue.dispatcher.give_up_stuck_starts(queue.settings.stall_seconds)

@@ -1,5 +1,6 @@
 """What a guest's computer has sent to hosts, and where it lets their results be written."""
 
+import os
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +17,7 @@ CREATE TABLE jobs (host TEXT, job INTEGER, existing TEXT, folders BLOB, PRIMARY 
 CREATE TABLE parcels (host TEXT, shot TEXT, files BLOB, PRIMARY KEY (host, shot));
 CREATE TABLE digests (path TEXT PRIMARY KEY, stamp TEXT, digest TEXT);
 CREATE TABLE written (path TEXT PRIMARY KEY, host TEXT, job INTEGER, wanted TEXT, stamp TEXT);
+CREATE TABLE saves (parcel TEXT, path TEXT, stamp TEXT, PRIMARY KEY (parcel, path));
 CREATE INDEX written_for ON written (wanted);
 """
 
@@ -78,6 +80,16 @@ class CourierLedger:
             row = host, shot, msgspec.json.encode(files)
             db.execute("REPLACE INTO parcels VALUES (?, ?, ?)", row)
 
+    def note_save(self, parcel: str, path: str, stamp: str) -> None:
+        if self.save_in(parcel, path) != stamp:
+            with self._db as db:
+                db.execute("REPLACE INTO saves VALUES (?, ?, ?)", (parcel, path, stamp))
+
+    def save_in(self, parcel: str, path: str) -> str:
+        """The stamp that the file had when it last went into that parcel, or nothing."""
+        query = "SELECT stamp FROM saves WHERE parcel = ? AND path = ?"
+        return "".join(stamp for (stamp,) in self._db.execute(query, (parcel, path)))
+
     def digests(self, stamps: dict[str, str]) -> dict[str, str]:
         """Of those of these files that have not changed since they were read."""
         query = "SELECT path, digest FROM digests WHERE path = ? AND stamp = ?"
@@ -100,3 +112,16 @@ class CourierLedger:
         with self._db as db:
             row = path, host, job, wanted, stamp
             db.execute("REPLACE INTO written VALUES (?, ?, ?, ?, ?)", row)
+
+    def is_result(self, path: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM written WHERE path = ?", (path,)).fetchone())
+
+    def written_under(self, host: str, folder: str) -> dict[str, str]:
+        """By the names that results were meant to have there, where they were put."""
+        start = os.path.join(folder, "")
+        query = "SELECT wanted, path FROM written WHERE wanted > ? AND wanted < ? AND host = ?"
+        return dict(self._db.execute(query, (start, start + "\U0010ffff", host)))
+
+    def forget_written(self, paths: Iterable[str]) -> None:
+        with self._db as db:
+            db.executemany("DELETE FROM written WHERE path = ?", ((path,) for path in paths))

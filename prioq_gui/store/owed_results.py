@@ -76,6 +76,9 @@ class OwedResults:
     def home_before(self, time: float) -> list[Owed]:
         return self._rows("home < ?", time)
 
+    def at_home(self, paths: list[str]) -> list[Owed]:
+        return [each for path in paths for each in self._rows("home > 0 AND path = ?", path)]
+
     def forget(self, files: Iterable[Owed]) -> None:
         with self._db as db:
             db.executemany("DELETE FROM results WHERE number = ?", ((e.number,) for e in files))

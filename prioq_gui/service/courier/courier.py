@@ -10,18 +10,19 @@ from typing import Any
 import msgspec
 
 from prioq_gui.api import protocol
-from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.protocol import Added, DraftJob
 from prioq_gui.api.protocol_core import Sent
 from prioq_gui.api.travel import Forward, Forwarded, Leaving
 from prioq_gui.client.connection import result_of
 from prioq_gui.client.invitations import Invitation, parse_invitation
+from prioq_gui.client.remote_queue import UnreachableError
 from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.common.frames import unpack_frames
-from prioq_gui.service.courier import homes
+from prioq_gui.jobs.records import Source
+from prioq_gui.recipes.planning.stamps import Newer, newer_than
 from prioq_gui.service.courier.errand import Errand
 from prioq_gui.service.courier.fetching import Fetcher
 from prioq_gui.service.courier.host_line import HostLine, Report
+from prioq_gui.service.courier.output_names import settle_names
 from prioq_gui.service.courier.requests import Forwardable, Work, prepare
 from prioq_gui.service.courier.sending import Shipment
 from prioq_gui.service.intake.add import Intake
@@ -29,8 +30,6 @@ from prioq_gui.service.intake.inspector import Inspector
 from prioq_gui.service.off_thread import off_thread
 from prioq_gui.service.queue import Queue
 from prioq_gui.store.courier_ledger import CourierLedger
-
-_DRAFTS_FOR_NAMES = 4
 
 
 class Courier:
@@ -66,42 +65,59 @@ class Courier:
             inspector.forget_sequences()
         library = await self._intake.library()
         errand = Errand(
-            line,
-            visit.folders,
-            library,
-            inspector,
-            asked.environment,
-            report,
-            self._ledger.was_sent,
+            line, visit.folders, library, inspector, asked.environment, report, self._ledger
         )
         work = await prepare(errand, request)
+        if self._sending.locked():
+            report("Waiting for other files to be sent")
         async with self._sending:
             shipment = await self._shipment(errand)
             token = hashlib.sha256(
-                "\0".join(sorted(files := shipment.leaving)).encode()
+                msgspec.json.encode(sorted(files := shipment.leaving))
             ).hexdigest()
             if files and token != asked.agreed:
                 others = shipment.count - len(files)
                 leaving = Leaving(host=visit.host, files=files, there_already=others, token=token)
                 return Forwarded(leaving=leaving)
-            await shipment.send()
+            sent = Sent(await self._send(errand, shipment), [])
         if work.answer is not None:
             return Forwarded(msgspec.Raw(msgspec.json.encode(work.answer)))
-        sent = Sent(shipment.parcels, [])
         for job in work.jobs:
-            await _note_taken(errand, job, sent)
+            await settle_names(errand, job, sent)
         result = await self._carry_out(errand, work, sent, asked.key)
         return Forwarded(msgspec.Raw(msgspec.json.encode(result)))
 
+    async def newer(self, parcel: str, file: str) -> Newer:
+        path = os.path.normpath(file)
+        if not (stamp := self._ledger.save_in(parcel, path)):
+            return Newer()
+        try:
+            return await off_thread(path, newer_than, Source(kind="", path=path, stamp=stamp))
+        except OSError:
+            return Newer()
+
+    async def _send(self, errand: Errand, shipment: Shipment) -> dict[str, str]:
+        """Returns its parcels. If the host finds something spoiled, that goes once more."""
+        try:
+            await shipment.send()
+        except PrioQError as error:
+            if isinstance(error, BadInputError | UnreachableError):
+                raise
+            agreed, shipment = shipment.leaving, await self._shipment(errand)
+            if not shipment.leaving.keys() <= agreed.keys():
+                raise
+            await shipment.send()
+        return shipment.parcels
+
     async def _shipment(self, errand: Errand) -> Shipment:
         """One that the host has room for. The earlier version gives way only if it must."""
-        await (shipment := Shipment(errand, self._ledger)).prepare(from_earlier=True)
+        await (shipment := Shipment(errand)).prepare(from_earlier=True)
         try:
             await shipment.make_room()
         except BadInputError:
             if not shipment.leans_on_earlier:
                 raise
-            await (shipment := Shipment(errand, self._ledger)).prepare(from_earlier=False)
+            await (shipment := Shipment(errand)).prepare(from_earlier=False)
             await shipment.make_room()
         return shipment
 
@@ -157,20 +173,3 @@ async def _ask_each(
         first: Added | None = results[0]
         return first
     return Added([n for e in results for n in e.ids], [w for e in results for w in e.warnings])
-
-
-async def _note_taken(errand: Errand, job: JobRequest, sent: Sent) -> None:
-    """Find the job's outputs that this computer has already, so that the host names others."""
-    for _ in range(_DRAFTS_FOR_NAMES if job.file and job.existing == "version" else 0):
-        asking = DraftJob(job, "")
-        answer, _ = await errand.line.call(asking, errand.report, sent=sent)
-        if isinstance(answer, protocol.Refusal):  # the request itself will say why
-            return
-        draft, known = result_of(asking, answer), len(sent.taken)
-        folders, frames = errand.folders_for(job), unpack_frames(draft.frames)
-        for output in map(os.path.normpath, draft.outputs):
-            if homes.is_allowed(output, folders) and not errand.looks_shared(output):
-                taken = await off_thread(output, homes.taken_from, output, frames)
-                sent.taken += (each for each in taken if each not in sent.taken)
-        if len(sent.taken) == known:
-            return

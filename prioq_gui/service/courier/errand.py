@@ -1,7 +1,6 @@
 """Which of this computer's files a guest's request needs, and where it lets results go."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import msgspec
@@ -25,6 +24,7 @@ from prioq_gui.recipes.planning.survey import survey
 from prioq_gui.service.courier.host_line import HostLine, Report
 from prioq_gui.service.intake.inspector import Inspector
 from prioq_gui.service.off_thread import off_thread
+from prioq_gui.store.courier_ledger import CourierLedger
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Errand:
     inspector: Inspector
     environment: dict[str, str]
     report: Report
-    was_sent: Callable[[str], bool]
+    ledger: CourierLedger
     # By each source or extra file that has to go, the files and folders that make it up.
     needs: dict[str, list[str]] = field(default_factory=dict)
     _folders_of: dict[str, list[str]] = field(default_factory=dict)  # by source
@@ -73,7 +73,7 @@ class Errand:
         own = self._folders_of.get(job.file, [os.path.dirname(job.file)])
         named = [job.output, job.deliver, *self._named(job, "folder")]
         folders = filter(os.path.isabs, [*named, *([] if job.output else own)])
-        return [*dict.fromkeys(map(_fixed_part, folders))]
+        return [e for e in dict.fromkeys(map(_fixed_part, folders)) if os.path.dirname(e) != e]
 
     async def take_extras(self, paths: list[str]) -> None:
         for path in (path for path in paths if not self.looks_shared(path)):

@@ -15,6 +15,7 @@ from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.files import hide
 from prioq_gui.common.wording import explain_os_error
+from prioq_gui.recipes.media.file_types import IMAGES, VIDEOS, extension_of
 from prioq_gui.recipes.planning.drives import refuse_bare_mount_point
 from prioq_gui.recipes.planning.stamps import stamp_of
 from prioq_gui.service.courier import homes
@@ -27,7 +28,8 @@ from prioq_gui.store.courier_ledger import CourierLedger
 _ARRIVING = ".prioq-arriving"
 _SECONDS_BETWEEN_TRIES = 10.0
 _SECONDS_BETWEEN_TELLINGS = 1.0
-_SECONDS_OF_ABSENCE = 3600.0  # of the host, after which it is left until it is next asked for
+# After so long, a host is left until its results are next asked for.
+_SECONDS_AWAY, _SECONDS_REFUSED = 7 * 86400.0, 120.0
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ class Fetcher:
         self._queue, self._ledger, self._host = queue, ledger, invitation.fingerprint
         self.line = HostLine(invitation)
         self.holds = 0  # requests under way, which may yet make jobs
-        self._pace = Pace()
+        self._pace, self._reached = Pace(), 0.0
         self._task: asyncio.Task[None] | None = None
         self._asked = asyncio.Event()
 
@@ -55,41 +57,41 @@ class Fetcher:
             self._task = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
-        reached = time.monotonic()
-        while time.monotonic() - reached < _SECONDS_OF_ABSENCE:
+        self._reached = time.monotonic()
+        while True:
             self._asked.clear()
             try:
                 if await self._fetch_all() and not (self._asked.is_set() or self.holds):
                     return self._ledger.expect_no_more(self._host)
-                reached = time.monotonic()
             except (PrioQError, OSError, sqlite3.Error) as error:
-                if not isinstance(error, UnreachableError):
-                    _log.warning("No results from %s: %s", self.line.invitation.address, error)
+                patience = (
+                    _SECONDS_AWAY if isinstance(error, UnreachableError) else _SECONDS_REFUSED
+                )
+                if time.monotonic() - self._reached > patience:
+                    return _log.warning("No more results are fetched for now. %s", error)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._asked.wait(), _SECONDS_BETWEEN_TRIES)
-        return None
 
     async def _fetch_all(self) -> bool:
         """False if some are to be tried again."""
-        after, is_whole = 0, True
-        while (listed := await self.line.ask(ListResults(after))).files or (
-            listed.more and is_whole
-        ):
-            told, told_at = TellHome([], {}, {}), time.monotonic()
+        after, told, stuck = 0, TellHome([], {}, {}), set[int]()
+        while True:
+            listed = await self.line.ask(ListResults(after))
+            self._reached = time.monotonic()
+            if not listed.files and (stuck or self._asked.is_set() or not listed.more):
+                return not stuck
             for result in listed.files:
                 after = max(after, result.number)
-                if result.job not in told.problems:
-                    is_whole &= await self._fetch(result, told)
-                if time.monotonic() - told_at > _SECONDS_BETWEEN_TELLINGS and told.arrived:
+                if result.job not in stuck and not await self._fetch(result, told):
+                    stuck.add(result.job)
+                is_due = time.monotonic() - self._reached > _SECONDS_BETWEEN_TELLINGS
+                if is_due or result is listed.files[-1]:
                     await self._tell(told)
-                    told.arrived, told_at = [], time.monotonic()
-            if listed.files:
-                await self._tell(told)
-        return is_whole
 
     async def _tell(self, told: TellHome) -> None:
         told.rate = self._pace.rate
         await self.line.ask(told)
+        told.arrived, told.notes, self._reached = [], {}, time.monotonic()
 
     async def _fetch(self, result: Result, told: TellHome) -> bool:
         try:
@@ -121,17 +123,23 @@ class Fetcher:
             return path
         arriving = Path(path).with_name(_ARRIVING)
         file = await self._download(result, arriving)
-        stamp, earlier = await off_thread(path, stamp_of, file), self._earlier(result)
-        may_replace = existing == "replace" and not ledger.was_sent(path)
+        stamp, earlier = (
+            await off_thread(path, stamp_of, file),
+            ledger.written(self._host, result.job, path),
+        )
+        is_input = ledger.was_sent(path) and not ledger.is_result(path)
+        is_media = extension_of(path) in (*IMAGES, *VIDEOS)
+        may_replace = existing == "replace" and is_media and not is_input
+
+        def gives_way(name: str) -> bool:
+            return os.path.isfile(name) and (
+                may_replace or earlier.get(name) == stamp_of(name) or _is_same(name, result)
+            )
 
         def choose() -> tuple[str, bool]:
-            for name in homes.names_for(path, result.is_frame):
-                if not os.path.lexists(name):
-                    return name, False
-                is_ours = os.path.isfile(name) and earlier.get(name) == stamp_of(name)
-                if is_ours or (may_replace and os.path.isfile(name)) or _is_same(name, result):
-                    return name, True
-            raise AssertionError
+            names = homes.names_for(path, result.is_frame)
+            name = next(each for each in names if not os.path.lexists(each) or gives_way(each))
+            return name, gives_way(name)
 
         while True:
             target, replacing = await off_thread(path, choose)
@@ -140,9 +148,6 @@ class Fetcher:
         ledger.note_written(self._host, result.job, path, target, stamp)
         await off_thread(path, _tidy, arriving)
         return target
-
-    def _earlier(self, result: Result) -> dict[str, str]:
-        return self._ledger.written(self._host, result.job, result.path)
 
     async def _download(self, result: Result, folder: Path) -> str:
         """It arrives beside its place, so that naming it takes no copy."""

@@ -24,7 +24,7 @@ _Answer = tuple[Reply | Refusal, bytes]
 _PATIENT_SECONDS = 300.0
 _IDLE_SECONDS = 60.0
 _BEAT_SECONDS = 2.0
-_SECONDS_BETWEEN_TRIES = 0.5
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.3, 5.0
 _SMALLEST_PART = 32 * 1024
 
 
@@ -73,7 +73,7 @@ class HostLine:
     ) -> _Answer:
         """It is sent again after a break, for some minutes. Cancelling asks the host to give up."""
         self._calls += 1
-        call_id, deadline = self._calls, None
+        call_id, deadline, pause = self._calls, None, _FIRST_PAUSE
         body = msgspec.Raw(encode(request)[:-1])
         line = encode(Call(call_id, body, key, bool(key), sent, len(attached)))
         if len(line) > limits.GUEST_MESSAGE_BYTES:
@@ -90,7 +90,7 @@ class HostLine:
                         "kept, so try again when it is back."
                     ) from None
             report(f"Waiting for {self.invitation.address}, which cannot be reached")
-            await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
+            await asyncio.sleep(pause := min(1.25 * pause, _LONGEST_PAUSE))
 
     async def _exchange(
         self, call_id: int, request: Request[Any], data: bytes, report: Report

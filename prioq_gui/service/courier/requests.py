@@ -118,7 +118,7 @@ async def _update(errand: Errand, request: Refresh | Retry) -> Work:
             raise problem
         work.requests.append(replace(request, jobs=[job_id], file=file))
         work.jobs.append(replace(job, file=file))
-        if request.file or errand.was_sent(job.file):
+        if request.file or errand.ledger.was_sent(job.file):
             work.asked.append(JobRequest(file=file))
     return work
 

@@ -1,5 +1,6 @@
 """Sending a host the files of some parcels that it lacks."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +12,7 @@ from prioq_gui.api.travel import Compare, MakeRoom, SendPart, Stamp, Unpack
 from prioq_gui.common import limits
 from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.copies import in_copy
-from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.file_versions import split_versions
 from prioq_gui.common.wording import counted, size_text
 from prioq_gui.recipes.planning.source_files import files_under
@@ -19,13 +20,13 @@ from prioq_gui.service.courier.errand import Errand
 from prioq_gui.service.courier.host_line import Pace
 from prioq_gui.service.off_thread import let_others_in, off_thread
 from prioq_gui.store.contents import digest_of
-from prioq_gui.store.courier_ledger import CourierLedger
 from prioq_gui.store.manifests import encode_manifest, is_shared, parcel_name, shared_mark
 
 Item = TypeVar("Item")
 
 _ASKED_AT_ONCE = 1000
 _READ_AT_ONCE = 20
+_SMALL_BYTES, _SMALL_AT_ONCE = 256 * 1024, 8  # for which the wait for an answer is most of the time
 _DIGESTS_KEPT = 40_000  # as many as fit in a message
 
 
@@ -43,8 +44,8 @@ class _Parcel:
 class Shipment:
     """`prepare` tells the host only digests, and the names of files in its shared folders."""
 
-    def __init__(self, errand: Errand, ledger: CourierLedger) -> None:
-        self._errand, self._ledger, self._line = errand, ledger, errand.line
+    def __init__(self, errand: Errand) -> None:
+        self._errand, self._ledger, self._line = errand, errand.ledger, errand.line
         self._host, self._report = errand.line.invitation.fingerprint, errand.report
         self._found: dict[str, os.stat_result] = {}
         self._parcels: dict[str, _Parcel] = {}
@@ -52,6 +53,7 @@ class Shipment:
         self._received: dict[str, int] = {}  # by the same; -1 for all
         self._pace = Pace()
         self._done = self._total = 0
+        self._began = 0.0, 0  # the time, and the bytes that were done by then
 
     @property
     def parcels(self) -> dict[str, str]:
@@ -108,16 +110,29 @@ class Shipment:
             await self._line.ask(room, self._report)
 
     async def send(self) -> None:
-        for digest, offset in self._received.items():
-            if offset >= 0:
-                path = self._paths[digest]
-                read = partial(_read, path, self._found[path])
-                await self._send(digest, offset, self._found[path].st_size, path, read)
+        lacking = [digest for digest, offset in self._received.items() if offset >= 0]
+        sizes = {digest: self._found[self._paths[digest]].st_size for digest in lacking}
+        self._began = time.monotonic(), self._done
+        for batch in _batches([e for e in lacking if sizes[e] <= _SMALL_BYTES], _SMALL_AT_ONCE):
+            for ending in await asyncio.gather(
+                *map(self._send_file, batch), return_exceptions=True
+            ):
+                if ending is not None:
+                    raise ending
+        for digest in (each for each in lacking if sizes[each] > _SMALL_BYTES):
+            await self._send_file(digest)
         for head, parcel in self._parcels.items():
             if not parcel.is_there:
                 await self._unpack(parcel)
             if parcel.files != parcel.base:
                 self._ledger.note_parcel(self._host, _shot(head), parcel.files)
+            if found := self._found.get(head):
+                self._ledger.note_save(parcel.name, head, f"{found.st_size}-{found.st_mtime_ns}")
+
+    async def _send_file(self, digest: str) -> None:
+        found = self._found[path := self._paths[digest]]
+        read = partial(_read, path, found)
+        await self._send(digest, self._received[digest], found.st_size, path, read)
 
     async def _unpack(self, parcel: _Parcel) -> None:
         import blake3
@@ -142,7 +157,8 @@ class Shipment:
 
     def _progress(self, path: str) -> str:
         text = f"Sending {self._done / max(self._total, 1):.0%} of {size_text(self._total)}"
-        if self._pace.rate and (left := (self._total - self._done) / self._pace.rate) >= 5:
+        seconds, sent = time.monotonic() - self._began[0], self._done - self._began[1]
+        if seconds > 1 and sent and (left := (self._total - self._done) * seconds / sent) >= 5:
             text += f", {left / 60:.0f} min left" if left >= 90 else f", {left:.0f} s left"
         return f"{text}: {os.path.basename(path)}"
 
@@ -209,7 +225,7 @@ def _read(path: str, found: os.stat_result, offset: int, count: int) -> bytes:
 
 def _check_unchanged(path: str, before: os.stat_result, now: os.stat_result) -> None:
     if (before.st_size, before.st_mtime_ns) != (now.st_size, now.st_mtime_ns):
-        raise PrioQError(f"{path} was saved again while it was being sent. Try again.")
+        raise BadInputError(f"{path} was saved again while it was being sent. Try again.")
 
 
 def _stamp(found: os.stat_result) -> str:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from prioq_gui.api.shots import shared_start, shot_key
+from prioq_gui.common.uploads import at_home
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.service.queue import Queue
 
@@ -34,7 +35,7 @@ class Versions:
         """Newest first."""
         shot = shot_of(job)
         start = shared_start(job.job.plan.source.path)
-        near = (live for live in self._jobs if live.job.plan.source.path.startswith(start))
+        near = (live for live in self._jobs if at_home(live.job.plan.source.path).startswith(start))
         found = [live for live in near if live.id != job.id and shot_of(live) == shot]
         return sorted(found, key=lambda live: -live.id)
 

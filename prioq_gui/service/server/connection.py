@@ -16,7 +16,7 @@ from prioq_gui.api.protocol import Call, Refusal, Reply, Request, Update, Workin
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError, UnsharedError
 from prioq_gui.common.json_size import check_json_size
-from prioq_gui.common.uploads import UPLOADS, as_guests_see
+from prioq_gui.common.uploads import as_guests_see, uploads_folder
 from prioq_gui.service.app import App
 from prioq_gui.service.intake.inspector import Inspector
 from prioq_gui.service.server import requests
@@ -58,7 +58,7 @@ class Connection:
         self._streaming: asyncio.Task[None] | None = None
         self._long_line = asyncio.Lock()
         self._held_back: list[tuple[msgspec.Struct, bytes]] = []  # until that line has ended
-        self._uploads = msgspec.json.encode(_as_text(app.queue.home.data / UPLOADS))[1:-1]
+        self._uploads = msgspec.json.encode(_as_text(uploads_folder(app.queue.home.data)))[1:-1]
 
     def post(self, message: msgspec.Struct, attached: bytes = b"") -> None:
         if self._writer.is_closing():
@@ -248,5 +248,5 @@ def _attached_to(line: bytes) -> int:
     return 0
 
 
-def _as_text(path: object) -> str:
-    return str(path).encode(errors="replace").decode()
+def _as_text(path: str) -> str:
+    return path.encode(errors="replace").decode()

@@ -81,7 +81,7 @@ _READING = {
     *(reviewing.Examine, reviewing.GetTimeline, reviewing.PrepareToView, protocol.TryPreset),
     *(supervising.GetShares, supervising.PlanSort, supervising.GetOwners, supervising.GetUsage),
     *(alerting.ListAlerts, phoning.GetPhone, ListMade),
-    *(travelling.Compare, travelling.ListResults, travelling.ReadResult),
+    *(travelling.Compare, travelling.ListResults, travelling.ReadResult, travelling.GetNewer),
 }
 # What a task on a worker may ask. None of these runs a program, or reads or names a file.
 _OF_TASKS = {
@@ -200,7 +200,9 @@ _RULES: list[Rule[Any]] = [
     Rule(travelling.ListResults, travel.list_results, "viewer", no_paths),
     Rule(travelling.ReadResult, travel.read_result, "viewer", no_paths),
     Rule(travelling.TellHome, travel.tell_home, "viewer", no_paths),
+    Rule(travelling.ForgetResults, travel.forget_results, "artist", no_paths),
     Rule(travelling.Forward, travel.forward),
+    Rule(travelling.GetNewer, travel.get_newer),
     Rule(travelling.FetchResults, travel.fetch_results),
     # Alerts and the phone page
     Rule(alerting.ListAlerts, alerts.view),

@@ -1,12 +1,12 @@
 """Keeps each guest's uploads within their limit, and for as long as a job needs them."""
 
 import logging
-import os
 import sqlite3
 import time
+from pathlib import Path
 
 from prioq_gui.common.errors import PrioQError
-from prioq_gui.common.uploads import UPLOADS, root_of
+from prioq_gui.common.uploads import parcel_of, uploads_folder
 from prioq_gui.service.off_thread import in_slices, off_thread
 from prioq_gui.service.queue import Queue
 from prioq_gui.service.uploads.results import HomewardResults
@@ -32,16 +32,16 @@ class Uploads:
 
     async def in_use(self) -> set[str]:
         """The parcels that unfinished jobs read."""
-        roots = set[str]()
+        parcels = set[str]()
         async for live in in_slices([*self._queue.state_machine.jobs.values()]):
             plan = live.job.plan
             extras = (path for stop in plan.stops for path in stop.settings.get("guests_files", ()))
-            roots.update(map(root_of, [plan.source.path, *extras]))
-            roots.update(root_of(str(each)) for each in live.request.settings.values())
-        return {os.path.basename(os.path.dirname(root)) for root in roots}
+            parcels.update(map(parcel_of, [plan.source.path, *extras]))
+            parcels.update(parcel_of(str(each)) for each in live.request.settings.values())
+        return parcels
 
     async def prune(self, before: float) -> None:
-        uploads = self._queue.home.data / UPLOADS
+        uploads = Path(uploads_folder(self._queue.home.data))
         before = min(before, time.time() - _LEAST_SECONDS_KEPT)
         try:
             for folder in map(str, await off_thread("", lambda: [*uploads.glob("*/")])):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import os
 import sqlite3
 import time
@@ -12,8 +13,8 @@ from prioq_gui.api.travel import Result, Results, TellHome
 from prioq_gui.api.views import JobView
 from prioq_gui.common import limits
 from prioq_gui.common.blocking_calls import checkpoint
-from prioq_gui.common.errors import PrioQError
-from prioq_gui.common.uploads import UPLOADS, at_home, folder_of
+from prioq_gui.common.errors import BadInputError, PrioQError
+from prioq_gui.common.uploads import among_results, at_home, folder_of, uploads_folder
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Passenger
@@ -25,6 +26,7 @@ from prioq_gui.store.owed_results import Owed, OwedResults
 _LISTED_FILES, _LISTED_BYTES = 100, 256 * 1024 * 1024
 _WAITING_SECONDS = 10.0
 _ENDED_JOBS_CHECKED = 50  # at the start, for results that a crash left unrecorded
+_SECONDS_OF_A_TRANSFER = 30.0  # that it counts as under way after the guest was last heard
 _LONGEST_REMARK = 500
 
 _log = logging.getLogger(__name__)
@@ -32,7 +34,7 @@ _log = logging.getLogger(__name__)
 
 class HomewardResults:
     def __init__(self, queue: Queue) -> None:
-        self._queue, self._uploads = queue, str(queue.home.data / UPLOADS)
+        self._queue, self._uploads = queue, uploads_folder(queue.home.data)
         self._opened: OwedResults | None = None
         self._totals: dict[int, tuple[int, int]] = {}
         self._problems: dict[int, str] = {}
@@ -40,6 +42,7 @@ class HomewardResults:
         self._rates: dict[str, float] = {}  # by a guest's folder
         self._unrecorded: list[Owed] = []
         self._news = asyncio.Event()
+        self._last_asked = -math.inf
         queue.on_save(self._follow)
         queue.on_view(self._tell_of)
         if os.path.isdir(self._uploads):
@@ -47,12 +50,18 @@ class HomewardResults:
             self._totals = self._store.totals()
             self._record((e.id, file.passenger) for e in jobs for file in e.files.values())
 
+    @property
+    def are_under_way(self) -> bool:
+        is_heard = time.monotonic() - self._last_asked < _SECONDS_OF_A_TRANSFER
+        return is_heard and bool(self._totals.keys() - self._problems.keys())
+
     def close(self) -> None:
         if self._opened is not None:
             self._opened.close()
 
     async def listed(self, folder: str, after: int) -> Results:
         self._record(())
+        self._last_asked = time.monotonic()
         if not self._store.owed(folder, after, 1) and self._expects(folder):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), _WAITING_SECONDS)
@@ -70,7 +79,7 @@ class HomewardResults:
                 file.seek(offset)
                 return file.read(max(min(count, limits.TRANSFER_PART_BYTES), 0))
 
-        owed = self._store.find(folder, number)
+        owed, self._last_asked = self._store.find(folder, number), time.monotonic()
         is_there = owed is not None and 0 <= offset < owed.size
         return await off_thread(folder, read, owed.path) if owed and is_there else b""
 
@@ -92,10 +101,18 @@ class HomewardResults:
     async def prune(self, before: float) -> None:
         """Delete the results that went home before that time, unless their job goes on."""
         if self._opened is not None:
-            jobs = self._queue.state_machine.jobs
-            old = [each for each in self._store.home_before(before) if each.job not in jobs]
-            await off_thread(self._uploads, _delete, old)
-            self._store.forget(old)
+            await self._delete(self._store.home_before(before))
+
+    async def forget(self, folder: str, originals: list[str]) -> None:
+        """Likewise those that the guest has cleared away, so that their names are free again."""
+        if len(originals) > limits.RESULTS_FORGOTTEN_AT_ONCE:
+            raise BadInputError(f"Name at most {limits.RESULTS_FORGOTTEN_AT_ONCE:,} at a time.")
+        await self._delete(self._store.at_home([among_results(folder, e) for e in originals]))
+
+    async def _delete(self, files: list[Owed]) -> None:
+        files = [each for each in files if each.job not in self._queue.state_machine.jobs]
+        await off_thread(self._uploads, _delete, files)
+        self._store.forget(files)
 
     @property
     def _store(self) -> OwedResults:

@@ -27,7 +27,9 @@ class SendSheet(Sheet):
         size = QSize(760, 340 if count <= _ROWS_OF_A_SHORT_LIST else 520)
         super().__init__(session, f"{title} ({size_text(leaving.size)})", tr("Send"), size)
         self._sending = sending
-        about = tr("{} cannot see these, so it needs copies. Your own files are not changed.")
+        about = tr(
+            "The host, {}, needs a copy of what is listed here. Your own files are not changed."
+        )
         others = counted(
             leaving.there_already, tr("It has 1 more already."), tr("It has {} more already.")
         )

@@ -58,12 +58,13 @@ def test_a_scene_travels_through_breaks_and_a_new_version_sends_what_changed(que
     assert shown["outputs"][0] == str(artist.folder / "shots" / "render" / "shot_0001.png")
     assert "prioq-copy" not in str(shown) + artist.cli("log", first).stdout
 
-    # Only the artist has the latest save. Nothing in it has changed, so no frame is rendered.
+    # Only the artist has the latest save. The second job has its frames, so none is rendered.
     assert "only from there" in queue.cli("update", first, status=1).stderr
+    assert artist.show(first)["newer_save"]
     artist.cli("update", first)
     artist.cli("wait", first)
     shown = artist.show(first)
-    assert shown["frames_reused"] == 2
+    assert (shown["frames_reused"], shown["newer_save"]) == (2, False)
     assert all((artist.disk / os.path.relpath(e, artist.folder)).exists() for e in shown["outputs"])
 
 

@@ -56,6 +56,7 @@ def example_of(kind, job):
     if kind.__module__ == travel.__name__:
         values |= dict.fromkeys(("size", "offset", "number", "count"), 0)
         values |= {"parcels": [], "digests": [], "arrived": [], "invitation": "x"}
+        values |= {"paths": [], "file": "x"}
         values |= {"digest": "0" * 64, "manifest": "0" * 64, "parcel": "0" * 32}
         values["request"] = msgspec.Raw(b"{}")
     if kind is review_requests.MakeCut:
@@ -75,9 +76,7 @@ OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
     "edit_many finals plan_fit apply_fit show_samples note"
 )
-ARTIST = (
-    f"{VIEWER} add find_sources survey draft cut remove_note compare make_room send_part unpack"
-)
+ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note compare make_room send_part unpack forget_results"
 SUPERVISOR = (
     f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review "
     "set_shares plan_sort sort undo_sort unlock give owners usage set_machine"

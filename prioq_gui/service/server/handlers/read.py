@@ -7,6 +7,7 @@ from pathlib import Path
 from prioq_gui.api import protocol
 from prioq_gui.api.routes import Catalog
 from prioq_gui.api.views import Forecast, JobDetail, LogPart, QueueStatus
+from prioq_gui.common.uploads import parcel_of
 from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.describe import detail_job
 from prioq_gui.jobs.live_job import LiveJob, attempt_tag
@@ -54,6 +55,7 @@ async def show(context: Context, request: protocol.Show) -> JobDetail:
         detail.reviewed_by, detail.frames_sent_back = decision.who, decision.frames
     detail.preview, detail.preview_frames = preview_of(queue.home, live.id)
     if live.job.plan.snapshot:
+        detail.parcel = parcel_of(live.job.plan.source.path)
         detail.newer_save, detail.newer_version = await _newer(queue, live)
     kept = queue.home.earlier_folder(live.id)
     is_elsewhere = live.job.earlier_output != live.job.plan.stops[0].folder

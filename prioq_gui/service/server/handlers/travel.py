@@ -64,6 +64,14 @@ async def tell_home(context: Context, request: travel.TellHome) -> None:
     context.app.uploads.results.hear(_access(context).uploads, request)
 
 
+async def forget_results(context: Context, request: travel.ForgetResults) -> None:
+    await context.app.uploads.results.forget(_access(context).uploads, request.paths)
+
+
+async def get_newer(context: Context, request: travel.GetNewer) -> tuple[bool, str]:
+    return await context.app.courier.newer(request.parcel, request.file)
+
+
 async def forward(context: Context, request: travel.Forward) -> travel.Forwarded:
     return await context.app.courier.forward(request, context.inspector, context.report)
 
