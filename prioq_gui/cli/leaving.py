@@ -10,6 +10,9 @@ from prioq_gui.client import Client
 if TYPE_CHECKING:
     from prioq_gui.api.travel import Leaving
 
+_PROGRESS_WIDTH = 79
+_LISTED_UNWATCHED = 12
+
 yes_flag = click.option(
     "--yes", is_flag=True, help="As a guest, send the host the files that it lacks without asking."
 )
@@ -27,9 +30,15 @@ def _may_send(leaving: "Leaving", yes: bool) -> bool:
 
     there = f" It has {leaving.there_already:,} more already." if leaving.there_already else ""
     what = f"{counted(len(leaving.files), 'file')} ({size_text(leaving.size)})"
-    warn(f"{what} will leave this computer for {leaving.host}.{there}".ljust(79))
-    for path, size in leaving.files.items():
+    is_watched = bool(sys.stderr and sys.stderr.isatty())
+    heading = f"{what} will leave this computer for {leaving.host}.{there}"
+    warn(heading.ljust(_PROGRESS_WIDTH * is_watched))
+    # Unasked and unwatched, as from Blender's add-on, the text may end up in a small box.
+    shown = [*leaving.files.items()][: None if yes or is_watched else _LISTED_UNWATCHED]
+    for path, size in shown:
         warn(f"{size_text(size):>10}  {path}")
-    if yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if rest := len(leaving.files) - len(shown):
+        warn(f"{'':>10}  and {rest:,} more")
+    if yes or not (is_watched and sys.stdin and sys.stdin.isatty()):
         return True
     return click.confirm("Send them?", default=True, err=True)

@@ -194,11 +194,14 @@ class Planner:
     def _avoids(self, output: str, present: Callable[[str], int]) -> bool:
         if output in self._claimed or _same_file(output, self.source.path):
             return True
-        if root_of(output) and at_home(output) == at_home(self.source.path):
+        if self._is_senders_source(output):
             return True
         return self.request.existing == "version" and (
             self.is_taken(output) or self._is_at_home(output) or bool(present(output))
         )
+
+    def _is_senders_source(self, output: str) -> bool:
+        return bool(root_of(output)) and at_home(output) == at_home(self.source.path)
 
     def _is_at_home(self, output: str) -> bool:
         taken = self.access.taken if self.access else ()
@@ -208,7 +211,7 @@ class Planner:
         name, folder = os.path.basename(wanted), os.path.dirname(wanted)
         what = name if present == 1 and "#" not in name else f"{counted(present, 'file')} of {name}"
         if chosen != wanted:
-            is_there = present or self._is_at_home(wanted)
+            is_there = present or self._is_at_home(wanted) or self._is_senders_source(wanted)
             why = f"{name} is there already" if is_there else f"Another job or stop writes {name}"
             self.warnings.append(f"{why}, so this goes to {os.path.relpath(chosen, folder)}.")
         elif present:
@@ -225,13 +228,7 @@ class Planner:
         if folder not in self.folders:
             refuse_bare_mount_point(folder, self.drives_seen)
             self.folders.append(folder)
-        there = nearest_existing(folder)
-        if not os.path.isdir(there):
-            raise BadInputError(f"{there} is a file, so {folder} cannot be an output folder.")
-        if not may_write_in(there):
-            raise BadInputError(
-                f"You may not write in {there}, so {folder} cannot be used. Choose another folder."
-            )
+        check_writable(folder)
 
     def check_room(self, folder: str, estimate: float) -> None:
         refuse_full_disk(folder)
@@ -246,6 +243,16 @@ def _for_a_draft(folder: str, name: str) -> tuple[str, str]:
     """A folder and a name that no final has."""
     inside = folder if os.path.basename(folder) == _DRAFT else os.path.join(folder, _DRAFT)
     return inside, f"{_DRAFT}_{name}"
+
+
+def check_writable(folder: str) -> None:
+    there = nearest_existing(folder)
+    if not os.path.isdir(there):
+        raise BadInputError(f"{there} is a file, so {folder} cannot be an output folder.")
+    if not may_write_in(there):
+        raise BadInputError(
+            f"You may not write in {there}, so {folder} cannot be used. Choose another folder."
+        )
 
 
 def refuse_full_disk(folder: str) -> None:

@@ -26,7 +26,7 @@ from prioq_gui.store.contents import Contents, SpoiledError, digest_of
 from prioq_gui.store.courier_ledger import CourierLedger
 
 _ARRIVING = ".prioq-arriving"
-_SECONDS_BETWEEN_TRIES = 10.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0  # before what has failed is tried again
 _SECONDS_BETWEEN_TELLINGS = 1.0
 # After so long, a host is left until its results are next asked for.
 _SECONDS_AWAY, _SECONDS_REFUSED = 7 * 86400.0, 120.0
@@ -57,8 +57,9 @@ class Fetcher:
             self._task = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
-        self._reached = time.monotonic()
+        self._reached, pause = time.monotonic(), _FIRST_PAUSE
         while True:
+            pause = _FIRST_PAUSE if self._asked.is_set() else min(2 * pause, _LONGEST_PAUSE)
             self._asked.clear()
             try:
                 if await self._fetch_all() and not (self._asked.is_set() or self.holds):
@@ -70,7 +71,7 @@ class Fetcher:
                 if time.monotonic() - self._reached > patience:
                     return _log.warning("No more results are fetched for now. %s", error)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._asked.wait(), _SECONDS_BETWEEN_TRIES)
+                await asyncio.wait_for(self._asked.wait(), pause)
 
     async def _fetch_all(self) -> bool:
         """False if some are to be tried again."""

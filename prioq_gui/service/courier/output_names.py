@@ -12,6 +12,7 @@ from prioq_gui.common import limits
 from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.errors import BadInputError
 from prioq_gui.common.frames import unpack_frames
+from prioq_gui.recipes.planning.planner import check_writable
 from prioq_gui.service.courier import homes
 from prioq_gui.service.courier.errand import Errand
 from prioq_gui.service.off_thread import off_thread
@@ -37,6 +38,7 @@ async def settle_names(errand: Errand, job: JobRequest, sent: Sent) -> None:
                     f"The job would write {output} on this computer, which nothing that you chose "
                     "asks for. Give it an output folder, and a folder to deliver to."
                 )
+            await off_thread(output, check_writable, os.path.dirname(output))
             is_cleared |= await _tell_what_is_gone(errand, output)
             if job.existing == "version":
                 frames = unpack_frames(draft.frames)

@@ -76,7 +76,8 @@ OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
     "edit_many finals plan_fit apply_fit show_samples note"
 )
-ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note compare make_room send_part unpack forget_results"
+SENDING = "compare make_room send_part unpack forget_results"
+ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note {SENDING}"
 SUPERVISOR = (
     f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review "
     "set_shares plan_sort sort undo_sort unlock give owners usage set_machine"
