@@ -12,7 +12,14 @@ from prioq_gui.api import protocol, travel
 from prioq_gui.api.job_request import JobRequest
 from prioq_gui.common.errors import BadInputError, PrioQError
 from tests.support.guests import invite
-from tests.support.media import frame_count, make_sequence, make_video, streams
+from tests.support.media import (
+    frame_count,
+    make_picture,
+    make_sequence,
+    make_video,
+    read_pixels,
+    streams,
+)
 from tests.support.real_queue import PRIOQ, eventually
 
 
@@ -76,7 +83,7 @@ def test_a_result_comes_home_through_a_cut_and_restarts_and_replaces_nothing(que
 
 
 def test_the_host_cannot_choose_where_results_are_written(queue, artist):
-    make_sequence(artist.disk / "plates", name="a.{:04d}.png")
+    make_picture(artist.disk / "plates" / "still.png")
     job = artist.add("plates", "--hold")
     elsewhere = queue.show(job).stop_details[0].folder.replace("plates", "elsewhere")
 
@@ -89,7 +96,7 @@ def test_the_host_cannot_choose_where_results_are_written(queue, artist):
 
 
 def test_what_is_refused_or_declined_never_leaves(queue, artist):
-    for name, size in (("big.mov", 3_000_000), ("small.mov", 1000), ("a.anim", 10)):
+    for name, size in (("big.mov", 3_000_000), ("small.mov", 1000), ("a.ma", 10)):
         (artist.disk / name).write_bytes(os.urandom(size))
     queue.set("guest_gb", 0)
     assert "The host cannot see" in artist.cli("add", "small.mov", status=2).stderr
@@ -98,6 +105,7 @@ def test_what_is_refused_or_declined_never_leaves(queue, artist):
     queue.set("guest_gb", 0.002)
     assert "3 MB to send, and the host keeps 2 MB" in artist.cli("add", "big.mov", status=2).stderr
     assert "There is no file" in artist.cli("add", "gone.mov", status=2).stderr
+    assert "only Blender scenes, videos and" in artist.cli("add", "a.ma", status=2).stderr
     ours, theirs = pty.openpty()
     with open(ours, "r+b", buffering=0) as terminal:
         command = [*artist.before, *PRIOQ, "add", "small.mov"]
@@ -113,3 +121,19 @@ def test_what_is_refused_or_declined_never_leaves(queue, artist):
 
     with invite(queue, "viewer") as viewer, pytest.raises(PrioQError, match="only look"):
         viewer.send(travel.SendPart("0" * 64, 0, 0))
+
+
+def test_a_result_is_replaced_only_if_asked_and_a_deleted_one_frees_its_name(queue, artist):
+    make_picture(artist.disk / "still.png")
+    made = artist.disk / "out" / "still.jpg"
+    artist.cli("wait", artist.add("still.png", "--output", "out"))
+    made.write_text("an edit of it")
+
+    artist.cli("wait", artist.add("still.png", "--output", "out", "--existing", "replace"))
+    assert read_pixels(made).shape == (48, 64, 3)
+    made.unlink()
+    artist.cli("wait", artist.add("still.png", "--output", "out"))
+
+    assert [*made.parent.iterdir()] == [made]
+    refused = artist.cli("add", "still.png", "--output", "out/still.jpg/in", status=2)
+    assert "is a file, so" in refused.stderr
