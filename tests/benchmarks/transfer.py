@@ -11,6 +11,7 @@ import time
 
 import psutil
 
+from prioq_gui.api import protocol
 from tests.benchmarks.bench import fresh_queue
 from tests.support.far_project import MB, paint
 from tests.support.media import make_scene
@@ -59,10 +60,11 @@ def main(megabytes=1000, megabits=1000, files=100):
         before = {name: peak_megabytes(each) for name, each in ends.items()}
 
         job = queue.add(scene, "--hold")
-        queue.cli("resume", job)
+        began = time.time()
+        queue.client.send(protocol.Hold([job], False))
         # The worker writes the task's order once every file is checked and in its place.
         order = eventually(lambda: list(queue.home.glob("workers/*/attempts/*.order")), 600)[0]
-        ours = order.stat().st_mtime - queue.show(job).tasks[0].attempts[0].started
+        ours = order.stat().st_mtime - began
         queue.wait_for(job, "done")
         print(f"rsync {theirs:.2f} s, PrioQ {ours:.2f} s: {theirs / ours:.0%} of its speed")
         for name, each in ends.items():
