@@ -31,10 +31,10 @@ def write_plain(path: str, target: str) -> None:
 
 
 def library_paths(path: str) -> dict[int, str]:
-    """By where each stands in this uncompressed file. A ValueError if it cannot be understood."""
+    """By where each stands in this uncompressed file. Nothing if it cannot be understood."""
     with open(path, "rb") as file:
         if not (header := _HEADER.match(file.read(17))):
-            raise ValueError(path)
+            return {}
         order, pointer = "<" if header[2] == b"v" else ">", 4 if header[1] == b"_" else 8
         layout = f"{order}4si{pointer + 8}x" if header[1] else f"{order}4s12xq8x"
         file.seek(12 if header[1] else 17)
@@ -45,7 +45,7 @@ def library_paths(path: str) -> dict[int, str]:
             elif code == b"DNA1":
                 offset = _offset_of_path(file.read(size), order, pointer)
         if offset is None:
-            raise ValueError(path)
+            return {}
         found = {}
         for start in starts:
             typed = file.seek(start + offset) and file.read(_PATH_BYTES).partition(b"\0")[0]

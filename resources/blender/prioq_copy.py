@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 import bpy
-from prioq_links import Link, absolute, links
+from prioq_links import Link, absolute, links, named_by
 from prioq_reopen import reopen
 
 _FOLDER, _TOP, _NETWORK = "prioq-copy", "top", "net"
@@ -167,9 +167,8 @@ def _target(typed: str, file: str) -> str:
 
 def _places(typed: str, file: str) -> Iterator[str]:
     root, folder = roots()[0], os.path.dirname(file)
-    here = os.path.normpath(typed)
+    here = named_by(file, typed)
     if typed.startswith("//"):
-        here = os.path.normpath(os.path.join(folder, typed[2:].replace("\\", "/")))
         start = _names_in(root, folder)  # none in one of Blender's own libraries
         yield os.path.join(root, *_walked(start, typed)) if start else here
         if typed[2:3].isalnum():  # Blender may have turned the slashes of \\server\share

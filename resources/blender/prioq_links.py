@@ -46,10 +46,14 @@ def _replace(old: bpy.types.Image) -> None:
 
 
 def absolute(path: str, library: Any = None) -> str:
+    return named_by(absolute(library.filepath) if library else bpy.data.filepath, path)
+
+
+def named_by(file: str, path: str) -> str:
     """Blender takes either slash on every system, though its Python functions do not."""
-    folder = library and os.path.dirname(absolute(library.filepath))
-    whole = bpy.path.abspath(path, start=folder)
-    return os.path.normpath(whole.replace("\\", "/") if path.startswith("//") else whole)
+    if path.startswith("//"):
+        path = os.path.join(os.path.dirname(file), path[2:].replace("\\", "/").lstrip("/"))
+    return os.path.normpath(path)
 
 
 def links() -> Iterator[Link]:

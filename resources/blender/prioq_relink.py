@@ -4,10 +4,13 @@ import fnmatch
 import glob
 import os
 import re
+from functools import partial
 from itertools import takewhile
 
 import bpy
 import prioq_copy
+from prioq_links import absolute, named_by
+from prioq_reopen import reopen
 
 KINDS = ("images", "movieclips", "sounds", "fonts", "cache_files", "volumes")
 
@@ -26,11 +29,9 @@ def relink(located: list[str]) -> str:
 
 def _find_among(located: list[str]) -> list[str]:
     """Returns the names of those among these files that the scene still cannot find."""
-    tried = set()
-    while libraries := set(bpy.data.libraries.keys()) - tried:  # one may bring further ones
-        tried.add(name := libraries.pop())
-        if name in bpy.data.libraries and _mend(library := bpy.data.libraries[name], located):
-            library.reload()
+    libraries = [absolute(each.filepath) for each in bpy.data.libraries]
+    if any(_new_place(path, located) != path for path in libraries):
+        reopen(partial(_library_place, located), prioq_copy.mend_links)
     for kind in KINDS:
         for block in getattr(bpy.data, kind):
             _mend(block, located)
@@ -41,16 +42,24 @@ def _find_among(located: list[str]) -> list[str]:
     ]
 
 
-def _mend(block: bpy.types.ID, located: list[str]) -> bool:
-    path = os.path.normpath(bpy.path.abspath(block.filepath, library=block.library))
-    if not block.filepath or not _is_missing(path):
-        return False
+def _library_place(located: list[str], typed: str, file: str) -> str:
+    return _new_place(named_by(file, typed), located)
+
+
+def _mend(block: bpy.types.ID, located: list[str]) -> None:
+    path = absolute(block.filepath, block.library)
+    if block.filepath and (found := _new_place(path, located)) != path:
+        block.filepath = found
+
+
+def _new_place(path: str, located: list[str]) -> str:
+    """The same path, unless the file is missing and one of these is likelier than the rest."""
+    if not _is_missing(path):
+        return path
     folders = {os.path.dirname(each) for each in _namesakes(path, located)}
     alike = {folder: _shared_ending(folder, os.path.dirname(path)) for folder in folders}
     best = [folder for folder in folders if alike[folder] == max(alike.values())]
-    if len(best) == 1:
-        block.filepath = os.path.join(best[0], os.path.basename(path))
-    return len(best) == 1
+    return os.path.join(best[0], os.path.basename(path)) if len(best) == 1 else path
 
 
 def _pattern(path: str) -> str:

@@ -15,7 +15,7 @@ class LoanBanner(Banner):
         take.setToolTip(tr("The farm's work here stops now, for {:g} hours.").format(BACK_HOURS))
         longer = button(tr("{:g} hours more").format(BACK_HOURS), lambda: self._extend(), "link")
         resume = button(tr("Lend it again"), lambda: self._take_back(0), "link")
-        super().__init__("note", take, longer, resume)
+        super().__init__("note", take, resume, longer)  # so a double click never lends it again
         self._session, self._take, self._while_back = session, take, (longer, resume)
         self._until: datetime | None = None
         session.spawn(session.farm.follow_lending(self._show))

@@ -10,6 +10,7 @@ from PySide6.QtCore import QSize
 from prioq_gui.api.farm import CAUTION, LENDING_CAUTION, FarmView, LendingTerms, LendingView
 from prioq_gui.common import limits
 from prioq_gui.models.formatting import tr
+from prioq_gui.models.loan_text import loan_sentence
 from prioq_gui.models.session import Session
 from prioq_gui.ui.widgets.basic import Banner, OneLine, button, check_box, column, label, row
 from prioq_gui.ui.widgets.fields import Choice, Form, InvitationBox, Number, Text
@@ -172,7 +173,7 @@ class LendSheet(Sheet):
 
     def _show(self, lending: LendingView) -> None:
         if self.is_open:
-            self.message.set_text(f"{lending.news} {lending.rest}".strip())
+            self.message.set_text(loan_sentence(lending) if lending.rest else lending.news)
             self.stop.setVisible(lending.on)
             self.accept_button.setText(tr("Apply changes") if lending.on else tr("Lend it"))
             self.close_button.setText(tr("Close") if lending.on else tr("Cancel"))
