@@ -247,6 +247,8 @@ async def answer(context: Context, request: protocol.Request[Any]) -> object:
         )
     if rule.again is not None and context.queue.has_carried_out(caller.call):
         return await rule.again(context, request)
+    if caller.is_task:
+        return await guest_answers.for_guest(await rule.handler(context, request), context)
     if caller.guest is None:
         return await rule.handler(context, request)
     if rule.paths is None or caller.access is None:

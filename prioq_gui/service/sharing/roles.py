@@ -47,7 +47,7 @@ class Caller(NamedTuple):
 
 
 HOST = Caller()
-TASK = Caller(is_task=True)
+TASK = Caller(access=GuestAccess("", (), False), is_task=True)  # so it is told no secrets
 
 
 def own_key(guest: str, key: str) -> str:

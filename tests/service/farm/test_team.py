@@ -30,6 +30,7 @@ def test_a_worker_s_task_reaches_the_queue_and_a_supervisor_drains_the_worker(
         write(tmp_path / "go")
         assert len(queue.wait_for(job, "done").tasks[0].attempts) == 1
         assert json.loads((tmp_path / "shown").read_text())["fields"] == {"next": "9"}
+        assert json.loads((tmp_path / "shown").read_text())["command"] == ["sh"]  # as for a viewer
         assert len(json.loads((tmp_path / "listed").read_text())) == 602
         assert queue.show(held).priority == 9
         assert not os.path.exists(os.path.join(theirs, "history.db"))
