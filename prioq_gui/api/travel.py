@@ -139,6 +139,7 @@ class TellHome(Request[None], tag="tell_home"):
     problems: dict[int, str] = {}  # by job, why the rest cannot come
     notes: dict[int, str] = {}  # by job, that some came under other names
     rate: float = 0.0  # bytes a second
+    afresh: bool = False  # the problems told so far no longer count
 
 
 class ForgetResults(Request[None], tag="forget_results"):

@@ -18,6 +18,7 @@ _PROBLEMS_LISTED = 20
 def wait_command(job_ids: tuple[int, ...]) -> int:
     """Wait until these jobs, or all, end or are held. Exit 0 only if all are done."""
     with Client() as client:
+        client.forget_fetch_errors()
         wanted = list(dict.fromkeys(job_ids)) or _all_wanted(client)
         jobs = _watch(client, wanted) if wanted else {}
     problems = [

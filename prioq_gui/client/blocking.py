@@ -167,6 +167,14 @@ class Client:
         if self._invitation is not None and self.has_sent_files:
             self._courier().send(FetchResults(self._invitation.text))
 
+    def forget_fetch_errors(self) -> None:
+        """So that waiting tries again, and does not end on a problem that has been mended."""
+        from prioq_gui.api.travel import TellHome
+
+        if self.has_sent_files:
+            with contextlib.suppress(PrioQError):  # as by a host of an earlier release
+                self.send(TellHome([], afresh=True))
+
     def awaits_results(self, job: "JobView", status: "QueueStatus") -> bool:
         """Whether some of the job's files are still on their way to this computer."""
         if not (job.comes_to(status) and self.has_sent_files):

@@ -91,6 +91,10 @@ class HomewardResults:
             self._rates[folder] = max(told.rate, 1000)
         for each in arrived:
             self._problems.pop(each.job, None)
+        for job_id in [*self._problems] if told.afresh else ():
+            if self._folder_of_job(job_id) == folder:
+                del self._problems[job_id]
+                self._queue.announce_again(job_id)
         for heard, kept in ((told.problems, self._problems), (told.notes, self._notes)):
             for job_id, text in [*heard.items()][:_LISTED_FILES]:
                 if job_id in self._totals and self._folder_of_job(job_id) == folder:

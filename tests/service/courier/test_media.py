@@ -94,6 +94,10 @@ def test_the_host_cannot_choose_where_results_are_written(queue, artist):
     assert [each.name for each in artist.disk.iterdir()] == ["plates"]
     assert queue.show(job).files_to_fetch == 1
 
+    artist.add("plates", "--output", "elsewhere", "--hold")
+    artist.cli("wait", job)
+    assert (artist.disk / "elsewhere" / "still.jpg").exists()
+
 
 def test_what_is_refused_or_declined_never_leaves(queue, artist):
     for name, size in (("big.mov", 3_000_000), ("small.mov", 1000), ("a.ma", 10)):
