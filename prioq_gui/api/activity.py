@@ -15,7 +15,7 @@ _FOR_ITS_SHARE = "Waiting for its fair share"
 
 def describe_activity(job: JobView, queue: QueueStatus) -> str:
     if job.files_to_fetch and job.state == "done":
-        return f"Done, {size_text(job.bytes_to_fetch)} still to go home"
+        return f"{size_text(job.bytes_to_fetch)} to go home"
     if job.activity != "Waiting":
         return job.activity
     if queue.paused:

@@ -20,7 +20,7 @@ class Phrase(NamedTuple):
 
 def progress_phrase(job: JobView, queue_copy: QueueCopy) -> Phrase:
     if job.fetch_error:
-        return Phrase(tr("The results cannot come home"), "bad")
+        return Phrase(tr("Results are held up"), "bad")
     if job.files_to_fetch and job.state == "done" and queue_copy.status:
         return Phrase(describe_activity(job, queue_copy.status), "text")
     if job.end_time is not None:

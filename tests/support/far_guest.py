@@ -1,6 +1,7 @@
 """A guest whose folder the host cannot see, and who cannot see the host's. It needs root."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -36,6 +37,7 @@ class FarGuest:
             [*before, *private, "sh", "-c", _HIDING, "sh", self.folder, host.home],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env={"PATH": os.environ["PATH"]},  # so that it outlives `kill_everything`
         )
         assert self._holder.stdout.readline() == b"ready\n", "a mount namespace needs root"
         self.disk = Path(f"/proc/{self._holder.pid}/root{self.folder}")

@@ -106,6 +106,7 @@ class Fetcher:
         except (PrioQError, OSError) as error:
             folder = os.path.dirname(result.path)
             why = explain_os_error(error, folder) if isinstance(error, OSError) else error
+            why = str(why).replace(", then retry", "")  # which happens unasked
             told.problems[result.job] = f"The results cannot come home. {why}"
             return isinstance(error, _NotAllowedError)
         return True
@@ -184,5 +185,8 @@ def _is_same(path: str, result: Result) -> bool:
 
 
 def _tidy(folder: Path) -> None:
+    """A part is left of any file that was made again while it was on its way."""
     with contextlib.suppress(OSError):
+        for part in folder.glob("*.part"):
+            part.unlink()
         folder.rmdir()

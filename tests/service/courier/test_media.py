@@ -4,12 +4,15 @@ import os
 import pty
 import shutil
 import subprocess
+from datetime import UTC, datetime
 
 import psutil
 import pytest
 
 from prioq_gui.api import protocol, travel
 from prioq_gui.api.job_request import JobRequest
+from prioq_gui.api.views import Outlook
+from prioq_gui.client import Client
 from prioq_gui.common.errors import BadInputError, PrioQError
 from tests.support.guests import invite
 from tests.support.media import (
@@ -92,7 +95,16 @@ def test_the_host_cannot_choose_where_results_are_written(queue, artist):
 
     assert "Nothing that was sent from this" in artist.cli("wait", job, status=1).stderr
     assert [each.name for each in artist.disk.iterdir()] == ["plates"]
-    assert queue.show(job).files_to_fetch == 1
+    with Client(artist.own.home) as guest:
+        guest.send(travel.TellHome([], rate=1000))
+    waiting = queue.show(job)
+    assert (waiting.files_to_fetch, waiting.fetch_seconds) == (
+        1,
+        round(waiting.bytes_to_fetch / 1000),
+    )
+    now, waiting.end_time = datetime.now(UTC), None
+    waiting.expect(Outlook(ready_time=now, earliest=now, latest=now, basis="measured"))
+    assert (waiting.ready_time - now).total_seconds() >= waiting.fetch_seconds > 0
 
     artist.add("plates", "--output", "elsewhere", "--hold")
     artist.cli("wait", job)
