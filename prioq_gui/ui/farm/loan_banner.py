@@ -18,7 +18,12 @@ class LoanBanner(Banner):
         super().__init__("note", take, resume, longer)  # so a double click never lends it again
         self._session, self._take, self._while_back = session, take, (longer, resume)
         self._until: datetime | None = None
-        session.spawn(session.farm.follow_lending(self._show))
+        self._following = session.spawn(session.farm.follow_lending(self._show))
+        session.connection.switched.connect(self._follow_again)  # which ends every request
+
+    def _follow_again(self) -> None:
+        if self._following.done():
+            self._following = self._session.spawn(self._session.farm.follow_lending(self._show))
 
     def _show(self, loan: LendingView | None) -> None:
         self._until = loan.back_until if loan else None

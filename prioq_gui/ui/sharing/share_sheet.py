@@ -57,7 +57,7 @@ class ShareSheet(Sheet):
             row(self.switch, self.address, self.listen, spacing=14),
             caution,
             heading(tr("Folders")),
-            label(tr("Guests' jobs can read and write only in these."), "muted"),
+            label(tr("Guests' jobs use these. Their other files are sent here."), "muted"),
             self._folders,
             row(add, STRETCH),
             heading(tr("Guests")),
@@ -68,6 +68,7 @@ class ShareSheet(Sheet):
         )
         self.set_body(column(scrolling(body)))
         caution.set_text(tr(CAUTION))
+        self.setFocusProxy(self.name)
         self._show(sharing)
 
     def _make_invitation_form(self) -> tuple[QBoxLayout, QBoxLayout, QWidget]:

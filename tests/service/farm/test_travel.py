@@ -88,6 +88,10 @@ def test_branches_travel_and_the_queue_delivers_them(queue, link, show):
     ]
     assert theirs.read_text() == "someone's" and not job.passed_over
 
+    master = (show / "a_master.mov").stat()
+    queue.wait_for(queue.add(video, "--preset", "master", "--existing", "keep"), "done")
+    assert [os.path.samestat(master, each.stat()) for each in show.glob("a_master*")] == [True]
+
     frames = media.make_sequence(show / "plate", range(1, 4), "p.{:03d}.png", colour=(1, 0, 0))
     stops = [RouteStop(recipe="images", settings={"format": "jpg"}), RouteStop(recipe="encode")]
     (job,) = queue.client.add(JobRequest(file=str(frames[0]), stops=stops))

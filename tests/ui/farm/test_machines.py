@@ -1,9 +1,10 @@
 from PySide6.QtWidgets import QApplication
 
 from prioq_gui.api import protocol
+from prioq_gui.api.sharing import Guest
 from prioq_gui.common.hours import parse_hours
 from prioq_gui.ui.menus import MACHINES_TAB
-from tests.support.real_queue import lines, until_exists
+from tests.support.real_queue import RealQueue, lines, until_exists
 
 
 def test_a_farm_is_started_lent_to_and_steered_from_the_window(artist, queue, tmp_path):
@@ -69,3 +70,17 @@ def test_a_machines_work_is_made_again_and_the_job_let_back_on(artist, queue, tm
     actions.run(actions.machines, [job])
     artist.click("Allow it there again")
     artist.until(lambda: lines(tmp_path / "ran") == ["x", "x"])
+
+
+def test_a_guest_who_connects_and_lends_is_told_that_the_computer_is_lent(queue, open_window):
+    invite = protocol.Invite(Guest(name="Edit", role="artist", lends=True), "127.0.0.1:0")
+    guest = open_window(connected=False, home=queue.folder / "laptop")
+    try:
+        QApplication.clipboard().setText(queue.client.send(invite))
+        guest.window.menus.paste.trigger()
+        guest.click("Also lend this computer to their farm")
+        guest.click("Connect")
+        guest.until(lambda: "is lent to the farm" in guest.window.loan.label.text())
+        assert len(queue.status().machines) == 2
+    finally:
+        RealQueue(queue.folder / "laptop", queue.folder).kill_everything()

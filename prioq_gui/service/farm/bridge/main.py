@@ -9,8 +9,9 @@ import contextlib
 import logging
 import os
 import sys
+from functools import cache
 from pathlib import Path
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
 
 import distributed
 import msgspec
@@ -33,15 +34,25 @@ _WATCH_SECONDS = 0.5
 
 def main(arguments: list[str]) -> int:
     home = Home(*map(Path, arguments))
+    _pipe_to_queue()
     dask_setup.log_to(logging.StreamHandler())
     with FileLock(home.data / "farm.lock"):  # its predecessor may still be writing
         dask_setup.run(_serve_the_queue(home))
 
 
+@cache
+def _pipe_to_queue() -> BinaryIO:
+    """It is taken from standard output, where the code that places files writes a task's log."""
+    pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+    return pipe
+
+
 def _tell(message: messages.FromBridge) -> None:
     with contextlib.suppress(OSError):
-        sys.stdout.buffer.write(msgspec.json.encode(message) + b"\n")
-        sys.stdout.buffer.flush()
+        _pipe_to_queue().write(msgspec.json.encode(message) + b"\n")
+        _pipe_to_queue().flush()
 
 
 async def _serve_the_queue(home: Home) -> NoReturn:

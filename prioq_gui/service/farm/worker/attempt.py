@@ -29,7 +29,7 @@ from prioq_gui.recipes.base import Recipe
 from prioq_gui.recipes.library import Library
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import AttemptProcess, Launch
-from prioq_gui.service.farm.channel import Dialler
+from prioq_gui.service.farm.channel import Dialler, RefusedError
 from prioq_gui.service.farm.file_messages import Inputs
 from prioq_gui.service.farm.messages import (
     LOG_BYTES_PER_UPDATE,
@@ -150,9 +150,11 @@ class WorkerAttempt:
                 while not wait([running], _NEWS_POLL_SECONDS).done:
                     self._pass_on_news(copy, client)
                 self._pass_on_news(copy, client)
-            except BaseException:
-                self.process.stop()
-                raise
+            except RefusedError as error:  # as the queue's own computer would have failed
+                return Ending(time.time(), problem=str(error))
+            finally:
+                if not running.done():
+                    self.process.stop()
         ending = running.result()
         problem = ending.problem and copy.without_root(ending.problem)
         return replace(ending, time=time.time(), problem=problem)
