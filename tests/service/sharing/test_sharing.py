@@ -35,6 +35,8 @@ def example_of(kind, job):
         "target": job,
         "request": request,
         "paths": ["P:\\show"],
+        "machine": "here",
+        "hours": 1,
         "due": None,
         "offer": None,
         "on": False,
@@ -70,7 +72,7 @@ def example_of(kind, job):
 VIEWER = (
     "list show log picture export forecast status catalog ping subscribe abort "
     "clips frame pixel sound changes examine drawing timeline prepare_view shares farm "
-    "list_results read_result tell_home"
+    "list_results read_result tell_home list_made"
 )
 OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
@@ -80,7 +82,7 @@ SENDING = "compare make_room send_part unpack forget_results"
 ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note {SENDING}"
 SUPERVISOR = (
     f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review "
-    "set_shares plan_sort sort undo_sort unlock give owners usage set_machine"
+    "set_shares plan_sort sort undo_sort unlock give owners usage set_machine make_elsewhere keep_off"
 )
 REFUSALS = ("Only the host", "Only a supervisor", "you can only look", "only your own")
 
