@@ -11,7 +11,15 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from prioq_gui.api import alerts, phone, protocol, review_requests, studio_requests, travel
+from prioq_gui.api import (
+    alerts,
+    bad_machines,
+    phone,
+    protocol,
+    review_requests,
+    studio_requests,
+    travel,
+)
 from prioq_gui.api.routes import RouteStop
 from prioq_gui.client import JobRequest, PrioQError
 from prioq_gui.client.invitations import parse_invitation
@@ -35,7 +43,7 @@ def example_of(kind, job):
         "target": job,
         "request": request,
         "paths": ["P:\\show"],
-        "machine": "here",
+        "machine": bad_machines.OWN_COMPUTER,
         "hours": 1,
         "due": None,
         "offer": None,
@@ -82,7 +90,8 @@ SENDING = "compare make_room send_part unpack forget_results"
 ARTIST = f"{VIEWER} add find_sources survey draft cut remove_note {SENDING}"
 SUPERVISOR = (
     f"{ARTIST} {OWN_JOBS} pause run_now weigh_run_now approve send_back clear_review "
-    "set_shares plan_sort sort undo_sort unlock give owners usage set_machine make_elsewhere keep_off"
+    "set_shares plan_sort sort undo_sort unlock give owners usage set_machine "
+    "make_elsewhere keep_off"
 )
 REFUSALS = ("Only the host", "Only a supervisor", "you can only look", "only your own")
 
