@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from prioq_gui.api import (
     alerts,
     bad_machines,
+    joining,
     phone,
     protocol,
     review_requests,
@@ -69,6 +70,8 @@ def example_of(kind, job):
         values |= {"paths": [], "file": "x"}
         values |= {"digest": "0" * 64, "manifest": "0" * 64, "parcel": "0" * 32}
         values["request"] = msgspec.Raw(b"{}")
+    if kind is joining.JoinFarm:
+        values["host"] = "127.0.0.1"
     if kind is review_requests.MakeCut:
         values["output"] = "P:\\show\\cut.mp4"
     if kind is protocol.ApplyFit:
@@ -80,7 +83,7 @@ def example_of(kind, job):
 VIEWER = (
     "list show log picture export forecast status catalog ping subscribe abort "
     "clips frame pixel sound changes examine drawing timeline prepare_view shares farm "
-    "list_results read_result tell_home list_made"
+    "list_results read_result tell_home list_made join_farm"
 )
 OWN_JOBS = (
     "duplicate edit refresh priority move hold cancel retry restart remove restore due locate "
