@@ -200,7 +200,7 @@ _RULES: list[Rule[Any]] = [
     Rule(travelling.ListResults, travel.list_results, "viewer", no_paths),
     Rule(travelling.ReadResult, travel.read_result, "viewer", no_paths),
     Rule(travelling.TellHome, travel.tell_home, "viewer", no_paths),
-    Rule(travelling.ForgetResults, travel.forget_results, "artist", no_paths),
+    Rule(travelling.ForgetResults, travel.forget_results, "artist", guest_paths.of_forget),
     Rule(travelling.Forward, travel.forward),
     Rule(travelling.GetNewer, travel.get_newer),
     Rule(travelling.FetchResults, travel.fetch_results),

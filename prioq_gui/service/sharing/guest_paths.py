@@ -22,9 +22,11 @@ from prioq_gui.api.protocol import (
 )
 from prioq_gui.api.review_requests import MakeCut
 from prioq_gui.api.routes import Value
+from prioq_gui.api.travel import ForgetResults
 from prioq_gui.common import limits
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.common.paths import is_absolute
+from prioq_gui.common.uploads import among_results
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.off_thread import off_thread
 from prioq_gui.service.queue import Queue
@@ -101,6 +103,12 @@ async def of_locate(queue: Queue, access: GuestAccess, request: Locate) -> Locat
 async def of_cut(queue: Queue, access: GuestAccess, request: MakeCut) -> MakeCut:
     output = await off_thread("", access.admit_output, request.output or ".", request.cwd)
     return replace(request, output=output, cwd="", environment={})
+
+
+async def of_forget(queue: Queue, access: GuestAccess, request: ForgetResults) -> ForgetResults:
+    if len(request.paths) > limits.RESULTS_FORGOTTEN_AT_ONCE:
+        raise BadInputError(f"Name at most {limits.RESULTS_FORGOTTEN_AT_ONCE:,} at a time.")
+    return ForgetResults([among_results(access.uploads, path) for path in request.paths])
 
 
 def _admit(job: JobRequest, access: GuestAccess, cwd: str) -> JobRequest:

@@ -13,8 +13,8 @@ from prioq_gui.api.travel import Result, Results, TellHome
 from prioq_gui.api.views import JobView
 from prioq_gui.common import limits
 from prioq_gui.common.blocking_calls import checkpoint
-from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.common.uploads import among_results, at_home, folder_of, uploads_folder
+from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.uploads import at_home, folder_of, uploads_folder
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Passenger
@@ -107,11 +107,9 @@ class HomewardResults:
         if self._opened is not None:
             await self._delete(self._store.home_before(before))
 
-    async def forget(self, folder: str, originals: list[str]) -> None:
+    async def forget(self, paths: list[str]) -> None:
         """Likewise those that the guest has cleared away, so that their names are free again."""
-        if len(originals) > limits.RESULTS_FORGOTTEN_AT_ONCE:
-            raise BadInputError(f"Name at most {limits.RESULTS_FORGOTTEN_AT_ONCE:,} at a time.")
-        await self._delete(self._store.at_home([among_results(folder, e) for e in originals]))
+        await self._delete(self._store.at_home(paths))
 
     async def _delete(self, files: list[Owed]) -> None:
         files = [each for each in files if each.job not in self._queue.state_machine.jobs]

@@ -65,7 +65,8 @@ async def tell_home(context: Context, request: travel.TellHome) -> None:
 
 
 async def forget_results(context: Context, request: travel.ForgetResults) -> None:
-    await context.app.uploads.results.forget(_access(context).uploads, request.paths)
+    _access(context)
+    await context.app.uploads.results.forget(request.paths)
 
 
 async def get_newer(context: Context, request: travel.GetNewer) -> tuple[bool, str]:
