@@ -1,5 +1,6 @@
 """What a worker may read and write for one attempt. It reads the disk."""
 
+import contextlib
 import errno
 import os
 import re
@@ -89,14 +90,26 @@ class Grant(Struct, kw_only=True):
         is_plain = os.path.normpath(path) == path and "\0" not in path
         return is_plain and any(Path(path).is_relative_to(each) for each in folders)
 
-    def believed(self, news: task_messages.News) -> task_messages.News | None:
-        """What counts of a worker's news. Files count only if it could have written them."""
+    def believed(self, news: task_messages.News, announced: set[str]) -> task_messages.News | None:
+        """What counts of a worker's news. Files count only if it could have written them.
+
+        A recipe may also write outside its stop's folders. Such a file must be new, and then turn
+        up just as it was described. `announced` gathers those.
+        """
         match news:
             case task_messages.Scratch(path):
                 is_its_own = os.path.basename(path).startswith(f".prioq-{self.order.tag}-")
-                return news if is_its_own and self._has_made(path) else None
-            case task_messages.Placing(file) | task_messages.Made(file):
-                return news if self._has_made(file.path) else stray(file.path)
+                return news if is_its_own else None
+            case task_messages.Placing(file) if not self._has_made(file.path):
+                is_owned = any(each.path == file.path for each in self.order.owned)
+                if os.path.lexists(file.path) and not is_owned:
+                    return stray(file.path)
+                announced.add(file.path)
+            case task_messages.Made(file) if not self._has_made(file.path):
+                with contextlib.suppress(OSError):
+                    if file.path in announced and file.is_still(os.stat(file.path)):
+                        return news
+                return stray(file.path)
             case task_messages.Known(known):
                 is_its_own = all(
                     self.may_write(each.path, known.frame) or self._has_made(each.path)

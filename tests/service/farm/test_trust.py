@@ -19,7 +19,7 @@ from prioq_gui.api import protocol
 from prioq_gui.api.reports import SECRET_VARIABLE
 from prioq_gui.client.invitations import parse_farm_invitation
 from prioq_gui.jobs.records import Passenger
-from prioq_gui.jobs.task_messages import Failed, Made
+from prioq_gui.jobs.task_messages import Failed, Made, Placing
 from prioq_gui.service.farm import file_messages as files
 from prioq_gui.service.farm.certificates import credentials_from
 from prioq_gui.service.farm.channel import Dialler, Refused, RefusedError
@@ -195,8 +195,12 @@ def test_a_machine_reaches_only_the_files_of_its_own_task(queue, farm, tmp_path)
     # Nor can it pass a file off as its output, to be given it at the next stop.
     grant = msgspec.json.decode(next(queue.home.glob("attempts/*.grant")).read_bytes(), type=Grant)
     for path in (private, render / "shot_0001.png"):
-        made = Made(Passenger(path=str(path), size=4, mtime_ns=0, frame=1), 0)
-        assert isinstance(grant.believed(made), Failed)
+        made = Made(
+            Passenger(path=str(path), size=4, mtime_ns=private.stat().st_mtime_ns, frame=1), 0
+        )
+        announced = set()
+        grant.believed(Placing(made.passenger, 0), announced)
+        assert isinstance(grant.believed(made, announced), Failed)
     assert queue.show(job).outputs == []
 
 

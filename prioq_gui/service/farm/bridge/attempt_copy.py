@@ -40,6 +40,7 @@ class AttemptCopy:
         self.files = AttemptFiles(home, send.tag)
         self._folder = home.job_folder(send.job)
         self._pictured: set[int] = set()
+        self._announced: set[str] = set()
         self._writing = threading.Lock()
         if send.request is None:
             self._catch_up()
@@ -86,7 +87,7 @@ class AttemptCopy:
 
     def _believed(self, news: task_messages.News) -> task_messages.News | None:
         if self.grant is not None:
-            return self.grant.believed(news)
+            return self.grant.believed(news, self._announced)
         return news if isinstance(news, task_messages.Returned | task_messages.Warned) else None
 
     def _append(self, start: bytes, news: Sequence[task_messages.News | None]) -> None:

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from prioq_gui.api import reports
 from prioq_gui.api.machine_needs import is_version
 from prioq_gui.client.task_queue import TaskQueue, pointing_to
 from prioq_gui.common import limits
-from prioq_gui.common.blocking_calls import BlockingCall, checkpoint
+from prioq_gui.common.blocking_calls import BlockingCall
 from prioq_gui.common.drives import drives_of
 from prioq_gui.common.errors import PrioQError
 from prioq_gui.common.files import remove_folder
@@ -25,22 +26,20 @@ from prioq_gui.jobs import task_messages
 from prioq_gui.jobs.attempts import Ending
 from prioq_gui.jobs.transfers import Transfer
 from prioq_gui.launch import own_program
-from prioq_gui.recipes.base import Recipe
-from prioq_gui.recipes.library import Library
 from prioq_gui.service.attempts.files import AttemptFiles
 from prioq_gui.service.attempts.process import AttemptProcess, Launch
 from prioq_gui.service.farm.channel import Dialler, RefusedError
-from prioq_gui.service.farm.file_messages import Inputs
 from prioq_gui.service.farm.messages import (
     LOG_BYTES_PER_UPDATE,
     AttemptControl,
     AttemptRequest,
     AttemptUpdate,
 )
+from prioq_gui.service.farm.worker import shared_drive
 from prioq_gui.service.farm.worker.cache import Cache
 from prioq_gui.service.farm.worker.file_client import FileClient, StoppedError
 from prioq_gui.service.farm.worker.path_map import PathMap
-from prioq_gui.service.farm.worker.working_copy import WorkingCopy, is_same_file
+from prioq_gui.service.farm.worker.working_copy import WorkingCopy
 
 Result = TypeVar("Result")
 
@@ -78,6 +77,7 @@ class WorkerAttempt:
         self._log_dropped = 0  # bytes
         self._receipted = 0  # of the news
         self._clock_offset = 0.0
+        self._is_fetching = False
         self._nudge = nudge
         self._paths = context.paths
         self._copy: WorkingCopy | None = None
@@ -94,10 +94,10 @@ class WorkerAttempt:
         try:
             if self._client is not None and self._context.cache is not None:
                 return self._run_with(self._client, self._context.cache)
-            self._in_time(self._check_files_are_visible)
+            self._in_time(partial(shared_drive.check_visible, self.request, self._paths))
             return self.process.run(self._in_time(self._launch), lambda: None)
         except StoppedError:
-            return Ending(time.time(), interrupted=True)
+            return Ending(time.time(), interrupted=True, gave_way=self.control.give_way)
         except PrioQError as error:
             return Ending(time.time(), problem=str(error), unfit=True, unseen=True)
         except OSError as error:
@@ -116,31 +116,22 @@ class WorkerAttempt:
         with contextlib.closing(client):
             inputs, shared, is_all_shared = client.inputs(), {}, False
             with contextlib.suppress(PrioQError):
-                shared = self._in_time(lambda: self._shared(inputs))
-                if len(shared) == len(inputs.files):
-                    self._in_time(self._check_files_are_visible)
-                    is_all_shared = bool(self.request.marker)
+                shared = self._in_time(partial(shared_drive.shared_files, inputs, self._paths))
+                is_all_shared = len(shared) == len(inputs.files) and self._in_time(
+                    partial(shared_drive.is_all_shared, self.request, inputs, self._paths)
+                )
             if is_all_shared:
                 client.close()
                 return self.process.run(self._in_time(self._launch), lambda: None)
             self._paths = self._copy = copy = WorkingCopy(self._folder, client, cache)
             try:
-                client.transfer = Transfer()
+                client.transfer, self._is_fetching = Transfer(), True
                 copy.fill(PathMap([]).order(self.request.launch.order or b""), inputs, shared)
-                client.transfer = None
+                client.transfer, self._is_fetching = None, False
                 return self._run_and_send(copy, client)
             finally:
                 client.transfer = None
                 copy.remove()
-
-    def _shared(self, inputs: Inputs) -> dict[str, str]:
-        """This computer's path for each input that it sees as the queue does."""
-        shared = {}
-        for file in inputs.files:
-            checkpoint(path := self._paths.here(file.path))
-            if is_same_file(path, file):
-                shared[file.path] = path
-        return shared
 
     def _run_and_send(self, copy: WorkingCopy, client: FileClient) -> Ending:
         launch = self._launch()
@@ -214,30 +205,6 @@ class WorkerAttempt:
         encoded = msgspec.json.encode(order)
         return replace(launch, command=command, cwd=str(context.home.data), order=encoded)
 
-    def _check_files_are_visible(self) -> None:
-        request, here = self.request, self._context.paths.here
-        for path in map(here, request.inputs):
-            checkpoint(path)
-            if not os.access(path, os.R_OK):
-                raise PrioQError(f"It cannot see {path}. Connect that drive, or map the folder.")
-        for path in request.fixed_inputs:
-            if not os.access(path, os.R_OK):
-                raise PrioQError(
-                    f"It cannot see {path}, which the scene names by its full path. "
-                    + _relative_paths_advice(request.launch)
-                )
-        if marker := here(request.marker):
-            checkpoint(folder := os.path.dirname(marker))
-            try:
-                os.unlink(marker)
-            except (FileNotFoundError, NotADirectoryError):
-                raise PrioQError(
-                    f"It cannot see {folder}, where the output goes. Connect that drive, or map "
-                    "the folder."
-                ) from None
-            except OSError as error:
-                raise PrioQError(f"It cannot write to {folder}: {error.strerror}.") from None
-
     def apply(self, control: AttemptControl) -> None:
         saved = self._news[self._receipted : control.news_saved]
         with contextlib.suppress(OSError):
@@ -247,6 +214,8 @@ class WorkerAttempt:
                 self.process.give_way()
             self._receipted += len(saved)
         self.control = control
+        if control.give_way and (client := self._client) and self._is_fetching:
+            client.stop()  # what has arrived is kept
 
     def note_value(self, value: str) -> None:
         self._news.append(task_messages.Returned(value))
@@ -304,11 +273,6 @@ class WorkerAttempt:
         for path in (self._receipt, self._files.log):
             with contextlib.suppress(OSError):
                 os.unlink(path)
-
-
-def _relative_paths_advice(launch: Launch) -> str:
-    source = msgspec.json.decode(launch.order or b"", type=task_messages.TaskOrder).source
-    return (Library(None).recipe_for(source.path) or Recipe).relative_paths_advice
 
 
 def _shifted(news: task_messages.News, seconds: float) -> task_messages.News:

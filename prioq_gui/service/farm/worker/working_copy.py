@@ -19,18 +19,6 @@ from prioq_gui.service.farm.worker.file_client import FileClient
 from prioq_gui.service.farm.worker.path_map import PathMap
 from prioq_gui.store.contents import digest_of
 
-_TIMES_AGREE_NS = 2_000_000_000  # as some shares round them
-
-
-def is_same_file(path: str, file: Input) -> bool:
-    """Whether this computer has, at that path, the file that the queue has."""
-    try:
-        found = os.stat(path)
-    except (OSError, ValueError):
-        return False
-    is_alike = abs(found.st_mtime_ns - file.mtime_ns) <= _TIMES_AGREE_NS
-    return is_alike and found.st_size == file.size and os.access(path, os.R_OK)
-
 
 class WorkingCopy(PathMap):
     def __init__(self, folder: Path, client: FileClient, cache: Cache) -> None:
