@@ -74,6 +74,8 @@ def _why_none_can(job: JobView, machines: list[MachineView], working: list[Machi
         if machine.state == "away" and machine.programs is not None and not _obstacle(job, machine):
             return f"Waiting for {machine.name}, which is away"
     if kept_off := [e.name for e in working if is_among(e.name, job.kept_off)]:
+        if any(name.casefold() in job.needs.tags for name in kept_off):
+            return f"It needs {machine_titles(kept_off)}, and is kept off it. Change what it needs"
         return f"Waiting for another machine, as it is kept off {machine_titles(kept_off)}"
     lacks = dict.fromkeys(_obstacle(job, machine) for machine in working)
     return f"No machine has {' with '.join(lacks)}"

@@ -19,6 +19,7 @@ CAUTION = (
 LENDING_CAUTION = (
     "The queue's host, and any guest who may run commands there, can run programs on this computer."
 )
+STILL_TRYING = "Still trying."  # ends a lent computer's news while it waits for the farm
 STARTING = "Starting…"  # the news of a loan until its worker has any
 BACK_HOURS = 2.0  # for which a computer is taken back, unless its owner says
 _LINE_CHARACTERS = 200

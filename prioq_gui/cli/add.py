@@ -92,6 +92,8 @@ def add_command(
             jobs = folders.jobs_for(
                 client, [name for each in files for name in _expanded(each)], template
             )
+            for text in {text for job in jobs for text in client.warnings_about(job.file)}:
+                warn(text)
         return add_and_print(client, submission(jobs))
 
 

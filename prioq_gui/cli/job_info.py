@@ -11,7 +11,7 @@ from prioq_gui.api import protocol
 from prioq_gui.api.activity import describe_activity
 from prioq_gui.api.farm import machine_titles
 from prioq_gui.api.review import FLAG_WORDS, Note
-from prioq_gui.api.views import JobDetail, JobView, TaskView
+from prioq_gui.api.views import JobDetail, JobView, StopDetail, TaskView
 from prioq_gui.cli.output import duration, print_json, print_table, say, short_time
 from prioq_gui.client import Client
 from prioq_gui.common.wording import counted
@@ -95,7 +95,7 @@ def show_command(job_id: int, as_json: bool) -> None:
         ("Ended" if job.end_time else "Ready", _ready(job)),
         ("Value", job.value or ""),
         ("Recovered", job.recovered),
-        ("Preview", job.preview and f"{job.preview_frames} frames, {job.preview}"),
+        ("Preview", job.preview and f"{counted(job.preview_frames, 'frame')}, {job.preview}"),
         ("Reused", _reused(job)),
         ("Earlier frames", job.earlier_frames),
         ("Newer version", job.newer_version and _to_update(job)),
@@ -138,7 +138,7 @@ def _print_route(job: JobDetail) -> None:
     say(f"Route {job.route}".strip())
     for index, (stop, detail) in enumerate(zip(job.stops, job.stop_details, strict=True)):
         say(
-            f"  {_MARKS.get(stop.state, '[ ]')} {stop.name}: {stop.state}  {detail.output}".rstrip()
+            f"  {_MARKS.get(stop.state, '[ ]')} {stop.name}: {stop.state}  {_output_of(detail)}".rstrip()
         )
         if index and stop.after not in (None, [index - 1]):
             names = [job.stops[at].name for at in stop.after or ()]
@@ -147,6 +147,12 @@ def _print_route(job: JobDetail) -> None:
         if len(tasks) > _TASKS_SHOWN:
             say(f"        ({len(tasks) - _TASKS_SHOWN} earlier tasks)")
         print_table([_task_row(task) for task in tasks[-_TASKS_SHOWN:]], " " * 8)
+
+
+def _output_of(stop: StopDetail) -> str:
+    """One file may have been given another name than the planned one."""
+    is_one_file = stop.made == len(stop.files) == 1 and not stop.frames
+    return stop.files[0] if is_one_file and stop.output else stop.output
 
 
 def _task_row(task: TaskView) -> tuple[str, ...]:
@@ -158,7 +164,9 @@ def _task_row(task: TaskView) -> tuple[str, ...]:
         task.state,
         counted(count, "attempt"),
         f"{seconds:.1f} s" if seconds else "",
-        ", ".join(dict.fromkeys(attempt.machine for attempt in task.attempts if attempt.machine)),
+        ", ".join(
+            dict.fromkeys(a.machine for a in task.attempts if a.machine and a.outcome != "declined")
+        ),
         errors[-1] if errors else "",
     )
 

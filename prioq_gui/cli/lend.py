@@ -12,7 +12,7 @@ from prioq_gui.api import protocol
 from prioq_gui.api.farm import (
     BACK_HOURS,
     LENDING_CAUTION,
-    STARTING,
+    STILL_TRYING,
     LendingTerms,
     LendingView,
     require_dask,
@@ -91,7 +91,7 @@ def lend_start(**terms: Any) -> None:
     offer, patience = _terms(**terms), time.monotonic() + _SECONDS_TO_START
     with Client(local=True) as client:
         client.send(protocol.Lend(offer))
-        while (loan := client.send(protocol.GetLending())).on and loan.news in ("", STARTING):
+        while (loan := client.send(protocol.GetLending())).on and not _is_under_way(loan):
             if time.monotonic() > patience:
                 break
             time.sleep(_POLL_SECONDS)
@@ -99,6 +99,11 @@ def lend_start(**terms: Any) -> None:
         raise PrioQError(loan.news or "The lending was stopped meanwhile.")
     warn(LENDING_CAUTION)
     _describe(loan)
+
+
+def _is_under_way(loan: LendingView) -> bool:
+    """Any other news may be the last words of a worker that was refused."""
+    return loan.connected or loan.news.endswith(STILL_TRYING)
 
 
 @lend_command.command("status")
@@ -112,7 +117,9 @@ def lend_status(as_json: bool) -> None:
 
 
 def _describe(loan: LendingView) -> None:
-    say(f"This computer is {'lent' if loan.on else 'not lent'}. {loan.news}".strip())
+    say(
+        f"This computer is {'lent' if loan.on else 'not lent'}. {'' if loan.back_until else loan.news}".strip()
+    )
     if loan.back_until:
         say(f"It is taken back until {short_time(loan.back_until)}.")
     elif loan.in_use:

@@ -74,8 +74,6 @@ def share_command(
         say(client.send(protocol.Invite(guest, listen)))
     if role != "viewer":
         warn(CAUTION)
-        if not (folders or before.folders):
-            warn("No folder is shared yet, so guests can submit no file: prioq share folder DIR")
 
 
 @share_command.command("folder")

@@ -13,7 +13,7 @@ from prioq_gui.api.job_request import JobRequest
 from prioq_gui.api.protocol_core import Add, Refusal, Reply, Request, Working
 from prioq_gui.api.reports import UMASK_VARIABLE
 from prioq_gui.client.connection import decode, open_connection, read_endpoint, result_of
-from prioq_gui.client.invitations import encode_for, joined, keeps_dropping
+from prioq_gui.client.invitations import colour_warnings, encode_for, joined, keeps_dropping
 from prioq_gui.client.task_queue import task_queue
 from prioq_gui.common.errors import PrioQError, UnsharedError
 from prioq_gui.home import Home
@@ -155,6 +155,10 @@ class Client:
         elif isinstance(result, JobDetail) and result.parcel:
             newer = self._courier().send(GetNewer(result.parcel, result.file))
             result.newer_save, result.newer_version = newer
+
+    def warnings_about(self, file: str) -> list[str]:
+        """Those that only this end can know of."""
+        return colour_warnings(file) if self._invitation else []
 
     @property
     def has_sent_files(self) -> bool:

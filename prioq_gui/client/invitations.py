@@ -22,6 +22,10 @@ FARM_SCHEME = "prioq-farm://"
 TOKEN_BYTES = 16
 FARM_SECRET_BYTES = 32
 
+_USES = {
+    SCHEME: "It is for a person: use Connect to a shared queue, or: prioq connect INVITATION",
+    FARM_SCHEME: "It lends a computer: use Lend this computer, or: prioq lend start INVITATION",
+}
 _LONGEST_PASTE = 10_000
 _INVITATION = rf"{SCHEME}([^/]+)/([0-9a-f]{{64}})/([0-9a-f]{{{2 * TOKEN_BYTES}}})"
 _FARM_INVITATION = rf"{FARM_SCHEME}([^/]+)/([0-9a-f]{{64}})(?:/([0-9a-f]{{64}})|(?!/[0-9a-f]))"
@@ -80,6 +84,8 @@ def _parts(text: str, pattern: str, place: str, scheme: str) -> tuple[Any, ...]:
     The line breaks, quote marks and words that mail and chat add are ignored.
     """
     bare = re.sub(r"[\s>\u200b\u00ad]", "", text[:_LONGEST_PASTE].lower())
+    if scheme not in bare and (other := next((e for e in _USES if e in bare), None)):
+        raise BadInputError(f"That is not an invitation to {place}. {_USES[other]}")
     if scheme not in bare:
         raise BadInputError(f"That is not an invitation to {place}. One begins with {scheme}")
     found = re.search(pattern, bare)
@@ -124,6 +130,13 @@ def encode_for(
         most = limits.GUEST_MESSAGE_BYTES >> 20
         raise BadInputError(f"A guest can send at most {most} MB at once. Send it in parts.")
     return line
+
+
+def colour_warnings(file: str) -> list[str]:
+    """For a guest's job, which goes without their environment."""
+    if not (file.lower().endswith(".blend") and (config := os.environ.get("OCIO"))):
+        return []
+    return [f"The host renders with its own colour configuration, not with your OCIO, {config}."]
 
 
 def keeps_dropping(home: Home, invitation: Invitation | None) -> PrioQError:

@@ -10,7 +10,7 @@ from prioq_gui.jobs.live_job import LiveJob, RunningAttempt
 from prioq_gui.jobs.live_stop import LiveStop
 from prioq_gui.jobs.machines import HERE
 from prioq_gui.jobs.made_by import is_distrusted
-from prioq_gui.jobs.records import Absence
+from prioq_gui.jobs.records import Absence, Stop
 
 MOST_INTERRUPTIONS = 8
 MOST_FAILED_FRAMES_IN_A_ROW = 5
@@ -34,6 +34,7 @@ class Ending:
     absence: Absence | None = None  # why it could not start, or failed
     unseen: bool = False  # a worker lacks files that the queue has, perhaps only for now
     memory_kill: bool = False  # the system says that it killed something for memory meanwhile
+    was_in_copy: bool = False  # the worker fetched its files
 
 
 def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
@@ -41,6 +42,8 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     live, task, attempt = run.live, run.task, run.attempt
     attempt.ended, attempt.exit_status = max(ending.time, attempt.started), ending.exit_status
     attempt.outcome = _outcome(run, ending)
+    for at in live.stops if ending.was_in_copy else ():
+        at.stays_home |= _only_copies(at.stop) and not at.has_work
     task.state = "done" if attempt.outcome == "done" else "queued"
     if attempt.outcome == "done" and not run.frames:
         timings.time_whole_task(run, ending.time)
@@ -62,9 +65,8 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
                 f"It was cut off {task.interruptions} times in a row without getting anywhere, "
                 "so it was set aside. It may be crashing the computer or using up its memory.",
             )
-    elif attempt.outcome == "failed" and ending.unseen and _only_copies(run):
-        attempt.outcome, attempt.error = "declined", _reason(run, ending)
-        run.at.stays_home = True
+    elif attempt.outcome == "failed" and ending.unseen and _only_copies(run.stop):
+        attempt.outcome, run.at.stays_home = "declined", True
     elif attempt.outcome == "failed" and blame_machine:
         attempt.error = _reason(run, ending)
         declined = is_unfit(run, ending)
@@ -95,9 +97,9 @@ def conclude(run: RunningAttempt, ending: Ending, blame_machine: bool) -> float:
     return 0.0
 
 
-def _only_copies(run: RunningAttempt) -> bool:
+def _only_copies(stop: Stop) -> bool:
     """Files are not sent to a worker and back just to be copied."""
-    return run.stop.recipe == "deliver" and not run.stop.needs.tags
+    return stop.recipe == "deliver" and not stop.needs.tags
 
 
 def machine_problem(live: LiveJob, reason: str) -> str:

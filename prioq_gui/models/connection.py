@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from prioq_gui.api.protocol import Request, Update
-from prioq_gui.api.views import JobDetail
+from prioq_gui.api.protocol import DraftJob, Request, Update
+from prioq_gui.api.views import Draft, JobDetail
 from prioq_gui.client import invitations
 from prioq_gui.client.forwarding import can_forward
 from prioq_gui.client.frozen import end_frozen_queue
@@ -52,6 +52,8 @@ class QueueConnection(QObject):
             if (invitation := self._client.invitation) is None or not can_forward(request):
                 raise
             return await self.sender_of_files.forward(invitation, request, on_progress)
+        if self.is_guest and isinstance(request, DraftJob) and isinstance(result, Draft):
+            result.warnings += invitations.colour_warnings(request.job.file)
         if self.is_guest and isinstance(result, JobDetail) and result.parcel:
             await self.sender_of_files.note_newer(result)
         return result

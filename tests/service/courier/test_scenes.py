@@ -76,7 +76,9 @@ def test_a_shared_file_is_not_sent_and_the_artists_own_frames_stay(queue, artist
     own = make_picture(artist.disk / "shots" / "render" / "shot_0002.png")
     before = own.read_bytes()
 
-    added = artist.cli("add", "shots/shot.blend")
+    config = "/usr/share/blender/datafiles/colormanagement/config.ocio"
+    added = artist.cli("add", "shots/shot.blend", env=os.environ | {"OCIO": config})
+    assert "not with your OCIO" in added.stderr
     artist.cli("wait")
 
     assert "3 files" in added.stderr

@@ -91,6 +91,11 @@ def test_one_invitation_joins_a_person_and_lends_their_computer(queue, tmp_path)
         assert json.loads(own.cli("show", job, "--json", **there).stdout)["state"] == "done"
         assert [each.name for each in queue.status().machines] == ["", machine.machine]
 
+        queue.cli("farm", "remove", machine.machine)
+        own.cli("connect", lending.stdout, "--lend", status=1, **there)
+        queue.cli("share", "set", "Animator", "--lend")
+        own.cli("connect", lending.stdout, "--lend", **there)
+        eventually(lambda: own.client.send(protocol.GetLending()).connected)
         queue.cli("share", "revoke", "animator")
         assert len(queue.status().machines) == 1
         eventually(lambda: not own.client.send(protocol.GetLending()).on)

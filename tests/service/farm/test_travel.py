@@ -82,7 +82,7 @@ def test_branches_travel_and_the_queue_delivers_them(queue, link, show):
     theirs = write(show / "a_web.mp4", "someone's")
     flags = ("--preset", "web,master", "--set", f"web.watermark={mark}", "--deliver", show / "out")
     job = queue.wait_for(queue.add(video, *flags), "done")
-    assert [machine for machine, how in machines_of(job) if how == "done"] == [*["laptop"] * 2, ""]
+    assert [machine for machine, _ in machines_of(job)] == [*["laptop"] * 2, ""]
     assert [media.frame_count(each) for each in (show / "out").iterdir()] == 2 * [
         media.frame_count(video)
     ]
@@ -91,6 +91,9 @@ def test_branches_travel_and_the_queue_delivers_them(queue, link, show):
     master = (show / "a_master.mov").stat()
     queue.wait_for(queue.add(video, "--preset", "master", "--existing", "keep"), "done")
     assert [os.path.samestat(master, each.stat()) for each in show.glob("a_master*")] == [True]
+
+    command = queue.add("--", "rm", theirs.name, cwd=show)  # which is there too, but another one
+    assert "where the command runs" in eventually(lambda: queue.show(command).passed_over)["laptop"]
 
     frames = media.make_sequence(show / "plate", range(1, 4), "p.{:03d}.png", colour=(1, 0, 0))
     stops = [RouteStop(recipe="images", settings={"format": "jpg"}), RouteStop(recipe="encode")]

@@ -214,6 +214,9 @@ class Farm:
         await self._queue.until(lambda: not self._runs_on(member.name))
         self._bridge.send(messages.Dismiss(member.identity))
 
+    def lender_of(self, name: str) -> str:
+        return self._roster.find(name).guest
+
     async def remove_machines_of(self, guest: str) -> None:
         await asyncio.gather(*map(self.remove_machine, self._roster.lent_by(guest)))
 

@@ -82,6 +82,9 @@ class RemoteAttempt:
         self._opens_source = run.task.stop == 0 or not firsts.isdisjoint(
             dict(run.stop.needs.programs)
         )
+        # Another computer's folder of the same name will not do, unless the job asks for that one.
+        own = [] if run.stop.needs.tags else [Path(run.live.job.cwd)]
+        self._command_folders = own if run.stop.command else None
         self._job, self._owner = run.live.job.name, run.live.job.owner
         self._controls: list[messages.Kill | messages.GiveWay] = []
         self._send = messages.StartAttempt(
@@ -150,6 +153,10 @@ class RemoteAttempt:
         )
         if launch.order is None:
             request.inputs = _existing([launch.cwd])
+            for marker in self._markers():
+                with contextlib.suppress(OSError):
+                    open(marker, "wb").close()
+                    request.marker = marker
             return request
         order = msgspec.json.decode(launch.order, type=task_messages.TaskOrder)
         source, arrived = order.source, order.passengers or files_of(order.source)
@@ -180,6 +187,7 @@ class RemoteAttempt:
     def _markers(self) -> list[str]:
         """Where to put a file that proves that a worker shares the output's disk, nearest first."""
         folders = [Path(self._folder), *Path(self._folder).parents] if self._folder else []
+        folders = folders if self._command_folders is None else self._command_folders
         return [str(folder / f".prioq-{self._send.secret[:12]}") for folder in folders]
 
 

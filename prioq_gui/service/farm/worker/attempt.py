@@ -148,7 +148,7 @@ class WorkerAttempt:
                     self.process.stop()
         ending = running.result()
         problem = ending.problem and copy.without_root(ending.problem)
-        return replace(ending, time=time.time(), problem=problem)
+        return replace(ending, time=time.time(), problem=problem, was_in_copy=True)
 
     def _pass_on_news(self, copy: WorkingCopy, client: FileClient) -> None:
         """The queue places the files, so it hears of each as it gets it."""

@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
-from prioq_gui.api.farm import LendingTerms
+from prioq_gui.api.farm import STILL_TRYING, LendingTerms
 from prioq_gui.client.invitations import parse_farm_invitation
 from prioq_gui.common import limits
 from prioq_gui.common.errors import PrioQError
@@ -126,9 +126,9 @@ class _FarmConnection:
             except RefusedError as error:
                 if error.is_final:
                     raise
-                self.tell(str(error))
+                self.tell(f"{error} {STILL_TRYING}")
             except Exception:  # Dask has no one kind for a connection that fails
-                self.tell(f"The farm at {farm} does not answer. Still trying.")
+                self.tell(f"The farm at {farm} does not answer. {STILL_TRYING}")
             await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
         self.tell("This computer was removed from the farm.")
 
@@ -164,7 +164,7 @@ class _FarmConnection:
             )
             await asyncio.wait([closed, heard], timeout=seconds, return_when="FIRST_COMPLETED")
             if heard.cancel():
-                return self.tell(f"The connection to {farm} broke. Still trying.")
+                return self.tell(f"The connection to {farm} broke. {STILL_TRYING}")
             self._is_connected = True
             self.tell(f"Working for the farm at {farm}.", connected=True)
         return None

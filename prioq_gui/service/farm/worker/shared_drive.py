@@ -64,9 +64,9 @@ def check_visible(request: AttemptRequest, paths: PathMap) -> None:
         try:
             os.unlink(marker)
         except (FileNotFoundError, NotADirectoryError):
+            use = "the output goes" if request.launch.order else "the command runs"
             raise PrioQError(
-                f"It cannot see {folder}, where the output goes. Connect that drive, or map "
-                "the folder."
+                f"It cannot see {folder}, where {use}. Connect that drive, or map the folder."
             ) from None
         except OSError as error:
             raise PrioQError(f"It cannot write to {folder}: {error.strerror}.") from None

@@ -1,8 +1,11 @@
 """Requests about this queue's farm, and about lending this computer to another."""
 
+import contextlib
+
 from prioq_gui.api import joining, protocol
 from prioq_gui.api.farm import FarmView, LendingView
-from prioq_gui.common.errors import PrioQError
+from prioq_gui.api.studio_requests import ChangeGuest
+from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.service.server.context import Context
 from prioq_gui.service.sharing.roles import only_the_host
 
@@ -36,6 +39,9 @@ async def set_machine(context: Context, request: protocol.SetMachine) -> None:
 
 
 async def remove_machine(context: Context, request: protocol.RemoveMachine) -> None:
+    if guest := context.app.farm.lender_of(request.name):  # or they could lend it again
+        with contextlib.suppress(BadInputError):
+            context.app.sharing.change(ChangeGuest(guest, lends=False))
     await context.app.farm.remove_machine(request.name)
 
 
