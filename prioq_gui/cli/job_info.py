@@ -137,9 +137,8 @@ def _print_route(job: JobDetail) -> None:
     say()
     say(f"Route {job.route}".strip())
     for index, (stop, detail) in enumerate(zip(job.stops, job.stop_details, strict=True)):
-        say(
-            f"  {_MARKS.get(stop.state, '[ ]')} {stop.name}: {stop.state}  {_output_of(detail)}".rstrip()
-        )
+        mark = _MARKS.get(stop.state, "[ ]")
+        say(f"  {mark} {stop.name}: {stop.state}  {_output_of(detail)}".rstrip())
         if index and stop.after not in (None, [index - 1]):
             names = [job.stops[at].name for at in stop.after or ()]
             say(f"        from {', '.join(names) or 'the source'}")

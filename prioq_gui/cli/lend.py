@@ -117,9 +117,8 @@ def lend_status(as_json: bool) -> None:
 
 
 def _describe(loan: LendingView) -> None:
-    say(
-        f"This computer is {'lent' if loan.on else 'not lent'}. {'' if loan.back_until else loan.news}".strip()
-    )
+    news = "" if loan.back_until else loan.news
+    say(f"This computer is {'lent' if loan.on else 'not lent'}. {news}".strip())
     if loan.back_until:
         say(f"It is taken back until {short_time(loan.back_until)}.")
     elif loan.in_use:

@@ -12,7 +12,7 @@ from prioq_gui.models.preferences import Preferences
 from prioq_gui.store.documents import load_document
 from prioq_gui.store.farms import FarmFile
 
-RELEASES = ["0.1.0"]
+RELEASES = ["0.1.0", "0.2.0"]
 # These follow from the clock, or from the project's files, which are not kept.
 NOT_STORED = ("ready_", "activity", "problem", "preview", "machines")
 
@@ -39,7 +39,9 @@ def test_all_that_a_release_wrote_is_found(release, queue, tmp_path, monkeypatch
         new = json.loads(queue.cli(*asked.split(), "--json").stdout)
         assert list(differences(old, new, asked)) == []
     jobs = {job.name: job for job in queue.jobs()}
+    since_the_first = {} if release == "0.1.0" else {"sent.mov": "done"}
     assert {name: job.state for name, job in jobs.items()} == {
+        **since_the_first,
         "take.mov": "done",
         "sh010.blend": "held",
         "a.anim": "held",
@@ -55,7 +57,7 @@ def test_all_that_a_release_wrote_is_found(release, queue, tmp_path, monkeypatch
     catalog = json.loads(queue.cli("routes", "--json").stdout)
     assert {"client", "anim"} <= {route["name"] for route in catalog["routes"]}
     assert catalog["problems"] == []
-    [desk] = load_document(queue.home / "farm.json", FarmFile, tmp_path).members
+    desk, *_ = load_document(queue.home / "farm.json", FarmFile, tmp_path).members
     assert (desk.name, desk.drained, desk.hours) == ("desk", True, "Sat-Sun all day")
     lending = queue.client.send(protocol.GetLending())
     assert (lending.on, lending.offer.name, lending.offer.slots) == (False, "desk", 2)

@@ -1,7 +1,7 @@
 """Write this version's data directory, for every later version to open.
 
 Run `python -m tests.releases.write_home` once for each release, and never change an older archive.
-It holds no secret: the private key of sharing is left out, and the farm's secret is all zeros.
+It holds no secret: the private keys of sharing and the farm are left out, and the farm's secret is all zeros.
 """
 
 import json
@@ -33,8 +33,20 @@ ENVIRONMENT = {
     "PRIOQ_HOME": str(ROOT / "home"),
     "SHOT": "sh010",
 }
-LISTINGS = ("lane list", "watch list", "share list", "farm status")
+LISTINGS = ("lane list", "watch list", "share list", "farm status", "weight", "alert list")
 LEFT_OUT = ("*.lock", ".lock", "*-shm", "endpoint.json", "service.log", "workers", "cache")
+
+
+def send_as_a_guest(queue):
+    guest = RealQueue(ROOT / "guest", ROOT)
+    there = {"env": ENVIRONMENT | {"PRIOQ_HOME": str(guest.home)}}
+    invited = queue.cli("share", "--name", "Editor", "--role", "artist", "--listen", LOOPBACK)
+    try:
+        guest.cli("connect", invited.stdout, **there)
+        video = make_video(ROOT / "laptop" / "sent.mov", 0.2)
+        guest.cli("wait", guest.add(video, "--field", "task=7", **there), **there)
+    finally:
+        guest.kill_everything()
 
 
 def add_jobs(queue):
@@ -45,6 +57,8 @@ def add_jobs(queue):
     eventually(lambda: queue.show(half).stop_details[0].made >= 2)
     queue.cli("pause", half)
     queue.wait_for(half, "held")
+    queue.cli("note", half, "Too dark", "--frame", 1)
+    send_as_a_guest(queue)
     queue.cli("pause")
     queue.add(write(queue.folder / "a.anim"), "--frames", "1-9x2", "--hold", "--needs", "gpu")
     line = ("--", "sh", "-c", "echo $SHOT")
@@ -67,6 +81,10 @@ def set_up_the_studio(queue):
     eventually(lambda: len(queue.status().machines) == 2)
     queue.client.send(protocol.SetMachine("desk", drained=True, hours="Sat-Sun all day"))
     queue.client.send(protocol.Lend(None))
+    queue.cli("farm", "invite", "--name", "laptop")
+    queue.cli("farm", "keep-off", "desk", queue.order()[0])
+    queue.cli("weight", "Forêt", 2)
+    queue.cli("alert", "add", "http://127.0.0.1:9/", "--format", "webhook", "--on", "sent_back")
     queue.cli("farm", "stop")
     queue.set("hours", "Mon-Fri 19:00-08:00; Sat-Sun all day")
     return parse_farm_invitation(invitation).secret
