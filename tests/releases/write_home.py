@@ -1,7 +1,7 @@
 """Write this version's data directory, for every later version to open.
 
 Run `python -m tests.releases.write_home` once for each release, and never change an older archive.
-It holds no secret: the private keys of sharing and the farm are left out, and the farm's secret is all zeros.
+It holds no secret: the private keys are left out, and the farm's secret is all zeros.
 """
 
 import json
