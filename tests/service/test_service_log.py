@@ -53,7 +53,7 @@ def test_each_job_s_start_and_end_are_there_with_their_reasons_and_no_secret(que
     assert "hunter" not in log_of(queue)
 
 
-def test_guests_and_workers_come_and_go_and_dask_s_warnings_are_kept(queue):
+def test_guests_and_workers_come_go_and_are_refused(queue):
     invitation = queue.cli("share", "--listen", "127.0.0.1:0", "--name", "Lighting").stdout.strip()
     away = os.environ | {"PRIOQ_HOME": str(queue.folder / "laptop")}
     queue.cli("connect", invitation, env=away)
@@ -77,8 +77,8 @@ def test_guests_and_workers_come_and_go_and_dask_s_warnings_are_kept(queue):
         rf"Job {job}: Command on ws1 \[1-1-1.log\] started",
         "Worker ws1 is gone",
     )
-    farm.join("stale", invitation=farm.invitation[:-64] + "0" * 64).wait()
-    wait_for_lines(queue, "WARNING Dask: Listener on .* TLS handshake failed")
+    farm.join("stale", invitation=re.sub("[0-9a-f]{64}", "0" * 64, farm.invitation, count=1)).wait()
+    wait_for_lines(queue, "WARNING A worker from 127.0.0.1 was refused")
     logs = log_of(queue) + (queue.home / "workers" / "1" / "worker.log").read_text()
     assert logs.count("was refused") == 1 and "Working for the farm" in logs
     for secret in (invitation[-32:], farm.invitation[-64:], "hunter1"):

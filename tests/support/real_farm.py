@@ -88,8 +88,6 @@ class Relay(Link):
 class Cable:
     """A network namespace of its own for a worker. Cut, it goes silent. Needs root and `ip`."""
 
-    invitation = None
-
     def __init__(self, number=0):
         self._name = name = f"prioq{os.getpid()}-{number}"
         network = f"10.{231 + number}.{os.getpid() % 250}"

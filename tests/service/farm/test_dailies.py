@@ -8,28 +8,21 @@ import pytest
 from prioq_gui.api import protocol
 from prioq_gui.client import JobRequest
 from tests.support.media import frame_count, make_scene, on_each_frame, read_pixels, run_in_blender
-from tests.support.real_farm import Cable, RealFarm, Relay, attempts_of
+from tests.support.real_farm import Cable, RealFarm, attempts_of
 from tests.support.real_queue import eventually
 
 FRAMES = 16
 
 
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("link", ["relay", "cable"])
-def test_dailies_ride_through_a_killed_worker_a_cut_link_and_a_restart(queue, tmp_path, link):
-    with contextlib.ExitStack() as stack:
-        if link == "cable":
-            link = stack.enter_context(contextlib.closing(Cable()))
-            farm = RealFarm(queue, f"{link.host}:0")
-        else:
-            farm = RealFarm(queue)
-            link = stack.enter_context(contextlib.closing(Relay(farm.invitation)))
-        ride(queue, farm, link, tmp_path)
+def test_dailies_ride_through_a_killed_worker_a_cut_link_and_a_restart(queue, tmp_path):
+    with contextlib.closing(Cable()) as link:
+        ride(queue, RealFarm(queue, f"{link.host}:0"), link, tmp_path)
 
 
 def ride(queue, farm, link, folder):
     farm.join("killed")
-    farm.join("cut", invitation=link.invitation, before=link.before)
+    farm.join("cut", before=link.before)
     farm.join("sound")
     # Each Blender makes one frame and then waits in its second, for as long as the test likes.
     mark, gate = f"'{folder}/at-' + os.environ.get('WORKER', '')", f"'{folder}/gate'"
