@@ -7,10 +7,13 @@ import shutil
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from prioq_gui.common.errors import BadInputError, PrioQError
 from prioq_gui.engine.durable import flush_file, flush_folder
+
+if TYPE_CHECKING:
+    from blake3 import blake3
 
 BLOCK_BYTES = 1024 * 1024
 _DIGEST = re.compile("[0-9a-f]{64}")
@@ -27,10 +30,14 @@ def blocks_of(file: BinaryIO, count: int) -> Iterator[bytes]:
         yield block
 
 
-def digest_of(path: str | Path, on_block: Callable[[], None] = lambda: None) -> str:
-    import blake3
+def _hasher() -> "blake3":
+    from blake3 import blake3
 
-    total = blake3.blake3()
+    return blake3()
+
+
+def digest_of(path: str | Path, on_block: Callable[[], None] = lambda: None) -> str:
+    total = _hasher()
     with open(path, "rb", buffering=0) as file:
         while block := file.read(BLOCK_BYTES):
             total.update(block)
@@ -47,6 +54,8 @@ class Contents:
     def __init__(self, folder: Path, durable: bool = False) -> None:
         self._folder, self._is_durable = folder, durable
         self._checked: dict[str, tuple[int, int]] = {}
+        # The digest, length and hash of the latest file, so that it need not be read again.
+        self._arriving: tuple[str, int, blake3] | None = None
 
     def path(self, digest: str) -> Path:
         if not _DIGEST.fullmatch(digest):
@@ -78,13 +87,21 @@ class Contents:
             if not 0 <= offset <= file.tell():
                 raise SpoiledError("Part of a file is missing.")
             file.truncate(offset)
+            if not (offset or self._is_durable):  # which several threads may write to
+                self._arriving = digest, 0, _hasher()
             for block in blocks:
                 file.write(block)
+                if (arriving := self._arriving) and arriving[:2] == (digest, offset):
+                    self._arriving = digest, offset + len(block), arriving[2].update(block)
+                offset += len(block)
 
     def finish(self, digest: str, on_block: Callable[[], None] = lambda: None) -> Path:
         """Check what was appended, and give it its name."""
         part, path = self._part(digest), self.path(digest)
-        if digest_of(part, on_block) != digest:
+        arriving, self._arriving = self._arriving, None
+        is_hashed = arriving and arriving[:2] == (digest, part.stat().st_size)
+        found = arriving[2].hexdigest() if arriving and is_hashed else digest_of(part, on_block)
+        if found != digest:
             part.unlink()
             raise SpoiledError("A file changed on its way.")
         if self._is_durable:

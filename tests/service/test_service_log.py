@@ -80,8 +80,8 @@ def test_guests_and_workers_come_go_and_are_refused(queue):
     farm.join("stale", invitation=re.sub("[0-9a-f]{64}", "0" * 64, farm.invitation, count=1)).wait()
     wait_for_lines(queue, "WARNING A worker from 127.0.0.1 was refused")
     logs = log_of(queue) + (queue.home / "workers" / "1" / "worker.log").read_text()
-    assert logs.count("was refused") == 1 and "Working for the farm" in logs
-    for secret in (invitation[-32:], farm.invitation[-64:], "hunter1"):
+    assert logs.count("A guest from") == 1 and "Working for the farm" in logs
+    for secret in (invitation[-32:], farm.invitation.split("/")[-2], "hunter1"):
         assert secret not in logs
 
 
