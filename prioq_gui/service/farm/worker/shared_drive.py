@@ -47,7 +47,7 @@ def is_all_shared(request: AttemptRequest, inputs: Inputs, paths: PathMap) -> bo
 
 
 def check_visible(request: AttemptRequest, paths: PathMap) -> None:
-    """If nothing is raised, the marker has been removed."""
+    """Raises if it does not. It removes the marker, which proves to the queue that it does."""
     here = paths.here
     for path in map(here, request.inputs):
         checkpoint(path)
@@ -69,6 +69,8 @@ def check_visible(request: AttemptRequest, paths: PathMap) -> None:
                 f"It cannot see {folder}, where {use}. Connect that drive, or map the folder."
             ) from None
         except OSError as error:
+            if not request.launch.order and os.path.lexists(marker):  # a command may only read
+                return
             raise PrioQError(f"It cannot write to {folder}: {error.strerror}.") from None
 
 
