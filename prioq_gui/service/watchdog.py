@@ -19,6 +19,7 @@ from prioq_gui.service.desktop.own_unit import move_to_own_unit
 _HEALTHY_SECONDS = 5.0
 _PROMPT_RESTARTS = 3
 _KILLED = -9
+_KILLED_STARTS = 7  # a kill comes from outside, so it says less about the next start
 _LONGEST_PAUSE_SECONDS = 20.0
 _log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def _keep_alive(home: Home, arguments: list[str]) -> int:
         if not (is_ours() and home.endpoint.exists()):
             return 0
     home.start_error.unlink(missing_ok=True)
-    early_deaths, ever_listened = 0, False
+    early_deaths, failed_starts, ever_listened = 0, 0, False
     while is_ours():
         started, endpoint = time.monotonic(), _endpoint(home)
         status = _run_queue(home, arguments)
@@ -81,7 +82,8 @@ def _keep_alive(home: Home, arguments: list[str]) -> int:
         ever_listened |= listened
         healthy = listened and time.monotonic() - started >= _HEALTHY_SECONDS
         early_deaths = 0 if healthy else early_deaths + 1
-        if early_deaths >= _PROMPT_RESTARTS and not listened:
+        failed_starts = 0 if listened else failed_starts + 1
+        if failed_starts >= (_KILLED_STARTS if status == _KILLED else _PROMPT_RESTARTS):
             _explain_crashes(home)
             if not ever_listened:  # otherwise its tasks are running, and it is worth trying on
                 return COULD_NOT_START

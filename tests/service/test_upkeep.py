@@ -1,9 +1,11 @@
 """What the queue does for the computer around it. Stand-ins take the desktop's place."""
 
+import contextlib
 import os
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from prioq_gui.api import protocol
@@ -154,3 +156,16 @@ def test_a_really_full_disk_costs_no_job(queue, tmp_path):
     ]  # fmt: skip
     assert said[-3:-1] == ["wait 0", '2,"running","done"']
     assert said[-1].split()[:3] == ["1", "5", "held"]
+
+
+def test_a_queue_that_is_killed_a_few_times_as_it_starts_is_not_given_up(queue):
+    job, killed = queue.add_command("true", hold=True), set()
+    watchdog = psutil.Process(queue.pid()).parent()
+    while len(killed) < 4:
+        for child in watchdog.children():
+            with contextlib.suppress(psutil.Error):
+                child.kill()
+                killed.add(child.pid)
+    eventually(watchdog.children)
+    assert not (queue.home / "start-error.txt").exists()
+    assert queue.show(job).state == "held"
