@@ -51,7 +51,7 @@ class QueueConnection(QObject):
         except UnsharedError:
             if (invitation := self._client.invitation) is None or not can_forward(request):
                 raise
-            return await self.sender_of_files.forward(invitation, request, on_progress)
+            result = await self.sender_of_files.forward(invitation, request, on_progress)
         if self.is_guest and isinstance(request, DraftJob) and isinstance(result, Draft):
             result.warnings += invitations.colour_warnings(request.job.file)
         if self.is_guest and isinstance(result, JobDetail) and result.parcel:

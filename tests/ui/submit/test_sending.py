@@ -2,7 +2,7 @@
 
 from prioq_gui.ui.sharing.send_sheet import SendSheet
 from tests.support.guests import invite
-from tests.support.media import frame_count, make_sequence
+from tests.support.media import frame_count, make_scene, make_sequence
 
 
 def test_a_guest_is_asked_before_files_leave_and_the_movie_comes_home(queue, open_window):
@@ -32,3 +32,18 @@ def test_a_guest_is_asked_before_files_leave_and_the_movie_comes_home(queue, ope
     (movie,) = job.stop_details[0].files
     assert movie.startswith(str(frames[0].parent))
     assert frame_count(movie) == 5
+
+
+def test_a_scene_that_is_sent_warns_that_the_guests_colours_stay_behind(
+    queue, open_window, monkeypatch
+):
+    scene = make_scene(queue.folder / "own" / "shot.blend", 1)
+    invite(queue, "artist", "Freelancer").close()
+    monkeypatch.setenv("OCIO", "/usr/share/blender/datafiles/colormanagement/config.ocio")
+    artist = open_window(home=queue.folder / "home of Freelancer")
+    artist.drop(scene)
+    artist.until(lambda: isinstance(artist.sheet, SendSheet))
+    artist.press("Return")
+    artist.until(lambda: not isinstance(artist.sheet, SendSheet))
+    [entry] = artist.checked().submission.entries
+    assert any("not with your OCIO" in text for text in entry.draft.warnings)
