@@ -16,7 +16,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from prioq_gui.common.drives import drives_among
-from prioq_gui.common.files import hide, patiently, remove_folder
+from prioq_gui.common.files import hide, patiently, remove_folder, rename_new
 from prioq_gui.common.versioned_names import file_versions, folder_versions
 from prioq_gui.engine.durable import flush_file, flush_folder
 from prioq_gui.jobs import task_messages
@@ -209,7 +209,7 @@ class Placer:
                 self._announce([passenger])
                 watch_marks.mark(passenger, self._order.watched)
                 with contextlib.suppress(FileExistsError):
-                    patiently(os.replace if overwrite else _rename_new, made, path)
+                    patiently(os.replace if overwrite else rename_new, made, path)
                     break
         flush_folder(folder)
         if path != target and path not in self._owned:
@@ -327,18 +327,3 @@ def _flush(path: Path) -> None:
             flush_file(file.fileno())
 
     patiently(flush)
-
-
-def _rename_new(old: Path, new: str) -> None:
-    """Rename a file, and raise `FileExistsError` where a plain rename would overwrite."""
-    if sys.platform == "win32":  # where it never does
-        os.rename(old, new)
-        return
-    try:
-        os.link(old, new)
-    except OSError:  # also on disks without hard links, such as exFAT and many shares
-        if os.path.lexists(new):
-            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), new) from None
-        os.rename(old, new)
-    else:
-        old.unlink()

@@ -1,6 +1,5 @@
 """Where on the guest's computer a result may be put. It blocks on the disk."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +7,7 @@ from itertools import takewhile
 from pathlib import PurePath
 
 from prioq_gui.common.blocking_calls import checkpoint
-from prioq_gui.common.files import patiently
+from prioq_gui.common.files import patiently, rename_new
 from prioq_gui.common.versioned_names import file_versions, sequence_versions
 from prioq_gui.engine.durable import flush_folder
 from prioq_gui.recipes.media.sequences import names_in
@@ -52,16 +51,9 @@ def taken_from(output: str, frames: Iterable[int]) -> list[str]:
 def put(file: str, target: str, replacing: bool) -> bool:
     """Give a file its name. False if that is taken, unless it is to be replaced."""
     os.makedirs(folder := os.path.dirname(target), exist_ok=True)
-    if replacing:
-        patiently(os.replace, file, target)
-    else:
-        try:
-            os.link(file, target)
-        except OSError:  # the name is taken, or the disk has no links
-            if os.path.lexists(target):
-                return False
-            patiently(os.rename, file, target)
-        with contextlib.suppress(OSError):
-            os.unlink(file)
+    try:
+        patiently(os.replace if replacing else rename_new, file, target)
+    except FileExistsError:
+        return False
     flush_folder(folder)
     return True

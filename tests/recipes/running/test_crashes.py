@@ -106,7 +106,7 @@ class Dying(DeliverRecipe):
 """
 
 
-@pytest.mark.parametrize("moment", ["_flush", "_rename_new", "flush_folder"])
+@pytest.mark.parametrize("moment", ["_flush", "rename_new", "flush_folder"])
 def test_a_delivery_killed_around_its_rename_arrives_once(queue, tmp_path, installed, moment):
     """The recipe comes from a package's entry point, and freezes at the chosen step."""
     program = installed("dying", KILL_AT, "Dying")

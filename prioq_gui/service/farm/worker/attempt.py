@@ -126,7 +126,10 @@ class WorkerAttempt:
             self._paths = self._copy = copy = WorkingCopy(self._folder, client, cache)
             try:
                 client.transfer, self._is_fetching = Transfer(), True
-                copy.fill(PathMap([]).order(self.request.launch.order or b""), inputs, shared)
+                order = msgspec.json.decode(
+                    self.request.launch.order or b"", type=task_messages.TaskOrder
+                )
+                copy.fill(order, inputs, shared)
                 client.transfer, self._is_fetching = None, False
                 return self._run_and_send(copy, client)
             finally:

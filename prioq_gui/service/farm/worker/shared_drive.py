@@ -6,6 +6,7 @@ import msgspec
 
 from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.errors import PrioQError
+from prioq_gui.common.files import is_alike
 from prioq_gui.jobs import task_messages
 from prioq_gui.recipes.base import Recipe
 from prioq_gui.recipes.library import Library
@@ -14,8 +15,6 @@ from prioq_gui.service.farm.file_messages import Input, Inputs
 from prioq_gui.service.farm.messages import AttemptRequest
 from prioq_gui.service.farm.worker.path_map import PathMap
 
-_TIMES_AGREE_NS = 2_000_000_000  # as some shares round them
-
 
 def _is_same_file(path: str, file: Input) -> bool:
     """Whether this computer has, at that path, the file that the queue has."""
@@ -23,8 +22,7 @@ def _is_same_file(path: str, file: Input) -> bool:
         found = os.stat(path)
     except (OSError, ValueError):
         return False
-    is_alike = abs(found.st_mtime_ns - file.mtime_ns) <= _TIMES_AGREE_NS
-    return is_alike and found.st_size == file.size and os.access(path, os.R_OK)
+    return is_alike(found, file.size, file.mtime_ns) and os.access(path, os.R_OK)
 
 
 def shared_files(inputs: Inputs, paths: PathMap) -> dict[str, str]:

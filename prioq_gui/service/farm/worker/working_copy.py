@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from prioq_gui.common import copies
@@ -68,7 +69,8 @@ class WorkingCopy(PathMap):
 
     def order(self, encoded: bytes) -> task_messages.TaskOrder:
         """What may be replaced, and where a guest may write, is the queue's to decide."""
-        theirs, order = PathMap([]).order(encoded), super().order(encoded)
+        theirs = msgspec.json.decode(encoded, type=task_messages.TaskOrder)
+        order = super().order(encoded)
         order.is_in_copy, order.within, order.watched = True, None, ""
         order.owned, order.stop.earlier = [], []
         order.known = [*map(self._awaited, theirs.known)]

@@ -7,12 +7,11 @@ from prioq_gui.api.travel import Holdings, Stamp
 from prioq_gui.common import limits
 from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.errors import BadInputError
+from prioq_gui.common.files import is_alike
 from prioq_gui.recipes.guests.access import GuestAccess
 from prioq_gui.service.off_thread import off_thread
 from prioq_gui.service.server.context import Attached, Context
 from prioq_gui.store.parcels import Parcels
-
-_SAME_TIME_NS = 2_000_000_000  # shares round a file's time
 
 
 async def compare(context: Context, request: travel.Compare) -> Holdings:
@@ -99,4 +98,4 @@ def _is_shared(access: GuestAccess, stamp: Stamp) -> bool:
         found = os.stat(access.on_host(stamp.path) or "")
     except OSError:
         return False
-    return found.st_size == stamp.size and abs(found.st_mtime_ns - stamp.mtime_ns) <= _SAME_TIME_NS
+    return is_alike(found, stamp.size, stamp.mtime_ns)
