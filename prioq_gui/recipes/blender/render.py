@@ -74,9 +74,7 @@ def _blender(task: RunningTask, planned: str) -> str:
 
 def _located(task: RunningTask) -> list[str]:
     """After Locate, the files that the scene needs, which may not be where it looks for them."""
-    source = task.order.source
-    reads = source.reads if task.order.is_in_copy else task.watch.needed.reads
-    return list(reads) if source.facts.get("located") else []
+    return list(task.watch.needed.reads) if task.order.source.facts.get("located") else []
 
 
 def scene_file(task: RunningTask) -> str:

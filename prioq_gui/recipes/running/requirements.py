@@ -133,7 +133,8 @@ class AbsenceWatch:
         before, self._stamps[path] = self._stamps.get(path), (found.st_mtime_ns, found.st_ctime_ns)
         was_moved = before and before[0] == found.st_mtime_ns and before[1] != found.st_ctime_ns
         # In a copy, nothing is moved, and another link to the file changes its ctime too.
-        return Absence(path=path, kind="file") if was_moved and FOLDER not in path else None
+        was_moved = was_moved and FOLDER not in os.path.realpath(path)
+        return Absence(path=path, kind="file") if was_moved else None
 
     def _keep_looking(self) -> None:
         one_in_each_folder = {os.path.dirname(path): path for path in self.needed.reads}

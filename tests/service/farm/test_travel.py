@@ -114,3 +114,23 @@ def test_a_job_too_large_for_the_cache_says_so_and_old_files_make_room(queue, fa
     large = str(media.make_noise(show / "large.bmp", 1300))
     (job,) = queue.client.add(JobRequest(file=large, stops=[RouteStop(recipe="images")]))
     assert "keeps at most" in eventually(lambda: queue.show(job).passed_over)["small"]
+
+
+def test_a_frame_is_dropped_if_a_shared_texture_was_away(queue, link, show, tmp_path):
+    sky = media.make_noise(tmp_path / "lib" / "sky.bmp", 50)
+    began, go = tmp_path / "began", tmp_path / "go"
+    gate = media.on_each_frame(
+        f"open({str(began)!r}, 'w').close()\n"
+        f"    while not os.path.exists({str(go)!r}): time.sleep(0.05)"
+    )
+    scene = media.make_scene(show / "shot.blend", 1, f"{media.with_texture(sky)}\n{gate}")
+    job = queue.add(scene, "--set", "scripts=yes")
+    eventually(began.exists)
+    sky.parent.rename(tmp_path / "away")
+    go.touch()
+    eventually(lambda: attempts_of(queue.show(job))[0].outcome)
+    assert not list(show.rglob("*.png"))
+
+    (tmp_path / "away").rename(sky.parent)
+    assert machines_of(queue.wait_for(job, "done"))[-1] == ("laptop", "done")
+    assert media.pixels_in(show / "render") == media.bare_frames(scene, tmp_path / "bare")

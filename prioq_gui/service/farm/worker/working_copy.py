@@ -74,9 +74,11 @@ class WorkingCopy(PathMap):
         order.is_in_copy, order.within, order.watched = True, None, ""
         order.owned, order.stop.earlier = [], []
         order.known = [*map(self._awaited, theirs.known)]
-        # Another task that links to a file would make it seem to have been moved meanwhile.
-        order.source.missing_reads = None
-        order.source.reads = [p for p in order.source.reads if copies.is_in_copy(self._root, p)]
+        # What was brought is watched, as a link to a shared drive may break during a frame.
+        source = order.source
+        source.reads = [path for path in source.reads if copies.is_in_copy(self._root, path)]
+        not_brought = (path for path in source.reads if not os.path.lexists(path))
+        source.missing_reads = [*(source.missing_reads or ()), *not_brought]
         return order
 
     def _awaited(self, known: KnownFrame) -> KnownFrame:
