@@ -3,6 +3,8 @@
 import os
 import re
 
+from prioq_gui.common.uploads import at_home, folder_of
+
 VERSION_MARK = r"(?:(?<![A-Za-z])(?i:v|ver[._ -]?|version[._ -]?|rev)|(?<=[a-z])V)"
 _VERSION = re.compile(VERSION_MARK + r"([0-9]{1,18})(?:\.([0-9]{1,2})(?![0-9]))?")
 
@@ -12,6 +14,11 @@ def split_versions(path: str) -> tuple[str, list[tuple[int, int]]]:
     stem, extension = os.path.splitext(path)
     versions = [(int(found[1]), int(found[2] or 0)) for found in _VERSION.finditer(stem)]
     return _VERSION.sub("\0", stem) + extension.lower(), versions
+
+
+def shot_of(path: str) -> str:
+    """The same for all versions of a file, also those that one guest sent in several parcels."""
+    return split_versions(folder_of(path) + at_home(path))[0].replace("\0", "*")
 
 
 def version_in(path: str) -> str:

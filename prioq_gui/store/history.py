@@ -9,8 +9,7 @@ from typing import TypeVar
 from msgspec import DecodeError
 from msgspec.json import decode, encode
 
-from prioq_gui.common.file_versions import split_versions
-from prioq_gui.common.uploads import at_home, folder_of
+from prioq_gui.common.file_versions import shot_of
 from prioq_gui.jobs.changes import Changes
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.records import Job, KnownFrame, MadeFile, Passenger, Progress, Task
@@ -82,7 +81,7 @@ class History:
             db.executemany(
                 "REPLACE INTO known_frames VALUES (?, ?, ?, ?, ?)",
                 (
-                    (_shot(file), each.path, each.frame, time.time(), encode(each))
+                    (shot_of(file), each.path, each.frame, time.time(), encode(each))
                     for file, each in changes.known
                 ),
             )
@@ -165,7 +164,7 @@ class History:
         rows = self._db.execute(
             "SELECT record, time FROM known_frames WHERE shot IN (SELECT value FROM json_each(?)) "
             "ORDER BY frame IN (SELECT value FROM json_each(?)) DESC, time DESC LIMIT ?",
-            (encode([*map(_shot, files)]).decode(), encode(frames).decode(), most),
+            (encode([*map(shot_of, files)]).decode(), encode(frames).decode(), most),
         )
         return [_decode(record, KnownFrame) for record, _ in sorted(rows, key=lambda row: -row[1])]
 
@@ -228,15 +227,6 @@ class History:
 
     def highest_id(self) -> int:
         return int(self._db.execute("SELECT max(job) FROM progress").fetchone()[0] or 0)
-
-
-def _shot(file: str) -> str:
-    return split_versions(_in_any_parcel(file))[0].replace("\0", "*")
-
-
-def _in_any_parcel(file: str) -> str:
-    """Each version that a guest sends lies in another folder."""
-    return folder_of(file) + at_home(file)
 
 
 def _sharer(job: Job) -> str:

@@ -13,7 +13,7 @@ from prioq_gui.common import limits
 from prioq_gui.common.blocking_calls import checkpoint
 from prioq_gui.common.copies import in_copy
 from prioq_gui.common.errors import BadInputError
-from prioq_gui.common.file_versions import split_versions
+from prioq_gui.common.file_versions import shot_of
 from prioq_gui.common.wording import counted, size_text
 from prioq_gui.recipes.planning.source_files import files_under
 from prioq_gui.service.courier.errand import Errand
@@ -84,7 +84,7 @@ class Shipment:
         contents = await self._shared_marks()
         contents |= await self._digests([path for path in self._found if path not in contents])
         for head, paths in listed.items():
-            base = self._ledger.last_parcel(self._host, _shot(head)) if from_earlier else {}
+            base = self._ledger.last_parcel(self._host, shot_of(head)) if from_earlier else {}
             parcel = self._parcels[head] = _Parcel({path: contents[path] for path in paths}, base)
             asked = Compare(parcels=[parcel.name, parcel_name(base)])
             there = (await self._line.ask(asked, self._report)).parcels
@@ -125,7 +125,7 @@ class Shipment:
             if not parcel.is_there:
                 await self._unpack(parcel)
             if parcel.files != parcel.base:
-                self._ledger.note_parcel(self._host, _shot(head), parcel.files)
+                self._ledger.note_parcel(self._host, shot_of(head), parcel.files)
             if found := self._found.get(head):
                 self._ledger.note_save(parcel.name, head, f"{found.st_size}-{found.st_mtime_ns}")
 
@@ -230,10 +230,6 @@ def _check_unchanged(path: str, before: os.stat_result, now: os.stat_result) -> 
 
 def _stamp(found: os.stat_result) -> str:
     return f"{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}-{found.st_ino}"
-
-
-def _shot(path: str) -> str:
-    return split_versions(path)[0].replace("\0", "*")
 
 
 def _batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:

@@ -1,5 +1,6 @@
 """A scene on a guest's own disk, rendered by a host that cannot see it."""
 
+import contextlib
 import os
 
 import numpy as np
@@ -7,8 +8,10 @@ import psutil
 
 from prioq_gui.api import protocol
 from prioq_gui.api.sharing import SharedFolder
+from tests.support.far_guest import FarGuest
 from tests.support.far_project import MB, assert_as_bare_blender, make_project, paint
-from tests.support.media import make_picture, read_pixels
+from tests.support.media import make_picture, make_scene, on_each_frame, read_pixels
+from tests.support.real_farm import RealFarm, attempts_of
 from tests.support.real_queue import eventually
 
 
@@ -86,3 +89,24 @@ def test_a_shared_file_is_not_sent_and_the_artists_own_frames_stay(queue, artist
     assert "is there already, so this goes to v2" in added.stderr
     assert own.read_bytes() == before
     assert_as_bare_blender(artist, "shots/render/v2")
+
+
+def test_a_running_version_is_told_of_a_bad_machine_that_made_an_earlier_one(queue, tmp_path):
+    began, go = tmp_path / "began", tmp_path / "go"
+    gate = on_each_frame(
+        f"open({str(began)!r}, 'w').close()\n"
+        f"    while not os.path.exists({str(go)!r}): time.sleep(0.05)"
+    )
+    with contextlib.closing(FarGuest(queue, commands=True)) as artist:
+        make_scene(artist.disk / "shot_v1.blend", 1)
+        make_scene(artist.disk / "shot_v2.blend", 3, gate)
+        farm = RealFarm(queue)
+        farm.join("bad")
+        queue.wait_for(artist.add("shot_v1.blend", "--priority", 1), "done")
+        queue.cli("farm", "remove", "bad")
+        queue.set("slots", 1)
+        second = artist.add("shot_v2.blend", "--set", "scripts=yes")
+        eventually(began.exists)
+        queue.cli("retry", "--machine", "bad")
+        go.touch()
+        assert attempts_of(queue.wait_for(second, "done"))[0].outcome == "yielded"

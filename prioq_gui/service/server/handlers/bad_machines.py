@@ -17,7 +17,7 @@ from prioq_gui.api.bad_machines import (
 from prioq_gui.api.farm import machine_titles
 from prioq_gui.api.machine_needs import is_among
 from prioq_gui.common.errors import BadInputError, PrioQError
-from prioq_gui.common.file_versions import split_versions
+from prioq_gui.common.file_versions import shot_of
 from prioq_gui.common.frames import format_frames
 from prioq_gui.jobs.live_job import LiveJob
 from prioq_gui.jobs.machines import HERE
@@ -105,15 +105,11 @@ def _stop_reuse(queue: Queue, machine: _Machine, made: list[tuple[LiveJob, Work]
     paths = [file.path for live, work in made if work.get(0) for file in live.owned_by(0, work[0])]
     queue.store.with_history(lambda history: history.forget_frames(machine.spellings, paths))
     # A render of the same shot was told of those frames as it started, so it starts afresh.
-    shots = {_shot(live) for live, _ in made}
+    shots = {shot_of(live.job.plan.source.path) for live, _ in made}
     with queue.editing() as state_machine:
         for run in state_machine.runs.values():
-            if run.stop.samples and _shot(run.live) in shots:
+            if run.stop.samples and shot_of(run.live.job.plan.source.path) in shots:
                 state_machine.changes.ask_to_give_way(run)
-
-
-def _shot(live: LiveJob) -> str:
-    return split_versions(live.job.plan.source.path)[0]
 
 
 async def _redo(context: Context, job_id: int, machine: str, is_named: bool) -> MadeThere:
