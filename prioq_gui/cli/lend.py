@@ -91,12 +91,13 @@ def lend_start(**terms: Any) -> None:
     offer, patience = _terms(**terms), time.monotonic() + _SECONDS_TO_START
     with Client(local=True) as client:
         client.send(protocol.Lend(offer))
-        while (loan := client.send(protocol.GetLending())).on and not _is_under_way(loan):
-            if time.monotonic() > patience:
+        while True:
+            loan = client.send(protocol.GetLending())
+            if not loan.on or loan.offer.invitation != offer.invitation:
+                raise PrioQError(loan.news or "The lending was stopped meanwhile.")
+            if _is_under_way(loan) or time.monotonic() > patience:
                 break
             time.sleep(_POLL_SECONDS)
-    if not loan.on:
-        raise PrioQError(loan.news or "The lending was stopped meanwhile.")
     warn(LENDING_CAUTION)
     _describe(loan)
 

@@ -7,8 +7,10 @@ import subprocess
 import threading
 
 import pytest
+from msgspec.structs import replace
 
 from prioq_gui.api.activity import describe_activity
+from prioq_gui.client.invitations import parse_farm_invitation
 from prioq_gui.service.desktop.idle import CannotTellError, IdleClock
 from tests.support.real_farm import attempts_of
 from tests.support.real_queue import eventually, lines, stand_in, until_exists, write
@@ -94,6 +96,18 @@ def test_taking_it_back_stops_the_work_at_once_and_outlasts_a_restart(queue, far
     assert queue.wait_for(job, "done").recovered == ""
     queue.cli("lend", "stop")
     assert (status()["on"], status()["back_until"]) == (False, None)
+
+
+def test_a_refused_invitation_leaves_the_earlier_loan_as_it_was(queue, farm):
+    queue.cli("lend", "start", farm.invitation, "--name", "desk")
+    good = parse_farm_invitation(farm.invitation)
+    mistyped = replace(good, secret=good.secret[::-1]).text
+    assert "stays lent as before" in queue.cli("lend", "start", mistyped, status=1).stderr
+    assert attempts_of(queue.wait_for(queue.add_command("true"), "done"))[0].machine == "desk"
+
+    queue.cli("lend", "stop")
+    assert "stays lent" not in queue.cli("lend", "start", mistyped, status=1).stderr
+    assert "not lent" in queue.cli("lend", "status").stdout
 
 
 def test_on_wayland_only_gnome_is_believed(monkeypatch, desktop, tmp_path):

@@ -32,6 +32,7 @@ class Lending:
         self._file = queue.home.config / "lending.json"
         self._stored = load_document(self._file, LendingFile, queue.home.data / "damaged")
         self._worker: ChildProcess | None = None
+        self._earlier: LendingFile | None = None  # goes on if its successor never gets in
         self._switching = asyncio.Lock()
         self._news = LoanNews(text="")
         self._keeping = asyncio.create_task(self._keep_worker_running())
@@ -75,13 +76,16 @@ class Lending:
             offer = checked_terms(offer)
         async with self._switching:
             back_until = self._stored.back_until  # new terms do not end that
+            earlier = self._earlier or (self._stored if self.is_on else None)
             self._save(LendingFile(on=False, offer=self._stored.offer))
             if self._worker is not None:
                 self._worker.close()
             await self._keeping
             self.problem.clear()
-            self._news = LoanNews(text="")
+            self._news, self._earlier = LoanNews(text=""), None
             if offer is not None:
+                if earlier is not None and earlier.offer.invitation != offer.invitation:
+                    self._earlier = earlier
                 self._save(LendingFile(on=True, offer=offer, back_until=back_until))
                 self._keeping = asyncio.create_task(self._keep_worker_running())
 
@@ -94,13 +98,27 @@ class Lending:
             async for line in worker.lines():
                 self._hear(line)
             self._news = LoanNews(text=self._news.text)
-            if self.is_on and worker.exit_status in (0, 1):  # sent away, or refused
+            is_refused = self.is_on and worker.exit_status in (0, 1)  # or sent away
+            if is_refused and not self._return_to_earlier():
                 self.problem.report(self._news.text)
                 with contextlib.suppress(SaveError):
                     self._save(LendingFile(on=False, offer=self._stored.offer))
                 return
             if self.is_on:
                 await asyncio.sleep(_SECONDS_BETWEEN_WORKERS)
+
+    def _return_to_earlier(self) -> bool:
+        """So a mistyped invitation does not cost the one that works, which is shown nowhere."""
+        earlier, self._earlier = self._earlier, None
+        if earlier is None:
+            return False
+        try:
+            self._save(replace(earlier, back_until=self._stored.back_until))
+        except SaveError:
+            return False
+        self._news = LoanNews(text=f"{self._news.text} This computer stays lent as before.")
+        self.problem.report(self._news.text)
+        return True
 
     def _hear(self, line: bytes) -> None:
         try:
@@ -110,6 +128,8 @@ class Lending:
         if news.text != self._news.text:
             _log.info("Lending: %s", news.text)
         self._news = news
+        if news.connected:
+            self._earlier = None
 
     def _save(self, stored: LendingFile) -> None:
         save_document(self._file, stored)
