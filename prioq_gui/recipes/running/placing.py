@@ -293,7 +293,7 @@ def _remove_if_made_again(scratch: Path, above: dict[Path, os.stat_result]) -> N
 
 
 def _moved_aside(wanted: str, chosen: str, mismatch: str | None = None) -> str:
-    why = f", but {mismatch}" if mismatch else " and is not this job's"
+    why = f", but {mismatch}" if mismatch else ""
     return f"{wanted} is there already{why}, so the new one is {os.path.basename(chosen)}."
 
 
