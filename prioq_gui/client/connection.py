@@ -4,6 +4,7 @@ Every command loads this module, so what only a start or an upgrade needs is imp
 """
 
 import os
+import re
 import socket
 import time
 from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args
@@ -36,6 +37,7 @@ _GREETING_SECONDS = 10.0
 _SILENCES_OF_A_FROZEN_QUEUE = 2
 _RESTART_SECONDS = 1.0
 _POLL_SECONDS = 0.02
+_NOT_KNOWN = r"The queue cannot read that request: (.* at `\$\.op`|Object contains unknown field)"
 
 Result = TypeVar("Result")
 _answer_decoder = msgspec.json.Decoder(Welcome | Reply | Refusal | Working)
@@ -184,6 +186,10 @@ def encode_call(call_id: int, request: Request[Any], progress: bool = False) -> 
 def result_of(request: Request[Result], answer: Reply | Refusal) -> Result:
     """Decode a reply as the type that its request declares, or raise the refusal."""
     if isinstance(answer, Refusal):
+        if re.match(_NOT_KNOWN, answer.error):
+            raise BadInputError(
+                "The queue's computer runs an older PrioQ, which cannot do that. Update it there."
+            )
         raise answer.as_error()
     (result_type,) = get_args(cast(Any, request).__orig_bases__[0])
     return cast(Result, msgspec.json.decode(answer.result, type=result_type))

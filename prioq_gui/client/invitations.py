@@ -126,7 +126,11 @@ def encode_for(
         return encode_call(call_id, request, progress)
     if hasattr(request, "environment"):
         request = msgspec.structs.replace(request, environment={})
-    if len(line := encode_call(call_id, request, progress)) > limits.GUEST_MESSAGE_BYTES:
+    return within_guests_limit(encode_call(call_id, request, progress))
+
+
+def within_guests_limit(line: bytes) -> bytes:
+    if len(line) > limits.GUEST_MESSAGE_BYTES:
         most = limits.GUEST_MESSAGE_BYTES >> 20
         raise BadInputError(f"A guest can send at most {most} MB at once. Send it in parts.")
     return line

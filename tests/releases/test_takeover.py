@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,14 @@ import numpy as np
 import pytest
 
 from prioq_gui import __version__
-from tests.support.media import frame_count, make_scene, on_each_frame, read_pixels, run_in_blender
+from tests.support.media import (
+    frame_count,
+    make_scene,
+    make_video,
+    on_each_frame,
+    read_pixels,
+    run_in_blender,
+)
 from tests.support.real_farm import RealFarm, attempts_of
 from tests.support.real_queue import PRIOQ, eventually, lines
 
@@ -100,3 +108,24 @@ def test_this_version_s_worker_waits_for_a_release_s_queue_to_be_upgraded(queue,
             assert attempts_of(queue.wait_for(queue.add_command("true"), "done"))[0].machine
         finally:
             worker.kill()
+
+
+def test_a_guest_is_told_that_a_release_s_host_needs_updating(queue, release, tmp_path):
+    _, older = release
+    flags = (
+        "--name",
+        "Freelancer",
+        "--role",
+        "artist",
+        "--listen",
+        "127.0.0.1:0",
+        "--folder",
+        tmp_path,
+    )
+    invitation = queue.cli("share", *flags, program=older).stdout.strip()
+    guest = {"env": os.environ | {"PRIOQ_HOME": str(tmp_path / "guest")}}
+    queue.cli("connect", invitation, **guest)
+    queue.cli("list", **guest)
+    clip = make_video(tmp_path / "clip.mov")
+    for words in (["add", clip], ["retry", "--machine", "here"]):
+        assert "runs an older PrioQ" in queue.cli(*words, status=2, **guest).stderr

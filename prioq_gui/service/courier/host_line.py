@@ -12,10 +12,9 @@ from prioq_gui.api.protocol import Abort, Call, Ping, Refusal, Reply, Request, W
 from prioq_gui.api.protocol_core import Sent
 from prioq_gui.api.travel import ReadResult
 from prioq_gui.client.connection import decode, result_of
-from prioq_gui.client.invitations import Invitation
+from prioq_gui.client.invitations import Invitation, within_guests_limit
 from prioq_gui.client.remote_queue import UnreachableError, visit_streaming
 from prioq_gui.common import limits
-from prioq_gui.common.errors import BadInputError
 
 Result = TypeVar("Result")
 Report = Callable[[str], None]
@@ -75,10 +74,7 @@ class HostLine:
         self._calls += 1
         call_id, deadline, pause = self._calls, None, _FIRST_PAUSE
         body = msgspec.Raw(encode(request)[:-1])
-        line = encode(Call(call_id, body, key, bool(key), sent, len(attached)))
-        if len(line) > limits.GUEST_MESSAGE_BYTES:
-            most = limits.GUEST_MESSAGE_BYTES >> 20
-            raise BadInputError(f"A guest can send at most {most} MB at once. Send it in parts.")
+        line = within_guests_limit(encode(Call(call_id, body, key, bool(key), sent, len(attached))))
         while True:
             try:
                 return await self._exchange(call_id, request, line + attached, report)
