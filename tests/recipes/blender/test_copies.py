@@ -13,7 +13,15 @@ from prioq_gui.recipes.blender.inspection import inspect_scene
 from prioq_gui.recipes.programs.find import Tools
 from prioq_gui.store.history import History
 from tests.support.made_files import flat, write_image
-from tests.support.media import make_scene, read_pixels, run_in_blender, with_texture
+from tests.support.media import (
+    bare_frames,
+    make_scene,
+    pixels_in,
+    read_pixels,
+    run_in_blender,
+    with_texture,
+)
+from tests.support.real_farm import RealFarm, blind_to
 
 # Six glowing squares. Each gets its colour or its place from another kind of file.
 BUILD = """
@@ -188,3 +196,39 @@ def test_a_path_that_cannot_be_mended_is_refused(refusal, tmp_path):
     scene = make_scene(tmp_path / "shot.blend", 1, with_texture(sky))
     copy = collect(scene, tmp_path / ("deep" * 50))
     assert "names sky.png by a path that cannot be pointed at its copy" in refusal(copy)
+
+
+WRITE_CACHES = """
+import bpy, sys
+bpy.utils.expose_bundled_modules()
+import openvdb
+for frame in (1, 2):
+    grid = openvdb.FloatGrid()
+    grid.name = "density"
+    grid.fill((-1, -1, -1), (frame, frame, frame), 1.0)
+    openvdb.write(f"{sys.argv[-1]}/smoke_00{frame}.vdb", grids=[grid])
+bpy.data.objects["Cube"].modifiers.new("wave", "WAVE").height = 2
+bpy.ops.wm.alembic_export(filepath=f"{sys.argv[-1]}/wave.abc", end=2, as_background_job=False)
+"""
+READ_CACHES = """
+cube.hide_render = True
+bpy.ops.wm.alembic_import(filepath="{0}/wave.abc", as_background_job=False, relative_path=False)
+smoke = bpy.data.volumes.new("smoke")
+smoke.filepath, smoke.is_sequence, smoke.frame_duration = "{0}/smoke_001.vdb", True, 2
+scene.collection.objects.link(bpy.data.objects.new("smoke", smoke))
+"""
+
+
+@pytest.mark.blender_since(4, 5)
+def test_alembic_files_and_volumes_reach_a_worker_that_cannot_see_them(queue, tmp_path):
+    (caches := tmp_path / "show" / "caches").mkdir(parents=True)
+    run_in_blender(WRITE_CACHES, caches)
+    scene = make_scene(caches.parent / "shot.blend", 2, READ_CACHES.format(caches))
+    RealFarm(queue).join("laptop", before=blind_to(caches.parent))
+    queue.wait_for(queue.add(scene), "done")
+    made = pixels_in(caches.parent / "render")
+    assert made == bare_frames(scene, tmp_path / "bare")
+    for name in ("wave.abc", "smoke_002.vdb"):  # each of them shows in the frames
+        (caches / name).unlink()
+        before, made = made, bare_frames(scene, tmp_path / "bare")
+        assert made != before
