@@ -9,8 +9,10 @@ import pytest
 from prioq_gui.api import protocol
 from prioq_gui.home import Home
 from prioq_gui.models.preferences import Preferences
+from prioq_gui.store.courier_ledger import CourierLedger
 from prioq_gui.store.documents import load_document
 from prioq_gui.store.farms import FarmFile
+from tests.releases.write_home import ROOT
 
 RELEASES = ["0.1.0", "0.2.0"]
 # These follow from the clock, or from the project's files, which are not kept.
@@ -70,3 +72,15 @@ def test_all_that_a_release_wrote_is_found(release, queue, tmp_path, monkeypatch
     queue.wait_for(jobs["queued"].id, "done")
     assert queue.client.send(protocol.ReadLog(jobs["queued"].id, 1, 1)).text == "sh010\n"
     assert queue.add_command("true") == len(jobs) + 1
+
+
+@pytest.mark.parametrize("release", RELEASES[1:])  # guests of 0.1.0 sent no files
+def test_what_a_guest_of_a_release_sent_and_got_back_is_remembered(release, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name(f"{release}.zip"), tmp_path)
+    host = (tmp_path / "guest" / "host.txt").read_text()
+    ledger, folder = CourierLedger(tmp_path / "guest" / "courier.db"), f"{ROOT}/laptop"
+    video, movie = f"{folder}/sent.mov", f"{folder}/sent.mp4"
+    assert ledger.was_sent(video)
+    assert list(ledger.last_parcel(host, video)) == [video]
+    assert ledger.folders(host) == [folder]
+    assert ledger.written_under(host, folder) == {movie: movie}

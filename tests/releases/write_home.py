@@ -4,10 +4,12 @@ Run `python -m tests.releases.write_home` once for each release, and never chang
 It holds no secret: the private keys are left out, and the farm's secret is all zeros.
 """
 
+import contextlib
 import json
 import os
 import re
 import shutil
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from prioq_gui.api import protocol
 from prioq_gui.api.farm import LendingTerms
 from prioq_gui.api.routes import Route, RouteStop
 from prioq_gui.client import JobRequest
-from prioq_gui.client.invitations import parse_farm_invitation
+from prioq_gui.client.invitations import parse_farm_invitation, parse_invitation
 from prioq_gui.home import Home
 from prioq_gui.models.preferences import Preferences
 from tests.support.media import make_scene, make_video
@@ -47,6 +49,17 @@ def send_as_a_guest(queue):
         guest.cli("wait", guest.add(video, "--field", "task=7", **there), **there)
     finally:
         guest.kill_everything()
+    keep_the_ledger(guest.home, parse_invitation(invited.stdout))
+
+
+def keep_the_ledger(home, invitation):
+    """It is copied afresh, since its free pages may still hold the invitation's token."""
+    kept = write(ROOT / "kept" / "guest" / "host.txt", invitation.fingerprint).parent
+    with contextlib.closing(sqlite3.connect(home / "courier.db", isolation_level=None)) as db:
+        hidden = invitation.token, "0" * len(invitation.token)
+        db.execute("UPDATE hosts SET invitation = replace(invitation, ?, ?)", hidden)
+        db.execute("VACUUM INTO ?", (str(kept / "courier.db"),))
+    assert invitation.token.encode() not in (kept / "courier.db").read_bytes()
 
 
 def add_jobs(queue):
