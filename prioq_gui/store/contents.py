@@ -36,6 +36,17 @@ def _hasher() -> "blake3":
     return blake3()
 
 
+class _Arrival:
+    """The hash of what has come of a file so far, so that it need not be read again."""
+
+    def __init__(self, digest: str) -> None:
+        self.digest, self.size, self.hasher = digest, 0, _hasher()
+
+    def add(self, block: bytes) -> None:
+        self.hasher.update(block)
+        self.size += len(block)
+
+
 def digest_of(path: str | Path, on_block: Callable[[], None] = lambda: None) -> str:
     total = _hasher()
     with open(path, "rb", buffering=0) as file:
@@ -54,8 +65,7 @@ class Contents:
     def __init__(self, folder: Path, durable: bool = False) -> None:
         self._folder, self._is_durable = folder, durable
         self._checked: dict[str, tuple[int, int]] = {}
-        # The digest, length and hash of the latest file, so that it need not be read again.
-        self._arriving: tuple[str, int, blake3] | None = None
+        self._latest: _Arrival | None = None
 
     def path(self, digest: str) -> Path:
         if not _DIGEST.fullmatch(digest):
@@ -88,19 +98,22 @@ class Contents:
                 raise SpoiledError("Part of a file is missing.")
             file.truncate(offset)
             if not (offset or self._is_durable):  # which several threads may write to
-                self._arriving = digest, 0, _hasher()
+                self._latest = _Arrival(digest)
+            arrival = self._hashed_up_to(digest, offset)
             for block in blocks:
                 file.write(block)
-                if (arriving := self._arriving) and arriving[:2] == (digest, offset):
-                    self._arriving = digest, offset + len(block), arriving[2].update(block)
-                offset += len(block)
+                if arrival is not None:
+                    arrival.add(block)
+
+    def _hashed_up_to(self, digest: str, size: int) -> _Arrival | None:
+        latest = self._latest
+        return latest if latest and (latest.digest, latest.size) == (digest, size) else None
 
     def finish(self, digest: str, on_block: Callable[[], None] = lambda: None) -> Path:
         """Check what was appended, and give it its name."""
         part, path = self._part(digest), self.path(digest)
-        arriving, self._arriving = self._arriving, None
-        is_hashed = arriving and arriving[:2] == (digest, part.stat().st_size)
-        found = arriving[2].hexdigest() if arriving and is_hashed else digest_of(part, on_block)
+        arrival, self._latest = self._hashed_up_to(digest, part.stat().st_size), None
+        found = arrival.hasher.hexdigest() if arrival else digest_of(part, on_block)
         if found != digest:
             part.unlink()
             raise SpoiledError("A file changed on its way.")

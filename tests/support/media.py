@@ -72,6 +72,14 @@ def on_each_frame(code):
     return f"text = bpy.data.texts.new('hook.py'); text.write({script!r}); text.use_module = True\n"
 
 
+def held_at_each_frame(began, go):
+    """`changes` that make the file `began` before each frame, and then wait for the file `go`."""
+    return on_each_frame(
+        f"open({str(began)!r}, 'w').close()\n"
+        f"    while not os.path.exists({str(go)!r}): time.sleep(0.05)"
+    )
+
+
 def make_video(path, seconds=1, size="64x48", sound=True, source="testsrc2", arguments=()):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

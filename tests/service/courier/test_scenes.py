@@ -10,7 +10,7 @@ from prioq_gui.api import protocol
 from prioq_gui.api.sharing import SharedFolder
 from tests.support.far_guest import FarGuest
 from tests.support.far_project import MB, assert_as_bare_blender, make_project, paint
-from tests.support.media import make_picture, make_scene, on_each_frame, read_pixels
+from tests.support.media import held_at_each_frame, make_picture, make_scene, read_pixels
 from tests.support.real_farm import RealFarm, attempts_of
 from tests.support.real_queue import eventually
 
@@ -93,10 +93,7 @@ def test_a_shared_file_is_not_sent_and_the_artists_own_frames_stay(queue, artist
 
 def test_a_running_version_is_told_of_a_bad_machine_that_made_an_earlier_one(queue, tmp_path):
     began, go = tmp_path / "began", tmp_path / "go"
-    gate = on_each_frame(
-        f"open({str(began)!r}, 'w').close()\n"
-        f"    while not os.path.exists({str(go)!r}): time.sleep(0.05)"
-    )
+    gate = held_at_each_frame(began, go)
     with contextlib.closing(FarGuest(queue, commands=True)) as artist:
         make_scene(artist.disk / "shot_v1.blend", 1)
         make_scene(artist.disk / "shot_v2.blend", 3, gate)

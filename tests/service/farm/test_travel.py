@@ -119,10 +119,7 @@ def test_a_job_too_large_for_the_cache_says_so_and_old_files_make_room(queue, fa
 def test_a_frame_is_dropped_if_a_shared_texture_was_away(queue, link, show, tmp_path):
     sky = media.make_noise(tmp_path / "lib" / "sky.bmp", 50)
     began, go = tmp_path / "began", tmp_path / "go"
-    gate = media.on_each_frame(
-        f"open({str(began)!r}, 'w').close()\n"
-        f"    while not os.path.exists({str(go)!r}): time.sleep(0.05)"
-    )
+    gate = media.held_at_each_frame(began, go)
     scene = media.make_scene(show / "shot.blend", 1, f"{media.with_texture(sky)}\n{gate}")
     job = queue.add(scene, "--set", "scripts=yes")
     eventually(began.exists)

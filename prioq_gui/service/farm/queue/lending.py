@@ -32,7 +32,7 @@ class Lending:
         self._file = queue.home.config / "lending.json"
         self._stored = load_document(self._file, LendingFile, queue.home.data / "damaged")
         self._worker: ChildProcess | None = None
-        self._earlier: LendingFile | None = None  # goes on if its successor never gets in
+        self._earlier: LendingTerms | None = None  # they go on if the new ones never get in
         self._switching = asyncio.Lock()
         self._news = LoanNews(text="")
         self._keeping = asyncio.create_task(self._keep_worker_running())
@@ -76,7 +76,7 @@ class Lending:
             offer = checked_terms(offer)
         async with self._switching:
             back_until = self._stored.back_until  # new terms do not end that
-            earlier = self._earlier or (self._stored if self.is_on else None)
+            earlier = self._earlier or (self._stored.offer if self.is_on else None)
             self._save(LendingFile(on=False, offer=self._stored.offer))
             if self._worker is not None:
                 self._worker.close()
@@ -84,7 +84,7 @@ class Lending:
             self.problem.clear()
             self._news, self._earlier = LoanNews(text=""), None
             if offer is not None:
-                if earlier is not None and earlier.offer.invitation != offer.invitation:
+                if earlier is not None and earlier.invitation != offer.invitation:
                     self._earlier = earlier
                 self._save(LendingFile(on=True, offer=offer, back_until=back_until))
                 self._keeping = asyncio.create_task(self._keep_worker_running())
@@ -98,8 +98,8 @@ class Lending:
             async for line in worker.lines():
                 self._hear(line)
             self._news = LoanNews(text=self._news.text)
-            is_refused = self.is_on and worker.exit_status in (0, 1)  # or sent away
-            if is_refused and not self._return_to_earlier():
+            is_shut_out = self.is_on and worker.exit_status in (0, 1)  # sent away, or refused
+            if is_shut_out and not self._return_to_earlier():
                 self.problem.report(self._news.text)
                 with contextlib.suppress(SaveError):
                     self._save(LendingFile(on=False, offer=self._stored.offer))
@@ -113,7 +113,7 @@ class Lending:
         if earlier is None:
             return False
         try:
-            self._save(replace(earlier, back_until=self._stored.back_until))
+            self._save(replace(self._stored, offer=earlier))
         except SaveError:
             return False
         self._news = LoanNews(text=f"{self._news.text} This computer stays lent as before.")

@@ -153,10 +153,7 @@ class RemoteAttempt:
         )
         if launch.order is None:
             request.inputs = _existing([launch.cwd])
-            for marker in self._markers():
-                with contextlib.suppress(OSError):
-                    open(marker, "wb").close()
-                    request.marker = marker
+            request.marker = self._leave_marker(None)
             return request
         order = msgspec.json.decode(launch.order, type=task_messages.TaskOrder)
         source, arrived = order.source, order.passengers or files_of(order.source)
@@ -165,13 +162,7 @@ class RemoteAttempt:
             inputs += [source.facts.get("snapshot") or source.path, *source.reads]
             request.fixed_inputs = _existing(source.fixed_reads)
         request.inputs = _existing(inputs)
-        for marker in self._markers():
-            if os.path.isdir(folder := os.path.dirname(marker)):
-                with contextlib.suppress(OSError):
-                    if order.within is None or lies_within(folder, order.within):
-                        open(marker, "wb").close()
-                        request.marker = marker
-                break
+        request.marker = self._leave_marker(order.within)
         request.travels = _travels(order)
         grant = Grant(
             order=order,
@@ -183,6 +174,17 @@ class RemoteAttempt:
         )
         Path(self.files.grant).write_bytes(msgspec.json.encode(grant))
         return request
+
+    def _leave_marker(self, within: list[str] | None) -> str:
+        """In the nearest folder that exists. Returns its path, or nothing if none was left."""
+        for marker in self._markers():
+            if os.path.isdir(folder := os.path.dirname(marker)):
+                with contextlib.suppress(OSError):
+                    if within is None or lies_within(folder, within):
+                        open(marker, "wb").close()
+                        return marker
+                break
+        return ""
 
     def _markers(self) -> list[str]:
         """Where to put a file that proves that a worker shares the output's disk, nearest first."""
